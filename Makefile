@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The entry points. The work is done in Python: see docs/building.md.
+
+PYTHON := .venv/bin/python
+
+.PHONY: help setup demo test lint build check-options kernel-tree export-patches
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s%s\n", $$1, $$2 }' Makefile
+
+demo: build ## set up everything, run the main job, print the report
+	@$(PYTHON) benchmarks/demo.py
+
+test: build ## set up everything, run the tests (PYTEST_ARGS='-k NAME' picks some)
+	@$(PYTHON) -m tlbtrap build --debug
+	@$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+lint: setup ## ruff, mypy, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
+	@$(PYTHON) scripts/lint.py $(LINTERS)
+
+build: setup ## build the kernel, the module and the tools
+	@$(PYTHON) -m tlbtrap build
+
+setup: ## install the missing Debian packages, and the project in .venv
+	@scripts/setup.sh
+
+check-options: setup ## compile the patched files with each of our kernel options off
+	@$(PYTHON) scripts/check_options.py
+
+kernel-tree: setup ## make a git tree of Linux with the patches as commits
+	@$(PYTHON) scripts/patches.py kernel-tree
+
+export-patches: setup ## write that tree's commits back as patch files
+	@$(PYTHON) scripts/patches.py export-patches

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The C library and every static program. `tlbtrap build` runs this on a
+# snapshot of the sources; by hand: make -C userspace-tools O=/tmp/tools
+# Paths are relative, so that the checkout's own path may hold spaces.
+
+ifndef O
+$(error set O to the output folder, or run `tlbtrap build`)
+endif
+
+OBJ := $(O)/obj
+UAPI := ../mm-patches/files/include/uapi
+
+CFLAGS ?= -O2 -g
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra -pthread $(CFLAGS)
+# The sources may define _GNU_SOURCE too: the empty value agrees with theirs.
+CPPFLAGS := -D_GNU_SOURCE= -Ilib -I../emulator -I$(UAPI) -MMD -MP
+LDLIBS := -lm
+
+# Objects are named after their source's path from the top of the checkout.
+objects = $(patsubst ../%.c,$(OBJ)/%.o,$(wildcard $(addprefix ../,$(1))))
+programs = $(patsubst %.o,$(O)/bin/%,$(notdir $(1)))
+
+LIB_OBJS := $(call objects,userspace-tools/lib/*.c)
+CMD_OBJS := $(call objects,userspace-tools/cmd/*.c)
+AGENT_OBJS := $(call objects,userspace-tools/agent/*.c)
+EMULATOR_OBJS := $(call objects,emulator/*.c emulator/models/*.c)
+WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
+
+LIBRARY := $(O)/lib/libtlbtrap.a
+COMMANDS := $(call programs,$(CMD_OBJS))
+WORKLOADS := $(call programs,$(WORKLOAD_OBJS))
+AGENT := $(if $(AGENT_OBJS),$(O)/bin/tlbtrap-agent)
+HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap.h)) \
+	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h))
+
+.PHONY: all
+.DELETE_ON_ERROR:
+all: $(LIBRARY) $(HEADERS) $(COMMANDS) $(WORKLOADS) $(AGENT)
+
+$(COMMANDS): $(O)/bin/%: $(OBJ)/userspace-tools/cmd/%.o
+$(WORKLOADS): $(O)/bin/%: $(OBJ)/benchmarks/workloads/%.o
+$(AGENT): $(AGENT_OBJS)
+$(O)/bin/tlbtrap-spec: $(EMULATOR_OBJS)
+
+$(COMMANDS) $(WORKLOADS) $(AGENT): $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -static -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+
+$(LIBRARY): $(LIB_OBJS)
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcsD $@ $^
+
+$(OBJ)/%.o: ../%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+$(O)/include/linux/%.h: $(UAPI)/linux/%.h
+	install -D -m 644 $< $@
+
+$(O)/include/%.h: lib/%.h
+	install -D -m 644 $< $@
+
+-include $(patsubst %.o,%.d,$(LIB_OBJS) $(CMD_OBJS) $(AGENT_OBJS) $(EMULATOR_OBJS) $(WORKLOAD_OBJS))

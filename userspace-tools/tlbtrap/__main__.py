@@ -1,0 +1,7 @@
+"""`python -m tlbtrap`."""
+
+import sys
+
+from tlbtrap.cli import main
+
+sys.exit(main())

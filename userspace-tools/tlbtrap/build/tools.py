@@ -1,0 +1,39 @@
+"""Builds the C library, the static programs and the workloads."""
+
+import shutil
+from pathlib import Path
+
+from tlbtrap import host, ui
+from tlbtrap.build import cache
+from tlbtrap.build.files import PROJECT, digest, snapshot, write_files
+from tlbtrap.build.process import Log, make_command
+
+SOURCES = (
+    "userspace-tools/Makefile",
+    "userspace-tools/*/*.[ch]",
+    "emulator/**/*.[ch]",
+    "benchmarks/workloads/*.[ch]",
+    "mm-patches/files/include/uapi/linux/*.h",
+)
+
+
+def build_tools() -> Path:
+    """Return a folder with bin/, lib/libtlbtrap.a and include/, built if need be."""
+    sources = snapshot(PROJECT, *SOURCES)
+    result = cache.result_dir("tools", digest(sources))
+    if cache.claim(result):
+        return result
+    with cache.lock("tools"):
+        if cache.claim(result):
+            return result
+        host.require(host.Job.TOOLS)
+        # From scratch each time: it takes seconds, and leaves no state to go stale.
+        with ui.progress("Building the tools"), cache.scratch("tools") as stage:
+            write_files(stage, sources)
+            draft = stage / "out"
+            (draft / "bin").mkdir(parents=True)
+            command = make_command(stage / "userspace-tools", "--silent", f"O={draft}")
+            Log("tools").run(command, "the tools did not build")
+            shutil.rmtree(draft / "obj", ignore_errors=True)
+            cache.publish(draft, result)
+    return result

@@ -1,0 +1,89 @@
+"""The command line: finds the verbs, and turns failures and signals into exit statuses."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from types import FrameType
+
+import tlbtrap
+from tlbtrap import commands, ui
+from tlbtrap.errors import TlbtrapError
+
+# The order in --help. Verbs that are not named here come last.
+VERB_ORDER = ("build", "doctor", "vm", "run", "attach", "report")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    def dispatch() -> int:
+        args = _parser().parse_args(argv)
+        status: int = args.verb_main(args)
+        return status
+
+    return exit_status(dispatch)
+
+
+def exit_status(job: Callable[[], int]) -> int:
+    """Run a program's main job, and report what ends it in the way of every tlbtrap command."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _unwind)
+    try:
+        try:
+            return job()
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _discard_stdout()
+        return 128 + signal.SIGPIPE
+    except TlbtrapError as error:
+        _complain(str(error))
+        return error.status
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        _complain(f"{subject}{error.strerror or error}")
+        _discard_stdout()
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tlbtrap", description=tlbtrap.__doc__, allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"tlbtrap {tlbtrap.__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    found = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    for verb in [*(v for v in VERB_ORDER if v in found), *sorted(found - set(VERB_ORDER))]:
+        if verb.startswith("_"):
+            continue
+        module = importlib.import_module(f"{commands.__name__}.{verb}")
+        subparser = subparsers.add_parser(
+            verb, help=module.HELP, description=module.HELP, allow_abbrev=False
+        )
+        module.add_arguments(subparser)
+        subparser.set_defaults(verb_main=module.main)
+    return parser
+
+
+def _unwind(number: int, _frame: FrameType | None) -> None:
+    """Exit through the `finally` blocks, which stop child processes."""
+    raise SystemExit(128 + number)
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):
+        ui.say(f"tlbtrap: {message}")
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout again at exit, and would report the same failure once more."""
+    with suppress(OSError, AttributeError):
+        if sys.stdout is sys.__stdout__:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""One module per verb, each with `HELP`, `add_arguments(parser)` and `main(args) -> int`."""
