@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * libtlbtrap: count a process's TLB misses, and choose where its memory goes.
+ *
+ * A function that fails returns a negative errno value and, unless @error is
+ * NULL, leaves one line there that is fit to show to a user. The library keeps
+ * no state, prints nothing and installs no signal handlers.
+ */
+#ifndef LIBTLBTRAP_H
+#define LIBTLBTRAP_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <linux/tlbtrap.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tlbtrap_error {
+	char message[512];
+};
+
+/**
+ * struct tlbtrap_options - what to model
+ * @flags: TLBTRAP_ON_EXEC, TLBTRAP_PERSIST
+ * @engine: a TLBTRAP_ENGINE_* value
+ * @tlb: "PRESET[:key=value,...]"
+ * @models: a "NAME[:key=value,...]" for each model, and then NULL
+ *
+ * Zero is the default for every field, also for those added later, so use an
+ * initializer.
+ */
+struct tlbtrap_options {
+	unsigned int flags;
+	unsigned int engine;
+	const char *tlb;
+	const char *const *models;
+};
+
+/*
+ * Starts trapping process @pid; @options may be NULL. Returns a close-on-exec
+ * descriptor. Closing it detaches, unless TLBTRAP_PERSIST is set.
+ */
+int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
+		   struct tlbtrap_error *error);
+
+/* Stops trapping, if it has not stopped yet. The final counts stay readable. */
+int tlbtrap_detach(int fd, struct tlbtrap_error *error);
+
+/*
+ * Returns 1 once the counts are final, or 0 after @timeout_ms, which is
+ * negative for no limit. A signal handler ends the wait with -EINTR.
+ */
+int tlbtrap_wait(int fd, int timeout_ms, struct tlbtrap_error *error);
+
+/* Points @stats at the counters' "key value" lines, for the caller to free(). */
+int tlbtrap_read_stats(int fd, char **stats, struct tlbtrap_error *error);
+
+/*
+ * Finds @key in text from tlbtrap_read_stats(), or fails with -ENOENT. Taking
+ * several counters from one text keeps them consistent with each other.
+ */
+int tlbtrap_get_counter(const char *stats, const char *key, uint64_t *value,
+			struct tlbtrap_error *error);
+
+/*
+ * Sets the paging policy of the calling process, its future children and the
+ * programs that they run: "default", "ca", or "system" for vm.paging_policy.
+ */
+int tlbtrap_set_paging(const char *name, struct tlbtrap_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* LIBTLBTRAP_H */
