@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * badger-trap: mark processes for trapping and get out of the way, with the
+ * command line of BadgerTrap's tool of that name. The kernel keeps the counts.
+ */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define STATUS_USAGE 2
+
+static const char usage[] =
+	"usage: badger-trap [OPTIONS] command CMD [ARG...]\n"
+	"       badger-trap [OPTIONS] pid PID...\n"
+	"\n"
+	"Trap the TLB misses of a new command, or of running processes, until they exit.\n"
+	"The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the kernel log.\n"
+	"\n"
+	"  --tlb PRESET[:key=value,...]   the TLB to model (default: broadwell)\n"
+	"  --model NAME[:key=value,...]   repeatable (default: range, spot, segment)\n";
+
+static int complain(const struct tlbtrap_error *error, int status)
+{
+	fprintf(stderr, "badger-trap: %s\n", error->message);
+	return status;
+}
+
+static int misused(const char *problem)
+{
+	fprintf(stderr, "badger-trap: %s (see badger-trap --help)\n", problem);
+	return STATUS_USAGE;
+}
+
+static int attach_for_life(pid_t pid, const struct tlbtrap_options *options)
+{
+	struct tlbtrap_error error;
+	int fd = tlbtrap_attach(pid, options, &error);
+
+	if (fd < 0)
+		return complain(&error, EXIT_FAILURE);
+	close(fd);
+	fprintf(stderr, "badger-trap: counts will be in /proc/tlbtrap/%d/stats\n", pid);
+	return 0;
+}
+
+static int trap_command(char **argv, struct tlbtrap_options *options)
+{
+	struct tlbtrap_error error;
+	int status;
+
+	if (!*argv)
+		return misused("'command' needs a program to run");
+
+	/* A mistyped name should not leave an empty record in the kernel. */
+	status = tlbtrap_check_program(*argv, &error);
+	if (status)
+		return complain(&error, status);
+
+	options->flags |= TLBTRAP_ON_EXEC;
+	if (attach_for_life(getpid(), options))
+		return EXIT_FAILURE;
+	return complain(&error, tlbtrap_exec(argv, &error));
+}
+
+/* Like kill(1), goes on to the other processes when one fails. */
+static int trap_pids(char **pids, const struct tlbtrap_options *options)
+{
+	struct tlbtrap_error error;
+	int status = 0;
+	pid_t pid;
+
+	if (!*pids)
+		return misused("'pid' needs a process ID");
+
+	for (; *pids; pids++) {
+		if (tlbtrap_parse_pid(*pids, &pid, &error))
+			status = complain(&error, EXIT_FAILURE);
+		else if (attach_for_life(pid, options))
+			status = EXIT_FAILURE;
+	}
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "tlb", required_argument, NULL, 't' },
+		{ "model", required_argument, NULL, 'm' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	const char *models[argc + 1];
+	struct tlbtrap_options options = { .flags = TLBTRAP_PERSIST, .models = models };
+	int option, nr_models = 0;
+	const char *mode;
+
+	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
+		switch (option) {
+		case 't':
+			options.tlb = optarg;
+			break;
+		case 'm':
+			models[nr_models++] = optarg;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return 0;
+		default:
+			return STATUS_USAGE;
+		}
+	}
+	models[nr_models] = NULL;
+
+	mode = argv[optind] ?: "";
+	if (!strcmp(mode, "command"))
+		return trap_command(argv + optind + 1, &options);
+	if (!strcmp(mode, "pid"))
+		return trap_pids(argv + optind + 1, &options);
+	return misused("expected 'command' or 'pid'");
+}
