@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows the regions of anonymous memory in two arrays of fixed size. */
+#include "lifetimes.h"
+
+int emu_lifetimes_init(struct emu_lifetimes *lifetimes, u32 capacity)
+{
+	lifetimes->capacity = capacity;
+	lifetimes->live = emu_zalloc(capacity * sizeof(*lifetimes->live));
+	lifetimes->dead = emu_zalloc(capacity * sizeof(*lifetimes->dead));
+	return lifetimes->live && lifetimes->dead ? 0 : -ENOMEM;
+}
+
+void emu_lifetimes_destroy(struct emu_lifetimes *lifetimes)
+{
+	emu_free(lifetimes->live);
+	emu_free(lifetimes->dead);
+}
+
+/* Over 80% of the run is over four times the rest of it. This cannot overflow. */
+static bool is_long_lived(u64 lifetime_ns, u64 run_ns)
+{
+	return lifetime_ns && (lifetime_ns - 1) / 4 >= run_ns - lifetime_ns;
+}
+
+/* The index of the first live region that ends after @va, or nr_live. */
+static u32 first_ending_after(const struct emu_lifetimes *lifetimes, u64 va)
+{
+	u32 low = 0, high = lifetimes->nr_live;
+
+	while (low < high) {
+		u32 middle = (low + high) / 2;
+
+		if (lifetimes->live[middle].end > va)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+void emu_lifetimes_count_walk(struct emu_lifetimes *lifetimes, u64 va)
+{
+	u32 index = first_ending_after(lifetimes, va);
+
+	if (index < lifetimes->nr_live && lifetimes->live[index].start <= va)
+		lifetimes->live[index].walks++;
+}
+
+/* The run only gets longer, so a dead region that falls short does so for good. */
+static void forget_short_lived(struct emu_lifetimes *lifetimes)
+{
+	u32 kept = 0;
+
+	for (u32 i = 0; i < lifetimes->nr_dead; i++)
+		if (is_long_lived(lifetimes->dead[i].lifetime_ns, lifetimes->now_ns))
+			lifetimes->dead[kept++] = lifetimes->dead[i];
+	lifetimes->nr_dead = kept;
+}
+
+static void bury(struct emu_lifetimes *lifetimes, const struct emu_live_region *region)
+{
+	struct emu_dead_region dead = { lifetimes->now_ns - region->born_ns, region->walks };
+
+	if (!dead.walks || !is_long_lived(dead.lifetime_ns, lifetimes->now_ns))
+		return;
+	/*
+	 * This always makes room. The long-lived regions, @region among them,
+	 * were all live halfway through the run, so they fit in one array.
+	 */
+	if (lifetimes->nr_dead == lifetimes->capacity)
+		forget_short_lived(lifetimes);
+	lifetimes->dead[lifetimes->nr_dead++] = dead;
+}
+
+/* Moves the live regions from index @from onwards so that they start at @to. */
+static void move_tail(struct emu_lifetimes *lifetimes, u32 from, u32 to)
+{
+	u32 count = lifetimes->nr_live - from;
+
+	memmove(lifetimes->live + to, lifetimes->live + from, count * sizeof(*lifetimes->live));
+	lifetimes->nr_live = to + count;
+}
+
+/* Starts a region, unless it is empty. Returns 1 if there is no room, else 0. */
+static u32 begin(struct emu_lifetimes *lifetimes, u64 start, u64 end)
+{
+	u32 index;
+
+	if (start >= end)
+		return 0;
+	if (lifetimes->nr_live == lifetimes->capacity)
+		return 1;
+	index = first_ending_after(lifetimes, start);
+	move_tail(lifetimes, index, index + 1);
+	lifetimes->live[index] = (struct emu_live_region){ start, end, lifetimes->now_ns, 0 };
+	return 0;
+}
+
+/* Ends the regions that overlap [*start, *end), and widens that to cover them. */
+static void end_overlapping(struct emu_lifetimes *lifetimes, u64 *start, u64 *end)
+{
+	u32 first = first_ending_after(lifetimes, *start), next;
+
+	for (next = first; next < lifetimes->nr_live; next++) {
+		const struct emu_live_region *region = &lifetimes->live[next];
+
+		if (region->start >= *end)
+			break;
+		if (region->start < *start)
+			*start = region->start;
+		if (region->end > *end)
+			*end = region->end;
+		bury(lifetimes, region);
+	}
+	move_tail(lifetimes, next, first);
+}
+
+u32 emu_lifetimes_update(struct emu_lifetimes *lifetimes, const struct emu_region *record)
+{
+	u64 start = record->start, end = record->end, low, high;
+	u32 untracked;
+
+	if (start >= end)
+		return 0;
+	/* Threads may read the clock in one order and report in the other. */
+	if (record->time_ns > lifetimes->now_ns)
+		lifetimes->now_ns = record->time_ns;
+
+	if (record->change == EMU_REGION_GROWN && start) {
+		u32 index = first_ending_after(lifetimes, start - 1);
+
+		if (index < lifetimes->nr_live && lifetimes->live[index].start < start)
+			start = lifetimes->live[index].start;
+	}
+
+	low = start;
+	high = end;
+	end_overlapping(lifetimes, &low, &high);
+	untracked = begin(lifetimes, low, start);
+	if (record->change != EMU_REGION_GONE)
+		untracked += begin(lifetimes, start, end);
+	return untracked + begin(lifetimes, end, high);
+}
+
+u64 emu_lifetimes_long_lived_walks(const struct emu_lifetimes *lifetimes, u64 now_ns)
+{
+	u64 run_ns = now_ns > lifetimes->now_ns ? now_ns : lifetimes->now_ns;
+	u64 walks = 0;
+
+	for (u32 i = 0; i < lifetimes->nr_live; i++)
+		if (is_long_lived(run_ns - lifetimes->live[i].born_ns, run_ns))
+			walks += lifetimes->live[i].walks;
+	for (u32 i = 0; i < lifetimes->nr_dead; i++)
+		if (is_long_lived(lifetimes->dead[i].lifetime_ns, run_ns))
+			walks += lifetimes->dead[i].walks;
+	return walks;
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A direct segment: one base, limit and offset, inside which there are no
+ * walks. It is judged twice. The real segment covers only memory that is
+ * contiguous in this run. The ideal one supposes that the OS had put all the
+ * long-lived regions together, wherever their frames really are.
+ */
+#include "lifetimes.h"
+#include "model.h"
+
+enum { REGIONS, NR_PARAMS };
+
+static const struct emu_param params[NR_PARAMS + 1] = {
+	[REGIONS] = { .key = "regions", .initial = 4096, .min = 1, .max = 65536 },
+};
+
+enum { HITS, MISSES, IDEAL_HITS, IDEAL_MISSES, UNTRACKED_REGIONS };
+
+static const char *const counters[] = {
+	[HITS] = "hits",
+	[MISSES] = "misses",
+	[IDEAL_HITS] = "ideal_hits",
+	[IDEAL_MISSES] = "ideal_misses",
+	[UNTRACKED_REGIONS] = "untracked_regions",
+	NULL
+};
+
+struct direct_segment {
+	u64 base;
+	u64 limit;	/* exclusive */
+	u64 offset;
+	struct emu_lifetimes lifetimes;
+};
+
+static int segment_init(struct emu_model *model, struct emu_text *error)
+{
+	struct direct_segment *segment = model->state;
+
+	(void)error;
+	return emu_lifetimes_init(&segment->lifetimes, emu_model_param(model, REGIONS));
+}
+
+static void segment_destroy(struct emu_model *model)
+{
+	struct direct_segment *segment = model->state;
+
+	emu_lifetimes_destroy(&segment->lifetimes);
+}
+
+static bool covers(const struct direct_segment *segment, u64 va)
+{
+	return va >= segment->base && va < segment->limit;
+}
+
+static void segment_walk(struct emu_model *model, const struct emu_miss *miss)
+{
+	struct direct_segment *segment = model->state;
+
+	/* A page that has moved shows that the segment is no longer contiguous. */
+	if (covers(segment, miss->va) && segment->offset != emu_miss_offset(miss))
+		segment->limit = segment->base;
+
+	if (emu_miss_range_size(miss) > segment->limit - segment->base) {
+		segment->base = miss->range_start;
+		segment->limit = miss->range_end;
+		segment->offset = emu_miss_offset(miss);
+	}
+	model->counters[covers(segment, miss->va) ? HITS : MISSES]++;
+	emu_lifetimes_count_walk(&segment->lifetimes, miss->va);
+}
+
+/* The OS sets the registers, so what matters is what changed, not how it flushed. */
+static void segment_invalidate(struct emu_model *model, const struct emu_invalidation *inval)
+{
+	struct direct_segment *segment = model->state;
+	u64 below, above;
+
+	if (inval->start >= inval->end || inval->end <= segment->base ||
+	    inval->start >= segment->limit)
+		return;
+
+	below = inval->start > segment->base ? inval->start - segment->base : 0;
+	above = inval->end < segment->limit ? segment->limit - inval->end : 0;
+	if (below >= above)
+		segment->limit = segment->base + below;
+	else
+		segment->base = inval->end;
+}
+
+static void segment_region(struct emu_model *model, const struct emu_region *region)
+{
+	struct direct_segment *segment = model->state;
+
+	model->counters[UNTRACKED_REGIONS] += emu_lifetimes_update(&segment->lifetimes, region);
+}
+
+static void segment_settle(struct emu_model *model, u64 now_ns)
+{
+	struct direct_segment *segment = model->state;
+	u64 *counts = model->counters;
+
+	counts[IDEAL_HITS] = emu_lifetimes_long_lived_walks(&segment->lifetimes, now_ns);
+	counts[IDEAL_MISSES] = counts[HITS] + counts[MISSES] - counts[IDEAL_HITS];
+}
+
+const struct emu_model_ops emu_segment_ops = {
+	.name = "segment",
+	.params = params,
+	.counters = counters,
+	.state_size = sizeof(struct direct_segment),
+	.init = segment_init,
+	.destroy = segment_destroy,
+	.walk = segment_walk,
+	.invalidate = segment_invalidate,
+	.region = segment_region,
+	.settle = segment_settle,
+};

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that the emulator takes from its surroundings. No other file knows
+ * whether it is compiled into the module or for a host.
+ */
+#ifndef TLBTRAP_PLATFORM_H
+#define TLBTRAP_PLATFORM_H
+
+#ifdef __KERNEL__
+
+#include <linux/bitops.h>
+#include <linux/errno.h>
+#include <linux/kernel.h>
+#include <linux/slab.h>
+#include <linux/stdarg.h>
+#include <linux/string.h>
+#include <linux/types.h>
+
+#define emu_zalloc(size)	kvzalloc(size, GFP_KERNEL)
+#define emu_free(memory)	kvfree(memory)
+#define emu_lowest_bit(word)	__ffs64(word)
+
+#else
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef uint8_t u8;
+typedef uint32_t u32;
+/* As in the kernel, so that "%llu" is right on both sides. */
+typedef unsigned long long u64;
+
+#define emu_zalloc(size)	calloc(1, size)
+#define emu_free(memory)	free(memory)
+#define emu_lowest_bit(word)	__builtin_ctzll(word)
+
+#ifndef __printf
+#define __printf(string, first)	__attribute__((__format__(__printf__, string, first)))
+#endif
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#endif
+
+#endif /* __KERNEL__ */
+
+#endif /* TLBTRAP_PLATFORM_H */

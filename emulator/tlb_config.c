@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a TLB spec to the geometry of each level: presets, overrides, scaling. */
+#include "tlb.h"
+
+/* Below this, the pages of a single instruction would evict one another. */
+#define MIN_SCALED_ENTRIES	8
+#define MAX_SCALE		1024
+
+static const char *const l1_policies[] = {
+	[EMU_L1_FIFO] = "fifo",
+	[EMU_L1_RANDOM] = "random",
+	NULL
+};
+
+static const struct emu_param params[EMU_NR_TLB_PARAMS + 1] = {
+	[EMU_L1_4K] = { .key = "l1_4k", .type = EMU_GEOMETRY, .min = 1 },
+	[EMU_L1_2M] = { .key = "l1_2m", .type = EMU_GEOMETRY, .min = 1 },
+	[EMU_L1_1G] = { .key = "l1_1g", .type = EMU_GEOMETRY, .min = 1 },
+	[EMU_ITLB_4K] = { .key = "itlb_4k", .type = EMU_GEOMETRY, .min = 1 },
+	[EMU_ITLB_2M] = { .key = "itlb_2m", .type = EMU_GEOMETRY, .min = 1 },
+	[EMU_L2] = { .key = "l2", .type = EMU_GEOMETRY },
+	[EMU_L2_1G] = { .key = "l2_1g", .type = EMU_GEOMETRY },
+	[EMU_TLB_L1_POLICY] = { .key = "l1_policy", .type = EMU_CHOICE, .choices = l1_policies },
+	[EMU_TLB_SEED] = { .key = "seed", .initial = 1, .max = ~0ULL },
+	[EMU_TLB_SCALE] = { .key = "scale", .type = EMU_DECIMAL, .initial = EMU_DECIMAL_ONE,
+			    .max = MAX_SCALE * EMU_DECIMAL_ONE },
+};
+
+static const struct preset {
+	const char *name;
+	struct emu_value levels[EMU_NR_LEVELS];
+} presets[] = {
+	{
+		.name = "broadwell",
+		.levels = {
+			[EMU_L1_4K] = { 64, 4 },
+			[EMU_L1_2M] = { 32, 4 },
+			[EMU_L1_1G] = { 4, 4 },
+			[EMU_ITLB_4K] = { 128, 8 },
+			[EMU_ITLB_2M] = { 8, 8 },
+			[EMU_L2] = { 1536, 6 },
+			[EMU_L2_1G] = { 16, 4 },
+		},
+	},
+};
+
+static const struct preset *find_preset(struct emu_slice name, struct emu_text *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
+		if (emu_slice_is(name, presets[i].name))
+			return &presets[i];
+
+	emu_print(error, "unknown preset " EMU_QUOTE "; write PRESET[:key=value,...] with one of: ",
+		  EMU_QUOTED(name));
+	for (size_t i = 0; i < ARRAY_SIZE(presets); i++)
+		emu_print(error, "%s%s", i ? ", " : "", presets[i].name);
+	return NULL;
+}
+
+static u64 scaled_entries(const struct emu_value *level, u64 scale)
+{
+	u64 step = level->ways ? level->ways : 1;
+	u64 entries = level->number * scale / EMU_DECIMAL_ONE / step * step;
+	u64 least = (MIN_SCALED_ENTRIES + step - 1) / step * step;
+
+	if (least > level->number)
+		least = level->number;
+	return entries > least ? entries : least;
+}
+
+/* Leaves a scale of 1, so that the settings show the sizes really in use. */
+static int apply_scale(struct emu_value *values, struct emu_text *error)
+{
+	size_t mark = error->length;
+
+	for (u32 i = 0; i < EMU_NR_LEVELS; i++) {
+		struct emu_value *level = &values[i];
+
+		if (!level->number)
+			continue;
+		level->number = scaled_entries(level, values[EMU_TLB_SCALE].number);
+		emu_print(error, "the scale gives %s ", params[i].key);
+		if (emu_assoc_check(level->number, emu_geometry_ways(level), error))
+			return -EINVAL;
+		emu_text_truncate(error, mark);
+	}
+	values[EMU_TLB_SCALE].number = EMU_DECIMAL_ONE;
+	return 0;
+}
+
+int emu_tlb_config_parse(struct emu_tlb_config *config, const char *spec,
+			 struct emu_text *error)
+{
+	const struct preset *preset;
+	struct emu_slice rest;
+
+	if (emu_spec_accept(spec, &rest, error))
+		return -EINVAL;
+	preset = find_preset(emu_slice_cut(&rest, ':'), error);
+	if (!preset)
+		return -EINVAL;
+
+	config->preset = preset->name;
+	emu_settings_init(&config->settings, params);
+	memcpy(config->settings.values, preset->levels, sizeof(preset->levels));
+	if (emu_settings_parse(&config->settings, rest, error))
+		return -EINVAL;
+	return apply_scale(config->settings.values, error);
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Checks TLB and model specs with the parser that the module uses, and prints
+ * the configuration that they give, so that a typo does not cost a VM's boot.
+ *
+ * Exits with 0, with 2 after one line on stderr for bad input, or with 1 if
+ * it cannot do its job.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator.h"
+#include "spec.h"
+
+#define EXIT_BAD_INPUT	2
+#define USAGE		"usage: tlbtrap-spec [--tlb SPEC] [--model SPEC]..."
+
+struct options {
+	const char *tlb;
+	struct emu_text models;
+	bool have_models;
+};
+
+/* The emulator would take a space for the start of another model. */
+static int check_one_spec(const char *option, const char *spec, struct emu_text *error)
+{
+	struct emu_slice slice;
+
+	emu_print(error, "%s: ", option + strlen("--"));
+	if (emu_spec_accept(spec, &slice, error))
+		return -EINVAL;
+	if (strchr(spec, ' '))
+		return emu_refuse(error, EMU_QUOTE " contains whitespace; give each %s one spec, without spaces",
+				  EMU_QUOTED(slice), option);
+	emu_text_truncate(error, 0);
+	return 0;
+}
+
+static int parse_options(char **args, struct options *options, struct emu_text *error)
+{
+	for (; *args; args += 2) {
+		const char *option = args[0], *spec = args[1];
+		bool is_tlb = !strcmp(option, "--tlb");
+
+		if (!spec || (!is_tlb && strcmp(option, "--model")))
+			return emu_refuse(error, USAGE);
+		if (check_one_spec(option, spec, error))
+			return -EINVAL;
+
+		if (!is_tlb) {
+			emu_print(&options->models, "%s%s", options->have_models ? " " : "", spec);
+			options->have_models = true;
+		} else if (options->tlb) {
+			return emu_refuse(error, "--tlb is given twice; keep one");
+		} else {
+			options->tlb = spec;
+		}
+	}
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	/* One character over the limit, so that a list cut short is still refused. */
+	char models[EMU_MAX_SPEC + 2];
+	char message[256];
+	struct options options = { .models = { models, sizeof(models), 0 } };
+	struct emu_text error = { message, sizeof(message), 0 };
+	struct emu *emu;
+	int err;
+
+	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
+		puts(USAGE);
+		return EXIT_SUCCESS;
+	}
+
+	err = parse_options(argv + 1, &options, &error);
+	if (!err)
+		err = emu_create(&emu, options.tlb, options.have_models ? models : NULL,
+				 message, sizeof(message));
+	if (err) {
+		fprintf(stderr, "%s\n", message);
+		return err == -EINVAL ? EXIT_BAD_INPUT : EXIT_FAILURE;
+	}
+
+	fputs(emu_describe(emu), stdout);
+	emu_destroy(emu);
+	if (fflush(stdout)) {
+		perror("cannot write the configuration");
+		return EXIT_FAILURE;
+	}
+	return EXIT_SUCCESS;
+}
