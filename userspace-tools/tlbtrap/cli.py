@@ -84,6 +84,6 @@ def _complain(message: str) -> None:
 
 def _discard_stdout() -> None:
     """Python flushes stdout again at exit, and would report the same failure once more."""
-    with suppress(OSError, AttributeError):
-        if sys.stdout is sys.__stdout__:
+    with suppress(OSError):
+        if sys.__stdout__ and sys.stdout is sys.__stdout__:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -88,12 +88,12 @@ def claim(result: Path) -> bool:
     return result.is_dir()
 
 
-def publish(draft: Path, result: Path) -> None:
+def publish(draft: Path, result: Path, keep: int = KEEP_COUNT) -> None:
     """Rename a finished folder into place, and prune the old results of its kind."""
     result.parent.mkdir(parents=True, exist_ok=True)
     os.utime(draft)
     draft.rename(result)
     latest_first = sorted(result.parent.iterdir(), key=os.path.getmtime, reverse=True)
-    for old in latest_first[KEEP_COUNT:]:
+    for old in latest_first[keep:]:
         if time.time() - old.stat().st_mtime > KEEP_SECONDS:
             discard(old)

@@ -1,0 +1,100 @@
+"""Builds the patched kernel and its modules, and publishes them together."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tlbtrap import host
+from tlbtrap.build import cache, config
+from tlbtrap.build.files import Files, digest, read_if_present, write_if_changed
+from tlbtrap.build.kbuild import FIXED_VARIABLES, Kbuild
+from tlbtrap.build.module import read_module_sources, stage_module
+from tlbtrap.build.process import Log
+from tlbtrap.build.series import read_series
+from tlbtrap.build.source import find_source, linux_version
+from tlbtrap.build.tree import object_dir, patched_tree
+
+# Holds the key of the kernel in an output folder; absent while that is being built.
+BUILT = ".tlbtrap-built"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    dir: Path
+    image: Path
+    module: Path
+    provenance: dict[str, str]
+
+
+def build_kernel(debug: bool = False) -> Kernel:
+    """Return the default or the debug kernel, built if need be."""
+    variant = "debug" if debug else "default"
+    series = read_series()
+    settings = config.read_settings(variant)
+    module_sources = read_module_sources()
+    source = find_source()
+    # The compiler is left out of the keys, so that a cached kernel can be used without one.
+    kernel_key = digest(source.sha256, series.sha256(), config.render(settings), *FIXED_VARIABLES)
+    result = cache.result_dir(f"kernel-{variant}", digest(kernel_key, module_sources))
+    if cache.claim(result):
+        return _load(result)
+
+    with cache.lock(variant):
+        if cache.claim(result):
+            return _load(result)
+        host.require(host.Job.KERNEL)
+        with patched_tree(source, series) as tree, cache.scratch(variant) as draft:
+            kbuild = Kbuild(tree, object_dir(tree, variant), Log(f"kernel-{variant}"))
+            _build_image(kbuild, variant, settings, kernel_key)
+            stage = _build_module(kbuild, variant, module_sources)
+            _collect(kbuild.objects, stage, draft)
+            dot_config = (draft / "config").read_text()
+            compiler = config.parse(dot_config, ".config")["CONFIG_CC_VERSION_TEXT"].value
+            provenance = {
+                "linux": linux_version(tree),
+                "variant": variant,
+                "compiler": compiler.strip('"'),
+                "source_hash": source.sha256,
+                "patch_hash": series.sha256(),
+                "config_hash": digest(dot_config),
+                "module_hash": digest(module_sources),
+            }
+            (draft / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")
+            cache.publish(draft, result)
+    return _load(result)
+
+
+def _load(folder: Path) -> Kernel:
+    provenance = json.loads((folder / "provenance.json").read_text())
+    return Kernel(folder, folder / "bzImage", folder / "tlbtrap.ko", provenance)
+
+
+def _build_image(kbuild: Kbuild, variant: str, settings: config.Settings, key: str) -> None:
+    stamp = kbuild.objects / BUILT
+    if read_if_present(stamp) == key.encode():
+        return
+    stamp.unlink(missing_ok=True)
+    kbuild.configure(settings)
+    # A make of its own: every object depends on these headers and tools, many of which have no
+    # .cmd file, so the repair after a kill in the long make must not find them among its work.
+    kbuild.make("Preparing the kernel's headers", "prepare")
+    kbuild.make(f"Building the {variant} kernel", "bzImage", "modules")
+    write_if_changed(stamp, key.encode())
+
+
+def _build_module(kbuild: Kbuild, variant: str, sources: Files) -> Path:
+    stage = object_dir(kbuild.tree, f"{variant}-module")
+    stage_module(sources, stage)
+    kbuild.make("Building the module", "modules", module=stage)
+    return stage
+
+
+def _collect(objects: Path, stage: Path, draft: Path) -> None:
+    shutil.copyfile(objects / "arch/x86/boot/bzImage", draft / "bzImage")
+    shutil.copyfile(objects / ".config", draft / "config")
+    # modules.order, unlike a search, leaves out the modules of earlier builds.
+    for folder in (objects, stage):
+        for line in (folder / "modules.order").read_text().split():
+            module = (folder / line).with_suffix(".ko")
+            shutil.copyfile(module, draft / module.name)

@@ -1,0 +1,109 @@
+"""Keeps one unpacked Linux tree in step with the series, touching only what differs.
+
+A workspace, one for each source, holds:
+    source/      the patched tree
+    originals/   the unpatched copy of each file that a series ever changed
+    additions/   an empty file for each one that a series ever added
+    applied      the hash of the series in source/; absent while that is changing
+    objects/     kbuild's output folders
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tlbtrap import host
+from tlbtrap.build import cache
+from tlbtrap.build.files import Files, read_if_present, write_files, write_if_changed
+from tlbtrap.build.process import Log
+from tlbtrap.build.series import Series, read_series
+from tlbtrap.build.source import Source, find_source, unpack
+from tlbtrap.errors import TlbtrapError
+
+# No fuzz, as with `git am`; and never a question or a guess that the patch is reversed.
+PATCH = ("patch", "--strip=1", "--fuzz=0", "--force", "--no-backup-if-mismatch")
+
+
+def linux_source() -> Path:
+    """Return the unpacked, patched tree. It is the build's own: do not edit it."""
+    with patched_tree(find_source(), read_series()) as tree:
+        return tree
+
+
+@contextmanager
+def patched_tree(source: Source, series: Series) -> Iterator[Path]:
+    """Yield the tree with the series applied. Builds share it, and it changes under none."""
+    workspace = cache.result_dir("linux", source.sha256)
+    stamp = workspace / "applied"
+    with ExitStack() as stack:
+        # flock cannot turn a writer into a reader atomically, so both pass this gate.
+        with cache.lock("tree-gate"):
+            if read_if_present(stamp) != series.sha256().encode():
+                host.require(host.Job.KERNEL)
+                with cache.lock("tree"):
+                    if not workspace.exists():
+                        _create(workspace, source)
+                    wanted = _changed_files(workspace, series)
+                    stamp.unlink(missing_ok=True)
+                    _sync(workspace, wanted)
+                    write_if_changed(stamp, series.sha256().encode())
+            stack.enter_context(cache.lock("tree", shared=True))
+        cache.claim(workspace)
+        yield workspace / "source"
+
+
+def object_dir(tree: Path, name: str) -> Path:
+    """A lasting output folder, which is pruned together with its tree."""
+    folder = tree.parent / "objects" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _create(workspace: Path, source: Source) -> None:
+    with cache.scratch("unpack") as draft:
+        unpack(source, draft / "source")
+        cache.publish(draft, workspace, keep=1)
+
+
+def _original(workspace: Path, name: str) -> bytes | None:
+    """A file's unpatched content. The first call notes it down, before it can be changed."""
+    if (workspace / "additions" / name).is_file():
+        return None
+    content = read_if_present(workspace / "originals" / name)
+    if content is None:
+        content = read_if_present(workspace / "source" / name)
+        note = workspace / ("additions" if content is None else "originals") / name
+        write_if_changed(note, content or b"")
+    return content
+
+
+def _changed_files(workspace: Path, series: Series) -> dict[str, bytes | None]:
+    """What the series makes of each file that it names. None stands for no file."""
+    originals = {name: _original(workspace, name) for name in series.patched_paths()}
+    for name in series.overlay:
+        if name in originals or _original(workspace, name) is not None:
+            raise TlbtrapError(f"the overlay is for new files, but Linux or a patch has {name}")
+    return {**_apply(series.patches, originals), **series.overlay}
+
+
+def _apply(patches: Files, originals: dict[str, bytes | None]) -> dict[str, bytes | None]:
+    """Patch copies, so that a failure leaves the tree as it was."""
+    with cache.scratch("patch") as folder:
+        copies = folder / "linux"
+        copies.mkdir()
+        write_files(copies, {name: text for name, text in originals.items() if text is not None})
+        write_files(folder, patches)
+        for name in patches:
+            Log("patch").run([*PATCH, "-i", folder / name], f"{name} does not apply", cwd=copies)
+        return {name: read_if_present(copies / name) for name in originals}
+
+
+def _sync(workspace: Path, wanted: dict[str, bytes | None]) -> None:
+    """Write the wanted files, and undo what only an earlier series did."""
+    for notes in (workspace / "originals", workspace / "additions"):
+        for name in [str(note.relative_to(notes)) for note in notes.rglob("*") if note.is_file()]:
+            content = wanted[name] if name in wanted else _original(workspace, name)
+            if content is None:
+                (workspace / "source" / name).unlink(missing_ok=True)
+            else:
+                write_if_changed(workspace / "source" / name, content)
