@@ -1,0 +1,57 @@
+"""VMs that the tests share. A VM that cannot run fails the test: nothing here skips."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import pytest
+
+from tlbtrap.vm import Vm, VmOptions
+from tlbtrap.vm.protocol import Argument
+
+COMMAND_TIMEOUT_SECONDS = 900
+
+
+class SharedVm(Vm):
+    """Boots again after it has died, so that one test's crash does not fail the rest."""
+
+    instances: ClassVar[list["SharedVm"]] = []
+
+    def __init__(self, cwd: Path, *, debug_kernel: bool) -> None:
+        super().__init__(VmOptions(debug_kernel=debug_kernel, timeout=COMMAND_TIMEOUT_SECONDS), cwd)
+        self.instances.append(self)
+
+    def run(
+        self, argv: Sequence[Argument], *, input: bytes = b"", timeout: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        if not self.running:
+            self.start()
+        return super().run(argv, input=input, timeout=timeout)
+
+
+@pytest.fixture(scope="session")
+def shared_dir(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The VMs' working directory: the one folder that both host and guest can write."""
+    return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture(scope="session")
+def vm(shared_dir: Path) -> Iterator[Vm]:
+    with SharedVm(shared_dir, debug_kernel=False) as machine:
+        yield machine
+
+
+@pytest.fixture(scope="session")
+def debug_vm(shared_dir: Path) -> Iterator[Vm]:
+    with SharedVm(shared_dir, debug_kernel=True) as machine:
+        yield machine
+
+
+@pytest.fixture(autouse=True)
+def _blame_late_kernel_warnings() -> Iterator[None]:
+    """A warning after a test's last command belongs to that test, not to the next."""
+    yield
+    for machine in SharedVm.instances:
+        if machine.running:
+            machine.check()

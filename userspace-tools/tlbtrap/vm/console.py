@@ -1,0 +1,47 @@
+"""The guest's console log, and the signs of a sick kernel in it."""
+
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+_TIMESTAMP = re.compile(r"\[ *\d+\.\d+\] ")
+
+# Matched at the start of a message: notes on CPU flaws have "WARNING:" further in.
+_COMPLAINT = re.compile(
+    r"""WARNING: | BUG: | kernel\ BUG\ at | Oops | Kernel\ panic | PANIC: | UBSAN: | Bad\ page
+    | watchdog:\ BUG: | (rcu:\ )?INFO:\ rcu_\w+\ .*stall
+    | INFO:\ task\ .*\ blocked\ for | INFO:\ trying\ to\ register\ non-static\ key
+    | .*:\ Corrupted\ page\ table\ at | \S+:\d+:\ bad\ (pgd|p4d|pud|pmd)\b
+    | list_(add|del)\ (corruption|double\ add)""",
+    re.VERBOSE,
+)
+
+
+class Console:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        fd, name = tempfile.mkstemp(".log", time.strftime("%Y%m%d-%H%M%S-"), folder)
+        os.close(fd)
+        self.path = Path(name)
+        self._scanned_bytes = 0
+        self._complaint: str | None = None
+        self.last_message = ""
+
+    def complaint(self) -> str | None:
+        """The kernel's first warning, oops or panic so far."""
+        for message in self._new_messages():
+            self.last_message = message
+            if not self._complaint and _COMPLAINT.match(message):
+                self._complaint = message
+        return self._complaint
+
+    def _new_messages(self) -> list[str]:
+        with self.path.open("rb") as log:
+            log.seek(self._scanned_bytes)
+            whole_lines, newline, _ = log.read().rpartition(b"\n")
+        self._scanned_bytes += len(whole_lines) + len(newline)
+        # A program's unfinished line may stand before a message's timestamp.
+        lines = whole_lines.decode(errors="replace").splitlines()
+        return [_TIMESTAMP.split(line, 1)[-1].strip() for line in lines if line.strip()]

@@ -1,0 +1,15 @@
+"""How the VM fails."""
+
+from tlbtrap.errors import TlbtrapError
+
+
+class VmError(TlbtrapError):
+    """The VM itself failed. A command that merely fails inside it gives a status instead."""
+
+
+class GuestFailure(Exception):
+    """The VM cannot go on. `Vm` stops it and raises a VmError that names the console log."""
+
+
+class Disconnected(GuestFailure):
+    """QEMU has gone; its output or the console says why."""

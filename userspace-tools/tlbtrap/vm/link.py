@@ -1,0 +1,73 @@
+"""Waiting on the agent, with an eye on the guest's health."""
+
+import math
+import select
+import time
+from collections.abc import Mapping
+
+from tlbtrap.vm.console import Console
+from tlbtrap.vm.errors import GuestFailure
+from tlbtrap.vm.protocol import Channel, Frame, FrameType
+
+TICK_SECONDS = 0.25
+# Longer than the kernel's soft-lockup detector takes, because that can say where it hangs.
+HANG_SECONDS = 60.0
+BOOT_SECONDS = 300.0
+
+
+class Link:
+    def __init__(self, channel: Channel, console: Console) -> None:
+        self.channel = channel
+        self._console = console
+        self._silent_seconds = 0.0
+        self._next_scan = 0.0
+
+    def await_boot(self) -> None:
+        while not self.channel.received:
+            self._wait({}, BOOT_SECONDS)
+        self.channel.received.popleft()
+
+    def request(self, kind: FrameType, payload: bytes) -> None:
+        self.channel.send(Frame(kind, payload=payload))
+        while self.receive() is None:
+            self.wait({})
+
+    def receive(self) -> Frame | None:
+        """The next frame that has arrived, if any."""
+        if not self.channel.received:
+            return None
+        frame = self.channel.received.popleft()
+        if frame.type == FrameType.FAILED:
+            raise GuestFailure(frame.payload.decode(errors="replace"))
+        return frame
+
+    def wait(self, wanted: Mapping[int, int], *, agent_busy: bool = True) -> set[int]:
+        """Serve the channel for at most a tick; return the wanted descriptors that are ready."""
+        # An idle agent sends no heartbeat.
+        return self._wait(wanted, HANG_SECONDS if agent_busy else math.inf)
+
+    def check_console(self) -> None:
+        if complaint := self._console.complaint():
+            raise GuestFailure(complaint)
+
+    def _wait(self, wanted: Mapping[int, int], patience: float) -> set[int]:
+        poller = select.poll()
+        for fd, events in {**wanted, self.channel.fileno(): self.channel.poll_events()}.items():
+            poller.register(fd, events)
+        start = time.monotonic()
+        ready = dict(poller.poll(TICK_SECONDS * 1000))
+        now = time.monotonic()
+
+        channel_events = ready.pop(self.channel.fileno(), 0)
+        self.channel.transfer(channel_events)
+        if channel_events & select.POLLIN or patience == math.inf:
+            self._silent_seconds = 0.0
+        else:
+            # Any more than a tick is time that this process spent stopped or starved.
+            self._silent_seconds += min(now - start, TICK_SECONDS)
+        if self._silent_seconds > patience:
+            raise GuestFailure(f"the guest hangs: no sign of life for {patience:g} seconds")
+        if now >= self._next_scan:
+            self._next_scan = now + TICK_SECONDS
+            self.check_console()
+        return set(ready)

@@ -1,0 +1,217 @@
+"""The VM's life: build, boot, run commands, shut down, and say why if any of it fails."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from types import TracebackType
+from typing import Any, NamedTuple, Self
+
+from tlbtrap import build, host, ui
+from tlbtrap.vm import guest, qemu, terminal
+from tlbtrap.vm.console import Console
+from tlbtrap.vm.errors import Disconnected, GuestFailure, VmError
+from tlbtrap.vm.job import Job
+from tlbtrap.vm.link import Link
+from tlbtrap.vm.options import VmOptions
+from tlbtrap.vm.protocol import (
+    STDERR,
+    STDIN,
+    STDOUT,
+    Argument,
+    Channel,
+    FrameType,
+    Wiring,
+    pack_strings,
+)
+from tlbtrap.vm.streams import (
+    FileSink,
+    FileSource,
+    MemorySink,
+    MemorySource,
+    fill_closed_standard_streams,
+)
+
+SHUTDOWN_SECONDS = 120
+# After a failure or an interrupt: time for the guest to sync, or to finish its backtrace.
+GRACE_SECONDS = 5
+
+
+class _Boot(NamedTuple):
+    qemu: qemu.Qemu
+    link: Link
+
+
+class Vm:
+    """`with Vm(options) as vm:` boots; a VmError from any method means that it has stopped."""
+
+    provenance: dict[str, Any]
+
+    def __init__(self, options: VmOptions | None = None, cwd: Path | None = None) -> None:
+        self.options = options or VmOptions()
+        self.cwd = guest.working_directory(cwd)
+        self._boot: _Boot | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if error is None or isinstance(error, Exception):
+            self.stop()  # a kernel warning outranks the error that it may have caused
+        else:
+            self._abandon()
+
+    @property
+    def running(self) -> bool:
+        return self._boot is not None
+
+    @property
+    def console_log(self) -> Path:
+        """The latest boot's log. It outlives the VM only after a failure."""
+        return self._console.path
+
+    def start(self) -> None:
+        if self.running:
+            raise RuntimeError("the VM is already running")
+        fill_closed_standard_streams()
+        machine = {"accelerator": host.accelerator(), "qemu": qemu.version()}
+        host.virtme_run()
+        host.require(host.Job.VM)
+        tools = guest.tools_share(build.build_tools())
+        kernel = build.build_kernel(self.options.debug_kernel)
+        self.provenance = {"kernel": kernel.provenance, **machine}
+        shares = guest.other_shares(kernel.dir, self.cwd)
+
+        on_terminal = os.isatty(STDERR)
+        with ui.progress("Booting the VM") if on_terminal else nullcontext():
+            self._launch(kernel.image, tools, shares)
+            with self._supervised() as link:
+                link.await_boot()
+                for share in shares:
+                    mount = pack_strings(share.tag, share.guest_path, share.mount_options)
+                    link.request(FrameType.MOUNT, mount)
+                launcher = pack_strings(guest.LAUNCHER, guest.launcher_script())
+                link.request(FrameType.INSTALL, launcher)
+                link.request(FrameType.LOAD_MODULE, pack_strings(guest.KERNEL / kernel.module.name))
+
+    def stop(self) -> None:
+        """Shut down, and fail if the kernel has complained at any time."""
+        if not self._boot:
+            return
+        self.check()
+        process = self._boot.qemu
+        with self._supervised() as link:
+            link.channel.close()  # the agent's cue
+            status = process.wait(SHUTDOWN_SECONDS)
+            if status is None:
+                raise GuestFailure(f"the guest hangs: not shut down in {SHUTDOWN_SECONDS} seconds")
+            if status:
+                raise Disconnected
+        self._abandon()
+
+    def check(self) -> None:
+        """Fail if the kernel has complained or the VM has died since the last command."""
+        with self._supervised():
+            if self._boot and self._boot.qemu.wait(0) is not None:
+                raise Disconnected
+
+    def run(
+        self, argv: Sequence[Argument], *, input: bytes = b"", timeout: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run a command and capture its output. The timeout defaults to the options' own."""
+        stdout, stderr = MemorySink(), MemorySink()
+        sinks = {STDOUT: stdout, STDERR: stderr}
+        status = self._run(Job(argv, self.cwd, Wiring.PIPES, MemorySource(input), sinks), timeout)
+        return subprocess.CompletedProcess(argv, status, bytes(stdout.data), bytes(stderr.data))
+
+    def passthrough(self, argv: Sequence[Argument]) -> int:
+        """Run a command on this process's standard streams, and return its status."""
+        # One pipe for both keeps the order of their lines.
+        merged = os.path.sameopenfile(STDOUT, STDERR)
+        return self._run_on_our_streams(argv, Wiring.MERGED_PIPES if merged else Wiring.PIPES)
+
+    def shell(self) -> int:
+        """Run bash: on a terminal of its own if ours is one, else on our standard input."""
+        if not os.isatty(STDIN):
+            return self.passthrough(["bash"])
+        with terminal.raw_mode():
+            return self._run_on_our_streams(["bash"], Wiring.TERMINAL)
+
+    def _run_on_our_streams(self, argv: Sequence[Argument], wiring: Wiring) -> int:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        sinks: Mapping[int, FileSink] = {fd: FileSink(fd) for fd in (STDOUT, STDERR)}
+        return self._run(Job(argv, self.cwd, wiring, FileSource(STDIN), sinks), None)
+
+    def _run(self, job: Job, timeout: float | None) -> int:
+        with self._supervised() as link:
+            return job.run(link, self.options.timeout if timeout is None else timeout)
+
+    def _launch(self, image: Path, tools: guest.Share, shares: Sequence[guest.Share]) -> None:
+        self._console = Console(build.cache_dir() / "console")
+        ours, theirs = socket.socketpair()
+        try:
+            script = guest.agent_script(tools)
+            command = qemu.command_line(
+                self.options, image, script, [tools, *shares], self.console_log
+            )
+            self._boot = _Boot(qemu.Qemu(command, theirs), Link(Channel(ours), self._console))
+        except BaseException:
+            ours.close()
+            self.console_log.unlink()
+            raise
+        finally:
+            theirs.close()
+
+    @contextmanager
+    def _supervised(self) -> Iterator[Link]:
+        """Anything that ends a conversation with the agent halfway also ends the VM."""
+        if not self._boot:
+            raise VmError("the VM is not running")
+        boot = self._boot
+        try:
+            yield boot.link
+            boot.link.check_console()
+        except GuestFailure as failure:
+            status, messages = self._halt(boot)
+            cause = self._diagnose(failure, status, messages)
+            raise VmError(f"{cause} (console log: {self.console_log})") from None
+        except BaseException:
+            self._abandon()
+            raise
+
+    def _halt(self, boot: _Boot) -> tuple[int | None, str]:
+        """Return QEMU's status, unless it had to be killed, and its messages."""
+        self._boot = None
+        try:
+            boot.link.channel.close()
+            return boot.qemu.wait(GRACE_SECONDS), boot.qemu.messages()
+        finally:
+            boot.qemu.kill()
+
+    def _abandon(self) -> None:
+        if self._boot:
+            self._halt(self._boot)
+            if not self._console.complaint():
+                self.console_log.unlink(missing_ok=True)
+
+    def _diagnose(self, failure: GuestFailure, status: int | None, messages: str) -> str:
+        if complaint := self._console.complaint():
+            return f"the guest kernel failed: {complaint}"
+        if not isinstance(failure, Disconnected):
+            return str(failure)
+        if status and status < 0:
+            return f"QEMU was killed by signal {-status}"
+        if status or messages:
+            return f"QEMU failed: {messages or f'status {status}'}"
+        last_words = self._console.last_message
+        return "the VM stopped unexpectedly" + (f": {last_words}" if last_words else "")

@@ -1,0 +1,117 @@
+"""The QEMU process: its command line, from virtme-ng, and its lifetime."""
+
+import os
+import shlex
+import socket
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tlbtrap import host
+from tlbtrap.vm import guest
+from tlbtrap.vm.errors import VmError
+from tlbtrap.vm.options import VmOptions
+from tlbtrap.vm.protocol import PORT_NAME
+
+BOOT_ARGS = (
+    "tlbtrap=on",
+    "panic_on_warn=1",
+    "oops=panic",
+    "softlockup_panic=1",
+    "loglevel=5",  # warnings and worse
+    "root=/dev/root",
+    f"rootflags={guest.CACHED}",
+)
+
+
+def version() -> str:
+    banner = _output_of([str(host.qemu()), "--version"])
+    return banner.partition("\n")[0].removeprefix("QEMU emulator version ")
+
+
+def command_line(
+    options: VmOptions, image: Path, script: str, shares: Sequence[guest.Share], console: Path
+) -> list[str]:
+    # virtme-run only prints the command: as our own child, QEMU can be killed and awaited.
+    virtme = [
+        *(str(host.virtme_run()), "--dry-run", "--show-command", f"--qemu-bin={host.qemu()}"),
+        *(f"--kimg={image}", "--mods=none", "--force-9p", f"--overlay-rwdir={guest.SCRATCH}"),
+        *(f"--memory={options.memory.upper()}", f"--cpus={options.cpus}", "--name=tlbtrap"),
+        *(["--disable-kvm"] if host.accelerator() != "kvm" else []),
+        *(f"--kopt={arg}" for arg in (*BOOT_ARGS, *options.boot_args)),
+        f"--script-sh={script}",
+    ]
+    command = shlex.split(_output_of(virtme))
+    command += ["-set", f"chardev.console.path={console}"]  # -set takes commas as they are
+    command += ["-set", "chardev.ret.path=/dev/null"]
+    # virtme-ng adds six controllers, and the guest sets up queues for 31 ports on each.
+    command += ["-global", "virtio-serial-device.max_ports=2"]
+    if options.qemu_cpu:
+        command += ["-cpu", options.qemu_cpu]
+    for share in shares:
+        path = str(share.host_path).replace(",", ",,")
+        access = "security_model=none,multidevs=remap" + ("" if share.writable else ",readonly=on")
+        command += ["-fsdev", f"local,id={share.tag},path={path},{access}"]
+        command += ["-device", f"virtio-9p-pci,fsdev={share.tag},mount_tag={share.tag}"]
+    return command
+
+
+class Qemu:
+    """A running QEMU that cannot outlive this process, however this process ends."""
+
+    def __init__(self, command: Sequence[str], agent_port: socket.socket) -> None:
+        port = [
+            *("-chardev", f"socket,id=agent,fd={agent_port.fileno()}"),
+            *("-device", "virtio-serial-pci,id=agent-bus"),
+            *("-device", f"virtserialport,bus=agent-bus.0,chardev=agent,name={PORT_NAME}"),
+        ]
+        self._messages = os.memfd_create("qemu-messages")
+        # The guard kills its group when its input closes, which even SIGKILL brings about.
+        # The group also keeps the terminal's Ctrl-C from QEMU, so that the guest can sync.
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", "read -r _; kill -s KILL 0"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self._process = subprocess.Popen(
+            [*command, *port],
+            stdin=subprocess.DEVNULL,
+            stdout=self._messages,
+            stderr=self._messages,
+            pass_fds=[agent_port.fileno()],
+            process_group=self._guard.pid,
+        )
+
+    def wait(self, seconds: float) -> int | None:
+        """QEMU's exit status, or None if it still runs after that long."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(seconds)
+        return None
+
+    def messages(self) -> str:
+        """What QEMU has printed, on one line, without its warnings."""
+        lines = os.pread(self._messages, 65536, 0).decode(errors="replace").splitlines()
+        return "; ".join(line.strip() for line in lines if line and ": warning: " not in line)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._guard.communicate()
+        os.close(self._messages)
+
+
+def _output_of(command: Sequence[str]) -> str:
+    result = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": ":surrogateescape"},
+    )
+    if result.returncode:
+        lines = result.stderr.decode(errors="replace").strip().splitlines()
+        reason = lines[-1] if lines else f"status {result.returncode}"
+        raise VmError(f"{Path(command[0]).name} failed: {reason}")
+    return os.fsdecode(result.stdout)
