@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The poison marker, as the page-table accessors see it.
+ *
+ * Nearly every kernel file includes this one, so it holds only what must be
+ * inline. While nothing is attached, each hook is one patched-out branch.
+ */
+#ifndef _ASM_X86_TLBTRAP_H
+#define _ASM_X86_TLBTRAP_H
+
+#include <linux/jump_label.h>
+#include <linux/page_table_check.h>
+#include <asm/pgtable_types.h>
+
+#ifdef CONFIG_TLBTRAP_POISON
+
+#define _PAGE_BIT_TLBTRAP	51
+#define _PAGE_TLBTRAP		(_AT(pteval_t, 1) << _PAGE_BIT_TLBTRAP)
+
+DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
+
+static __always_inline bool tlbtrap_in_use(void)
+{
+	return static_branch_unlikely(&tlbtrap_key);
+}
+
+pteval_t __tlbtrap_filter(struct mm_struct *mm, pteval_t leaf);
+void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr);
+void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
+			unsigned long end, unsigned int stride_shift,
+			unsigned long ceiling);
+
+/* Swap entries store their offset inverted, so most have the marker's bit. */
+static __always_inline pteval_t tlbtrap_hide(pteval_t val)
+{
+	if (tlbtrap_in_use() && (val & _PAGE_PRESENT))
+		val &= ~_PAGE_TLBTRAP;
+	return val;
+}
+
+static __always_inline pte_t tlbtrap_hide_pte(pte_t pte)
+{
+	return native_make_pte(tlbtrap_hide(pte.pte));
+}
+
+static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, pte_t pte)
+{
+	if (tlbtrap_in_use())
+		pte.pte = __tlbtrap_filter(mm, pte.pte);
+	return pte;
+}
+
+static __always_inline pmd_t tlbtrap_filter_pmd(struct mm_struct *mm, pmd_t pmd)
+{
+	if (tlbtrap_in_use() && (pmd.pmd & _PAGE_PSE))
+		pmd.pmd = __tlbtrap_filter(mm, pmd.pmd);
+	return pmd;
+}
+
+static __always_inline pud_t tlbtrap_filter_pud(struct mm_struct *mm, pud_t pud)
+{
+	if (tlbtrap_in_use() && (pud.pud & _PAGE_PSE))
+		pud.pud = __tlbtrap_filter(mm, pud.pud);
+	return pud;
+}
+
+/* A leaf gained rights with no flush: the fault itself dropped the TLB entry. */
+static __always_inline void tlbtrap_upgraded(struct mm_struct *mm,
+					     unsigned long addr)
+{
+	if (tlbtrap_in_use())
+		__tlbtrap_upgraded(mm, addr);
+}
+
+/* A flush of more than @ceiling strides is about to empty the whole TLB. */
+static __always_inline void tlbtrap_flushing(struct mm_struct *mm,
+					     unsigned long start,
+					     unsigned long end,
+					     unsigned int stride_shift,
+					     unsigned long ceiling)
+{
+	if (tlbtrap_in_use())
+		__tlbtrap_flushing(mm, start, end, stride_shift, ceiling);
+}
+
+#define ptep_get ptep_get
+static inline pte_t ptep_get(pte_t *ptep)
+{
+	return tlbtrap_hide_pte(READ_ONCE(*ptep));
+}
+
+#define __HAVE_ARCH_PMD_SAME
+static inline int pmd_same(pmd_t a, pmd_t b)
+{
+	return tlbtrap_hide(a.pmd) == tlbtrap_hide(b.pmd);
+}
+
+#define pud_same pud_same
+static inline int pud_same(pud_t a, pud_t b)
+{
+	return tlbtrap_hide(a.pud) == tlbtrap_hide(b.pud);
+}
+
+static inline pte_t pte_advance_pfn(pte_t pte, unsigned long nr);
+
+#define set_ptes set_ptes
+static inline void set_ptes(struct mm_struct *mm, unsigned long addr,
+			    pte_t *ptep, pte_t pte, unsigned int nr)
+{
+	page_table_check_ptes_set(mm, ptep, pte, nr);
+	pte = tlbtrap_filter_pte(mm, pte);
+	set_pte(ptep, pte);
+	while (--nr) {
+		pte = pte_advance_pfn(pte, 1);
+		set_pte(++ptep, pte);
+	}
+}
+
+#else /* !CONFIG_TLBTRAP_POISON */
+
+#define _PAGE_TLBTRAP			_AT(pteval_t, 0)
+#define tlbtrap_hide(val)		(val)
+#define tlbtrap_hide_pte(pte)		(pte)
+#define tlbtrap_filter_pte(mm, pte)	(pte)
+#define tlbtrap_filter_pmd(mm, pmd)	(pmd)
+#define tlbtrap_filter_pud(mm, pud)	(pud)
+
+static inline void tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr)
+{
+}
+
+static inline void tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
+				    unsigned long end, unsigned int stride_shift,
+				    unsigned long ceiling)
+{
+}
+
+#endif /* CONFIG_TLBTRAP_POISON */
+
+#endif /* _ASM_X86_TLBTRAP_H */

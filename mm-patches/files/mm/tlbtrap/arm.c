@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Arming and disarming an mm: switch the writer hook, then sweep the entries
+ * that it has not seen.
+ *
+ * Every writer holds a page-table lock, and so is an RCU reader. After a grace
+ * period all of them use the new setting, and one sweep finishes the job even
+ * while faults and migration go on.
+ *
+ * Lock order: mmap_lock (write), VMA locks, page-table locks.
+ */
+#include <linux/hugetlb.h>
+#include <linux/iommu.h>
+#include <linux/mm.h>
+#include <linux/pagewalk.h>
+#include <asm/tlbflush.h>
+
+#include "poison.h"
+
+static void sweep_entry(struct mm_walk *walk, void *entry, unsigned int shift)
+{
+	struct tlbtrap_leaf leaf = { .entry = entry, .shift = shift };
+
+	leaf.val = READ_ONCE(*leaf.entry);
+	tlbtrap_set_poison(&leaf, tlbtrap_armed(walk->mm));
+}
+
+static int sweep_pud(pud_t *pud, unsigned long addr, unsigned long end,
+		     struct mm_walk *walk)
+{
+	spinlock_t *ptl = pud_lock(walk->mm, pud);
+
+	if (pud_leaf(pudp_get(pud))) {
+		sweep_entry(walk, pud, PUD_SHIFT);
+		/* Or the walker would split it. */
+		walk->action = ACTION_CONTINUE;
+	}
+	spin_unlock(ptl);
+	return 0;
+}
+
+static int sweep_pmd(pmd_t *pmd, unsigned long addr, unsigned long end,
+		     struct mm_walk *walk)
+{
+	spinlock_t *ptl = pmd_lock(walk->mm, pmd);
+	pte_t *first, *pte;
+
+	sweep_entry(walk, pmd, PMD_SHIFT);
+	spin_unlock(ptl);
+
+	/* NULL if there is no table. One that comes later has met the hook. */
+	first = pte_offset_map_lock(walk->mm, pmd, addr, &ptl);
+	if (first) {
+		for (pte = first; addr < end; addr += PAGE_SIZE)
+			sweep_entry(walk, pte++, PAGE_SHIFT);
+		pte_unmap_unlock(first, ptl);
+	}
+	cond_resched();
+	return 0;
+}
+
+static int sweep_hugetlb(pte_t *pte, unsigned long hmask, unsigned long addr,
+			 unsigned long end, struct mm_walk *walk)
+{
+#ifdef CONFIG_HUGETLB_PAGE
+	struct hstate *hstate = hstate_vma(walk->vma);
+	spinlock_t *ptl = huge_pte_lock(hstate, walk->mm, pte);
+
+	sweep_entry(walk, pte, huge_page_shift(hstate));
+	spin_unlock(ptl);
+#endif
+	return 0;
+}
+
+/* Without this the walker skips VM_PFNMAP, which the writer hook does not. */
+static int sweep_every_vma(unsigned long addr, unsigned long end,
+			   struct mm_walk *walk)
+{
+	if (is_vm_hugetlb_page(walk->vma) && tlbtrap_armed(walk->mm))
+		hugetlb_unshare_all_pmds(walk->vma);
+	return 0;
+}
+
+static const struct mm_walk_ops sweep_ops = {
+	.pud_entry	= sweep_pud,
+	.pmd_entry	= sweep_pmd,
+	.hugetlb_entry	= sweep_hugetlb,
+	.test_walk	= sweep_every_vma,
+	.walk_lock	= PGWALK_WRLOCK,
+};
+
+static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_attachment *att)
+{
+	mmap_assert_write_locked(mm);
+
+	rcu_assign_pointer(mm->tlbtrap, att);
+	synchronize_rcu_expedited();
+	walk_page_range(mm, 0, TASK_SIZE_MAX, &sweep_ops, NULL);
+}
+
+/**
+ * tlbtrap_arm - poison all of an mm's pages, now and from now on
+ * @mm: the address space, with its mmap lock held for writing
+ * @att: passed to the consumer's callbacks, which may start at once
+ *
+ * The caller holds tlbtrap_get() and a user of @mm until it has disarmed.
+ *
+ * Return: 0, -EBUSY if @mm is armed, or -EOPNOTSUPP if a device shares it.
+ */
+int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_attachment *att)
+{
+	if (tlbtrap_armed(mm))
+		return -EBUSY;
+	if (mm_valid_pasid(mm))
+		return -EOPNOTSUPP;
+
+	switch_and_sweep(mm, att);
+
+	/* A bind that began before the switch did not see it. */
+	if (mm_valid_pasid(mm)) {
+		tlbtrap_disarm(mm);
+		return -EOPNOTSUPP;
+	}
+
+	/* This also empties the modelled TLB of what the sweep has poisoned. */
+	flush_tlb_mm(mm);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(tlbtrap_arm);
+
+/**
+ * tlbtrap_disarm - restore every entry, and wait for the callbacks to end
+ * @mm: the address space, with its mmap lock held for writing
+ *
+ * No flush is needed, because TLBs never hold a poisoned entry.
+ */
+void tlbtrap_disarm(struct mm_struct *mm)
+{
+	switch_and_sweep(mm, NULL);
+	/* Until no lock holder has a marked copy that it might write back. */
+	synchronize_rcu_expedited();
+}
+EXPORT_SYMBOL_GPL(tlbtrap_disarm);
+
+/**
+ * tlbtrap_get - switch the hooks on, until a matching tlbtrap_put()
+ *
+ * Patches kernel text, so must not be called under an mmap lock.
+ */
+void tlbtrap_get(void)
+{
+	static_branch_inc(&tlbtrap_key);
+}
+EXPORT_SYMBOL_GPL(tlbtrap_get);
+
+void tlbtrap_put(void)
+{
+	static_branch_dec(&tlbtrap_key);
+}
+EXPORT_SYMBOL_GPL(tlbtrap_put);

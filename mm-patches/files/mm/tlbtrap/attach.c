@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The tlbtrap_attach() system call, and the consumer that serves it.
+ *
+ * Lock order: the target's exec_update_lock, consumer_lock, the consumer's own.
+ */
+#include <linux/capability.h>
+#include <linux/oom.h>
+#include <linux/pid.h>
+#include <linux/rwsem.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/syscalls.h>
+#include <linux/uaccess.h>
+
+#include "poison.h"
+
+/* Read-held across the callbacks that no armed mm keeps the module in for. */
+static DECLARE_RWSEM(consumer_lock);
+const struct tlbtrap_consumer *tlbtrap_consumer;
+
+int tlbtrap_register(const struct tlbtrap_consumer *consumer)
+{
+	if (tlbtrap_no_marker) {
+		pr_err("tlbtrap: cannot poison page tables: %s\n", tlbtrap_no_marker);
+		return -EOPNOTSUPP;
+	}
+
+	guard(rwsem_write)(&consumer_lock);
+
+	if (tlbtrap_consumer)
+		return -EBUSY;
+	tlbtrap_consumer = consumer;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(tlbtrap_register);
+
+/* No mm may be armed. On return no callback is running. */
+void tlbtrap_unregister(void)
+{
+	guard(rwsem_write)(&consumer_lock);
+
+	tlbtrap_consumer = NULL;
+}
+EXPORT_SYMBOL_GPL(tlbtrap_unregister);
+
+void __tlbtrap_exec(void)
+{
+	guard(rwsem_read)(&consumer_lock);
+
+	if (tlbtrap_consumer)
+		tlbtrap_consumer->exec();
+}
+
+void __tlbtrap_exit(void)
+{
+	/* CPU hotplug waits for kernel threads to exit, so they take no lock. */
+	if (!current->mm)
+		return;
+
+	guard(rwsem_read)(&consumer_lock);
+
+	if (tlbtrap_consumer)
+		tlbtrap_consumer->exit();
+}
+
+/**
+ * tlbtrap_refuse - fail a request with a message for the user
+ * @request: the request
+ * @err: the negative error number
+ * @format: the message, as for printf()
+ *
+ * Return: @err.
+ */
+int tlbtrap_refuse(struct tlbtrap_request *request, int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(request->error, sizeof(request->error), format, args);
+	va_end(args);
+	return err;
+}
+EXPORT_SYMBOL_GPL(tlbtrap_refuse);
+
+static int call_consumer(struct tlbtrap_request *request)
+{
+	guard(rwsem_read)(&consumer_lock);
+
+	if (tlbtrap_no_marker)
+		return tlbtrap_refuse(request, -EOPNOTSUPP,
+				      "cannot poison page tables: %s", tlbtrap_no_marker);
+	if (!tlbtrap_consumer)
+		return tlbtrap_refuse(request, -ENODEV,
+				      "the module is not loaded: insmod tlbtrap.ko");
+	return tlbtrap_consumer->attach(request);
+}
+
+static int attach_to_task(struct tlbtrap_request *request)
+{
+	struct task_struct *task = request->task, *thread;
+	int ret;
+
+	if (task->flags & PF_KTHREAD)
+		return tlbtrap_refuse(request, -EINVAL,
+				      "process %d is a kernel thread, which has no user memory",
+				      task_tgid_vnr(task));
+
+	ret = down_read_killable(&task->signal->exec_update_lock);
+	if (ret)
+		return ret;
+
+	/* The leader may have exited before the other threads. */
+	thread = find_lock_task_mm(task);
+	if (thread) {
+		request->mm = thread->mm;
+		mmget(request->mm);
+		task_unlock(thread);
+		ret = call_consumer(request);
+		mmput(request->mm);
+	} else {
+		ret = -ESRCH;
+	}
+	up_read(&task->signal->exec_update_lock);
+	return ret;
+}
+
+static int copy_spec(struct tlbtrap_request *request, char **spec, u64 address)
+{
+	char *copy;
+
+	if (!address)
+		return 0;
+
+	copy = strndup_user(u64_to_user_ptr(address), TLBTRAP_SPEC_MAX);
+	if (copy == ERR_PTR(-EINVAL))
+		return tlbtrap_refuse(request, -E2BIG,
+				      "a TLB or model description is over %d characters",
+				      TLBTRAP_SPEC_MAX - 1);
+	if (IS_ERR(copy))
+		return PTR_ERR(copy);
+	*spec = copy;
+	return 0;
+}
+
+static int serve(struct tlbtrap_request *request, int pidfd,
+		 const struct tlbtrap_attr *attr)
+{
+	unsigned int pidfd_flags;
+	int ret;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return tlbtrap_refuse(request, -EPERM, "attaching needs CAP_SYS_ADMIN");
+	if (attr->flags & ~(TLBTRAP_ON_EXEC | TLBTRAP_PERSIST))
+		return tlbtrap_refuse(request, -EINVAL, "unknown flags in %#x", attr->flags);
+
+	request->flags = attr->flags;
+	request->engine = attr->engine;
+	ret = copy_spec(request, &request->tlb, attr->tlb) ?:
+	      copy_spec(request, &request->models, attr->models);
+	if (ret)
+		return ret;
+
+	request->task = pidfd_get_task(pidfd, &pidfd_flags);
+	if (IS_ERR(request->task)) {
+		ret = PTR_ERR(request->task);
+	} else {
+		ret = attach_to_task(request);
+		put_task_struct(request->task);
+	}
+	if (ret == -ESRCH)
+		return tlbtrap_refuse(request, ret, "the process has exited");
+	return ret;
+}
+
+SYSCALL_DEFINE2(tlbtrap_attach, int, pidfd, struct tlbtrap_attr __user *, uattr)
+{
+	struct tlbtrap_request request = {};
+	struct tlbtrap_attr attr;
+	size_t length;
+	u32 size;
+	int ret;
+
+	BUILD_BUG_ON(sizeof(attr) != TLBTRAP_ATTR_SIZE_VER0);
+	BUILD_BUG_ON(__NR_tlbtrap_attach != TLBTRAP_NR_ATTACH);
+
+	if (get_user(size, &uattr->size))
+		return -EFAULT;
+	if (size < TLBTRAP_ATTR_SIZE_VER0)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+	ret = copy_struct_from_user(&attr, sizeof(attr), uattr, size);
+	if (ret)
+		return ret;
+
+	ret = serve(&request, pidfd, &attr);
+	kfree(request.tlb);
+	kfree(request.models);
+	if (ret >= 0 || !attr.error || !attr.error_size)
+		return ret;
+
+	length = min_t(size_t, strlen(request.error), attr.error_size - 1);
+	request.error[length] = '\0';
+	if (copy_to_user(u64_to_user_ptr(attr.error), request.error, length + 1))
+		return -EFAULT;
+	return ret;
+}
