@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Measures how contiguous a process is at its largest. Programs free their memory
+ * before they exit, so this looks just before it goes, not only at the end.
+ *
+ * Callers hold the mmap lock for writing, or have downgraded it, so page tables
+ * are freed only through RCU.
+ */
+#include <linux/mm.h>
+#include <linux/xarray.h>
+
+#include "footprint.h"
+#include "ranges.h"
+
+/* Growth, or an unmap, by this part of the RSS is worth another measurement. */
+#define NOTABLE_PART	16
+
+struct census {
+	struct footprint footprint;
+	/* How many mappings have each size: there are few distinct sizes. */
+	struct xarray sizes;
+	/* The latest mappings of one size, which @sizes does not have yet. */
+	unsigned long size;
+	unsigned long repeats;
+	bool failed;
+};
+
+static void tally_repeats(struct census *census)
+{
+	void *count = xa_load(&census->sizes, census->size);
+
+	count = xa_mk_value((count ? xa_to_value(count) : 0) + census->repeats);
+	if (xa_is_err(xa_store(&census->sizes, census->size, count,
+			       GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)))
+		census->failed = true;
+	census->repeats = 0;
+}
+
+static void add_mapping(struct census *census, const struct page_range *mapping)
+{
+	struct footprint *footprint = &census->footprint;
+	unsigned long pages = PHYS_PFN(mapping->end - mapping->start);
+
+	if (!pages)
+		return;
+	footprint->pages += pages;
+	footprint->mappings++;
+	footprint->largest_mapping = max(footprint->largest_mapping, pages);
+
+	if (census->repeats && pages != census->size)
+		tally_repeats(census);
+	census->size = pages;
+	census->repeats++;
+}
+
+/* Leaves out the smallest mappings for as long as they add up to 1% or less. */
+static unsigned long mappings_for_99(struct census *census)
+{
+	unsigned long spare = census->footprint.pages / 100;
+	unsigned long needed = census->footprint.mappings;
+	unsigned long size;
+	void *count;
+
+	xa_for_each(&census->sizes, size, count) {
+		unsigned long left_out = min(xa_to_value(count), spare / size);
+
+		needed -= left_out;
+		spare -= left_out * size;
+	}
+	return needed;
+}
+
+/* The contiguous pages from @addr on in one table, or else the hole there. */
+static bool next_piece(struct census *census, struct mm_struct *mm,
+		       unsigned long addr, struct page_range *piece)
+{
+	struct tlbtrap_leaf leaf;
+	bool mapped;
+
+	guard(rcu)();
+
+	mapped = tlbtrap_find_leaf(mm, addr, &leaf);
+	*piece = range_of_leaf(&leaf, addr);
+	if (!mapped)
+		return false;
+
+	/* A huge page that appears under the scan must not be counted twice. */
+	piece->start = addr;
+	range_scan_table(piece, &leaf, true, TASK_SIZE_MAX);
+	if (leaf.shift != PAGE_SHIFT)
+		census->footprint.huge_pages += PHYS_PFN(piece->end - piece->start);
+	return true;
+}
+
+static void take_census(struct census *census, struct mm_struct *mm)
+{
+	struct page_range mapping = {}, piece;
+
+	for (unsigned long addr = 0; addr < TASK_SIZE_MAX; addr = piece.end) {
+		if (IS_ALIGNED(addr, PMD_SIZE))
+			cond_resched();
+		if (!next_piece(census, mm, addr, &piece))
+			continue;
+
+		if (mapping.end == addr && ranges_translate_alike(&mapping, &piece)) {
+			mapping.end = piece.end;
+		} else {
+			add_mapping(census, &mapping);
+			mapping = piece;
+		}
+	}
+	add_mapping(census, &mapping);
+	if (census->repeats)
+		tally_repeats(census);
+	census->footprint.mappings_99 = mappings_for_99(census);
+}
+
+static unsigned long resident_pages(struct mm_struct *mm)
+{
+	unsigned long pages = get_mm_rss(mm);
+
+#ifdef CONFIG_HUGETLB_PAGE
+	pages += atomic_long_read(&mm->hugetlb_usage);
+#endif
+	return pages;
+}
+
+void footprint_measure(struct peak_footprint *tracker, struct mm_struct *mm)
+{
+	struct census census = {};
+
+	tracker->resident = max(tracker->resident, resident_pages(mm));
+
+	xa_init(&census.sizes);
+	take_census(&census, mm);
+	xa_destroy(&census.sizes);
+
+	if (census.failed)
+		tracker->failures++;
+	else if (census.footprint.pages >= tracker->peak.pages)
+		tracker->peak = census.footprint;
+}
+
+/*
+ * A measurement reads every page table. Rationing them keeps their cost in
+ * proportion to the program's own growth and unmapping.
+ */
+void footprint_before_unmap(struct peak_footprint *tracker, struct mm_struct *mm,
+			    unsigned long pages)
+{
+	unsigned long resident = resident_pages(mm);
+
+	if (resident > tracker->resident &&
+	    max(pages, resident - tracker->resident) >= resident / NOTABLE_PART)
+		footprint_measure(tracker, mm);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Forward progress. One instruction may need several pages at once, and in a TLB
+ * of few ways each could evict another for ever. So a page that an instruction
+ * has trapped on is spared from poisoning until that instruction is over.
+ *
+ * An instruction is known by the registers at its traps, which cannot change
+ * until it makes progress.
+ */
+#ifndef TLBTRAP_GRACE_H
+#define TLBTRAP_GRACE_H
+
+#include <linux/bitops.h>
+#include <linux/ptrace.h>
+
+/* Code, source and destination may each straddle pages; XSAVE takes four. */
+#define GRACE_PAGES	8
+
+/* Threads beyond this many share slots, which only makes retries likelier. */
+#define GRACE_SLOTS	64
+
+struct grace {
+	unsigned long instruction;
+	unsigned int nr_needed;		/* may exceed GRACE_PAGES: a ring */
+	unsigned int nr_spared;
+	unsigned long needed[GRACE_PAGES];
+	unsigned long spared[GRACE_PAGES];
+};
+
+static inline unsigned long instruction_fingerprint(const struct pt_regs *regs)
+{
+	const unsigned long *gpr = (const unsigned long *)regs;
+	unsigned long sum = regs->ip ^ rol64(regs->sp, 32);
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < offsetof(struct pt_regs, orig_ax) / sizeof(*gpr); i++)
+		sum = rol64(sum, 5) + gpr[i];
+	return sum;
+}
+
+static inline void grace_need(struct grace *grace, unsigned long page)
+{
+	grace->needed[grace->nr_needed++ % GRACE_PAGES] = page;
+}
+
+/* Returns true if the evicted @page is to stay unpoisoned for now. */
+static inline bool grace_spare(struct grace *grace, unsigned long page)
+{
+	if (grace->nr_spared == GRACE_PAGES)
+		return false;
+
+	for (unsigned int i = 0; i < min(grace->nr_needed, GRACE_PAGES); i++) {
+		if (grace->needed[i] == page) {
+			grace->spared[grace->nr_spared++] = page;
+			return true;
+		}
+	}
+	return false;
+}
+
+#endif /* TLBTRAP_GRACE_H */

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the contiguous range around a page, from the page tables themselves.
+ *
+ * A cached range is true, because a mapping shrinks or moves only with a flush,
+ * which trims the cache. It may be short, because new pages come with no flush.
+ * So each lookup tries the page beyond either end, and the cost of a range is
+ * spread over the faults that built it.
+ *
+ * Callers keep the tables from being freed, as tlbtrap_find_leaf() asks.
+ */
+#include <linux/mm.h>
+
+#include "ranges.h"
+
+/* Scanning fewer entries than this is as cheap as caching them. */
+#define WORTH_CACHING	16
+
+/*
+ * @leaf maps the page at one end of @range. Extends that end over the entries
+ * next to it in the same table, until they differ or @limit is reached. Returns
+ * how many it took in.
+ */
+unsigned long range_scan_table(struct page_range *range, const struct tlbtrap_leaf *leaf,
+			       bool upwards, unsigned long limit)
+{
+	unsigned long size = 1UL << leaf->shift;
+	unsigned long index = offset_in_page(leaf->entry) / sizeof(pteval_t);
+	unsigned long room = upwards ? PTRS_PER_PTE - 1 - index : index;
+	long gap = upwards ? limit - range->end : range->start - limit;
+	long step = upwards ? 1 : -1;
+	pteval_t mask = (PTE_PFN_MASK & -size) | RANGE_RIGHTS | _PAGE_PRESENT | _PAGE_USER;
+	pteval_t *entry = leaf->entry, expected;
+	unsigned long taken;
+
+	if (leaf->shift != PAGE_SHIFT)
+		mask |= _PAGE_PSE;
+	expected = leaf->val & mask;
+	room = gap > 0 ? min(room, (unsigned long)gap >> leaf->shift) : 0;
+
+	for (taken = 0; taken < room; taken++) {
+		entry += step;
+		expected += step * size;
+		if ((READ_ONCE(*entry) & mask) != expected)
+			break;
+	}
+
+	if (upwards)
+		range->end += taken * size;
+	else
+		range->start -= taken * size;
+	return taken;
+}
+
+static void join(struct page_range *range, const struct page_range *other)
+{
+	range->start = min(range->start, other->start);
+	range->end = max(range->end, other->end);
+}
+
+static bool holds(const struct page_range *range, unsigned long addr)
+{
+	return range && addr >= range->start && addr < range->end;
+}
+
+/* Returns the work done, in entries scanned. */
+static unsigned long extend(struct mm_struct *mm, struct range_cache *cache,
+			    struct page_range *range, bool upwards)
+{
+	unsigned long work = 0;
+
+	for (;;) {
+		unsigned long addr = upwards ? range->end : range->start - 1;
+		unsigned long limit = upwards ? TASK_SIZE_MAX : 0;
+		const struct page_range *cached;
+		struct tlbtrap_leaf leaf;
+		struct page_range page;
+
+		if (addr >= TASK_SIZE_MAX || !tlbtrap_find_leaf(mm, addr, &leaf))
+			return work;
+		page = range_of_leaf(&leaf, addr);
+		if (!ranges_translate_alike(range, &page))
+			return work;
+		join(range, &page);
+
+		cached = upwards ? range_cache_from(cache, addr) : range_cache_upto(cache, addr);
+		if (!holds(cached, addr)) {
+			if (cached)
+				limit = upwards ? cached->start : cached->end;
+		} else if (ranges_translate_alike(range, cached)) {
+			join(range, cached);
+			work += WORTH_CACHING;
+			continue;
+		}
+		work += 1 + range_scan_table(range, &leaf, upwards, limit);
+	}
+}
+
+/* Grows @range from one page to all that is contiguous with it. */
+void range_complete(struct mm_struct *mm, struct range_cache *cache,
+		    struct page_range *range)
+{
+	const struct page_range *cached = range_cache_from(cache, range->start);
+	unsigned long work, enough = WORTH_CACHING;
+
+	/* They can differ for a moment, between a change and its flush. */
+	if (holds(cached, range->start) && ranges_translate_alike(range, cached)) {
+		join(range, cached);
+		enough = 1;
+	}
+
+	work = extend(mm, cache, range, true) + extend(mm, cache, range, false);
+	if (work >= enough)
+		range_cache_store(cache, range);
+}
