@@ -26,7 +26,7 @@ setup: ## install the missing Debian packages, and the project in .venv
 	@scripts/setup.sh
 
 check-options: setup ## compile the patched files with each of our kernel options off
-	@$(PYTHON) scripts/check_options.py
+	@$(PYTHON) scripts/check_options.py $(CASES)
 
 kernel-tree: setup ## make a git tree of Linux with the patches as commits
 	@$(PYTHON) scripts/patches.py kernel-tree

@@ -47,6 +47,7 @@ class Requirement(NamedTuple):
 
 
 QEMU = Requirement("qemu-system-x86", "qemu-system-x86_64", (Job.VM,))
+GIT = Requirement("git", "git", (Job.DEVELOP,))
 
 REQUIREMENTS = (
     Requirement("build-essential", "gcc", (Job.TOOLS, Job.KERNEL)),
@@ -65,7 +66,7 @@ REQUIREMENTS = (
     Requirement("kmod", "insmod", (Job.VM,)),
     Requirement("udev", "udevadm", (Job.VM,)),
     Requirement("liblinear-tools", "liblinear-train", (Job.DEMO,)),
-    Requirement("git", "git", (Job.DEVELOP,)),
+    GIT,
     Requirement("sparse", "sparse", (Job.DEVELOP,)),
 )
 

@@ -1,0 +1,62 @@
+"""`make lint`: run every linter, or the named ones, and fail on any finding."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+
+from lint_checkpatch import checkpatch
+from lint_kernel import sparse_and_warnings
+from tlbtrap import cli
+from tlbtrap.build.files import PROJECT
+from tlbtrap.errors import TlbtrapError
+
+
+def _python_tool(*arguments: str) -> list[str]:
+    done = subprocess.run(
+        [sys.executable, "-m", *arguments],
+        cwd=PROJECT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    return [done.stdout.rstrip()] if done.returncode else []
+
+
+def ruff() -> list[str]:
+    return _python_tool("ruff", "check") + _python_tool("ruff", "format", "--diff")
+
+
+def mypy() -> list[str]:
+    return _python_tool("mypy")
+
+
+# Each returns its findings.
+LINTERS: dict[str, Callable[[], list[str]]] = {
+    "ruff": ruff,
+    "mypy": mypy,
+    "checkpatch": checkpatch,
+    "sparse": sparse_and_warnings,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("linter", nargs="*", help=f"any of: {', '.join(LINTERS)} (default: all)")
+    chosen = parser.parse_args().linter or list(LINTERS)
+    if unknown := set(chosen) - set(LINTERS):
+        parser.error(f"unknown linter {min(unknown)}; choose from {', '.join(LINTERS)}")
+
+    failed = []
+    for name in chosen:
+        findings = LINTERS[name]()
+        print(*findings, f"{name}: {'FAILED' if findings else 'ok'}", sep="\n", flush=True)
+        if findings:
+            failed.append(name)
+    if failed:
+        raise TlbtrapError(f"findings from {', '.join(failed)}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(cli.exit_status(main))

@@ -1,0 +1,93 @@
+"""sparse and the compiler's W=1 warnings, on the project's own kernel code.
+
+It has object folders of its own: W=1 changes every command line, so in the build's folders it
+would cause a full rebuild.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tlbtrap import host
+from tlbtrap.build import cache, config
+from tlbtrap.build.files import write_files
+from tlbtrap.build.kbuild import Kbuild
+from tlbtrap.build.module import read_module_sources, stage_module
+from tlbtrap.build.process import Log
+from tlbtrap.build.series import read_series
+from tlbtrap.build.source import find_source
+from tlbtrap.build.tree import object_dir, patched_tree
+from tlbtrap.errors import TlbtrapError
+
+# page_alloc.c includes mm/tlbtrap/page_alloc_at.c.
+TARGETS = ("mm/tlbtrap/", "mm/page_alloc.o")
+CHECKS = ("W=1", "C=1", "CF=-fmax-warnings=unlimited", "--keep-going")
+
+# One fault that only sparse finds, and one that only W=1 does. They prove on each run that both
+# work: kbuild may skip a checker, and sparse falls silent after a header that it cannot parse.
+CANARY = {
+    "Kbuild": b"obj-m := canary.o\n",
+    "canary.c": b"""#include <linux/mm.h>
+int canary(int __user *pointer);
+int canary(int __user *pointer)
+{
+	int unused;
+
+	unused = 1;
+	return *pointer;
+}
+""",
+}
+CANARY_FINDINGS = {"sparse": "noderef", "W=1": "unused-but-set-variable"}
+
+
+def sparse_and_warnings() -> list[str]:
+    host.require(host.Job.DEVELOP)
+    series = read_series()
+    with (
+        cache.lock("lint"),
+        patched_tree(find_source(), series) as tree,
+        cache.scratch("lint") as scratch,
+    ):
+        kbuild = Kbuild(tree, object_dir(tree, "lint"), Log("lint"))
+        kbuild.configure(config.read_settings("default"))
+        kbuild.make("Preparing the kernel's headers", "W=1", "modules_prepare")
+        _check_canary(kbuild, scratch / "canary")
+
+        # A file is checked only when it is compiled.
+        for pattern in ("mm/tlbtrap/*.o", "mm/page_alloc.o"):
+            for stale in kbuild.objects.glob(pattern):
+                stale.unlink()
+        kbuild.make("Checking mm/tlbtrap", *CHECKS, *TARGETS)
+
+        stage = scratch / "module"
+        module_sources = read_module_sources()
+        stage_module(module_sources, stage)
+        # No vmlinux is built here, so its symbols are unknown.
+        kbuild.make("Checking the module", *CHECKS, "KBUILD_MODPOST_WARN=1", module=stage)
+
+        log = kbuild.log.text().replace(f"{tree}/", "").replace(f"{stage}/", "")
+        return findings_in(log, [*series.overlay, *module_sources])
+
+
+def _check_canary(kbuild: Kbuild, folder: Path) -> None:
+    write_files(folder, CANARY)
+    kbuild.make("Checking the checkers", *CHECKS, "canary.o", module=folder)
+    found = "\n".join(findings_in(kbuild.log.text().replace(f"{folder}/", ""), CANARY))
+    for checker, finding in CANARY_FINDINGS.items():
+        if finding not in found:
+            raise TlbtrapError(f"{checker} missed a planted fault; see {kbuild.log.path}")
+
+
+def findings_in(log: str, files: Iterable[str]) -> list[str]:
+    """The warnings about the given files or their objects, and every error.
+
+    An error counts wherever it is, because sparse reports no warnings after one.
+    """
+    ours = {Path(name).with_suffix("") for name in files}
+    findings = []
+    for match in re.finditer(r"^(\S+?):(?:\d+:)* (warning|error): .*", log, re.MULTILINE):
+        if match[2] == "error" or Path(os.path.normpath(match[1])).with_suffix("") in ours:
+            findings.append(match[0])
+    return list(dict.fromkeys(findings))
