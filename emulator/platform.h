@@ -40,8 +40,9 @@ typedef unsigned long long u64;
 #define emu_free(memory)	free(memory)
 #define emu_lowest_bit(word)	__builtin_ctzll(word)
 
+/* The module's build checks the format strings. */
 #ifndef __printf
-#define __printf(string, first)	__attribute__((__format__(__printf__, string, first)))
+#define __printf(...)
 #endif
 
 #ifndef ARRAY_SIZE

@@ -8,11 +8,11 @@
 #include "invlpg.h"
 #include "model.h"
 
-enum { ENTRIES, MIN_PAGES, NR_PARAMS };
+enum { PARAM_ENTRIES, PARAM_MIN_PAGES, NR_PARAMS };
 
 static const struct emu_param params[NR_PARAMS + 1] = {
-	[ENTRIES] = { .key = "entries", .initial = 32, .min = 1, .max = EMU_MAX_WAYS },
-	[MIN_PAGES] = { .key = "min_pages", .initial = 8, .min = 1, .max = EMU_MAX_PAGES },
+	[PARAM_ENTRIES] = { .key = "entries", .initial = 32, .min = 1, .max = EMU_MAX_WAYS },
+	[PARAM_MIN_PAGES] = { .key = "min_pages", .initial = 8, .min = 1, .max = EMU_MAX_PAGES },
 };
 
 enum { HITS, MISSES, FILLS };
@@ -44,8 +44,8 @@ static int range_init(struct emu_model *model, struct emu_text *error)
 	struct range_tlb *tlb = model->state;
 
 	(void)error;
-	tlb->capacity = emu_model_param(model, ENTRIES);
-	tlb->min_size = emu_model_param(model, MIN_PAGES) << EMU_SHIFT_4K;
+	tlb->capacity = emu_model_param(model, PARAM_ENTRIES);
+	tlb->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
 	tlb->entries = emu_zalloc(tlb->capacity * sizeof(*tlb->entries));
 	return tlb->entries ? 0 : -ENOMEM;
 }

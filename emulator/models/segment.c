@@ -8,10 +8,10 @@
 #include "lifetimes.h"
 #include "model.h"
 
-enum { REGIONS, NR_PARAMS };
+enum { PARAM_REGIONS, NR_PARAMS };
 
 static const struct emu_param params[NR_PARAMS + 1] = {
-	[REGIONS] = { .key = "regions", .initial = 4096, .min = 1, .max = 65536 },
+	[PARAM_REGIONS] = { .key = "regions", .initial = 4096, .min = 1, .max = 65536 },
 };
 
 enum { HITS, MISSES, IDEAL_HITS, IDEAL_MISSES, UNTRACKED_REGIONS };
@@ -37,7 +37,7 @@ static int segment_init(struct emu_model *model, struct emu_text *error)
 	struct direct_segment *segment = model->state;
 
 	(void)error;
-	return emu_lifetimes_init(&segment->lifetimes, emu_model_param(model, REGIONS));
+	return emu_lifetimes_init(&segment->lifetimes, emu_model_param(model, PARAM_REGIONS));
 }
 
 static void segment_destroy(struct emu_model *model)

@@ -12,12 +12,12 @@
 #define CONFIDENCE_TO_PREDICT	2
 #define CONFIDENCE_MAX		3
 
-enum { ENTRIES, WAYS, MIN_PAGES, NR_PARAMS };
+enum { PARAM_ENTRIES, PARAM_WAYS, PARAM_MIN_PAGES, NR_PARAMS };
 
 static const struct emu_param params[NR_PARAMS + 1] = {
-	[ENTRIES] = { .key = "entries", .initial = 32, .min = 1, .max = EMU_MAX_ENTRIES },
-	[WAYS] = { .key = "ways", .initial = 4, .min = 1, .max = EMU_MAX_WAYS },
-	[MIN_PAGES] = { .key = "min_pages", .initial = 32, .min = 1, .max = EMU_MAX_PAGES },
+	[PARAM_ENTRIES] = { .key = "entries", .initial = 32, .min = 1, .max = EMU_MAX_ENTRIES },
+	[PARAM_WAYS] = { .key = "ways", .initial = 4, .min = 1, .max = EMU_MAX_WAYS },
+	[PARAM_MIN_PAGES] = { .key = "min_pages", .initial = 32, .min = 1, .max = EMU_MAX_PAGES },
 };
 
 enum { CORRECT, MISPREDICTED, UNPREDICTED };
@@ -44,12 +44,12 @@ struct spot {
 static int spot_init(struct emu_model *model, struct emu_text *error)
 {
 	struct spot *spot = model->state;
-	u32 entries = emu_model_param(model, ENTRIES);
-	u32 ways = emu_model_param(model, WAYS);
+	u32 entries = emu_model_param(model, PARAM_ENTRIES);
+	u32 ways = emu_model_param(model, PARAM_WAYS);
 
 	if (emu_assoc_check(entries, ways, error))
 		return -EINVAL;
-	spot->min_size = emu_model_param(model, MIN_PAGES) << EMU_SHIFT_4K;
+	spot->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
 	spot->predictions = emu_zalloc(entries * sizeof(*spot->predictions));
 	return spot->predictions ? emu_assoc_init(&spot->pcs, entries, ways) : -ENOMEM;
 }

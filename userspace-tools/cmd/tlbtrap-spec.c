@@ -48,13 +48,14 @@ static int parse_options(char **args, struct options *options, struct emu_text *
 		if (check_one_spec(option, spec, error))
 			return -EINVAL;
 
-		if (!is_tlb) {
+		if (is_tlb && options->tlb)
+			return emu_refuse(error, "--tlb is given twice; keep one");
+
+		if (is_tlb) {
+			options->tlb = spec;
+		} else {
 			emu_print(&options->models, "%s%s", options->have_models ? " " : "", spec);
 			options->have_models = true;
-		} else if (options->tlb) {
-			return emu_refuse(error, "--tlb is given twice; keep one");
-		} else {
-			options->tlb = spec;
 		}
 	}
 	return 0;
