@@ -1,0 +1,14 @@
+"""Showing text that came from users or files."""
+
+import os
+
+
+def printable(text: str | os.PathLike[str]) -> str:
+    """Spell out control characters and non-UTF-8 bytes, which a terminal might obey."""
+    return "".join(c if c.isprintable() else _escape(c) for c in os.fspath(text))
+
+
+def _escape(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # how Python holds a byte that it could not decode
+        return f"\\x{ord(character) & 0xFF:02x}"
+    return character.encode("unicode_escape").decode()
