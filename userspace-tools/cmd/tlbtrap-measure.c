@@ -205,6 +205,8 @@ static int measure_process(const struct request *request, FILE *output,
 	attachment = tlbtrap_attach(request->pid, &request->trap, error);
 	if (attachment < 0)
 		return EXIT_FAILURE;
+	fprintf(stderr, "Trapping process %d; Ctrl-C ends it early and keeps the counts\n",
+		request->pid);
 
 	events[0] = signals;
 	events[1] = (struct pollfd){ .fd = attachment };

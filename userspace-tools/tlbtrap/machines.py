@@ -1,0 +1,146 @@
+"""Where a measurement runs: on this machine, or in the test VM."""
+
+import math
+import os
+import signal
+import struct
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from tlbtrap import build
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.vm import Vm
+
+RELAYED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+
+_NOTE_HEADER = struct.Struct("=III")  # an ELF note's name size, content size and type
+_NT_GNU_BUILD_ID = 3
+
+
+def tools_folder() -> Path:
+    """Where our static programs are. The VM is given its host's, and never builds."""
+    return Path(os.environ.get("TLBTRAP_TOOLS") or build.build_tools()) / "bin"
+
+
+class Machine(Protocol):
+    def run_tool(self, name: str, arguments: Sequence[str]) -> int:
+        """Run one of our programs on this process's standard streams, and return its status."""
+
+    def read(self, path: Path) -> str: ...
+
+    def write(self, path: Path, text: str) -> None: ...
+
+    def scratch_file(self) -> AbstractContextManager[Path]:
+        """An empty file in the machine's own file system."""
+
+    def is_up(self) -> bool: ...
+
+    def vm_options(self) -> dict[str, Any] | None: ...
+
+    def provenance(self) -> dict[str, Any]: ...
+
+
+class LocalMachine:
+    def run_tool(self, name: str, arguments: Sequence[str]) -> int:
+        # The measured program inherits every descriptor that the user gave us.
+        process = subprocess.Popen([tools_folder() / name, *arguments], close_fds=False)
+        with _relaying_signals(process):
+            status = process.wait()
+        return 128 - status if status < 0 else status
+
+    def read(self, path: Path) -> str:
+        return os.fsdecode(path.read_bytes())
+
+    def write(self, path: Path, text: str) -> None:
+        try:
+            path.write_text(text)
+        except PermissionError:
+            raise TlbtrapError(f"cannot write {path}: that needs root") from None
+
+    @contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        # In memory, so that a disk which the program fills cannot cost the counts.
+        with open(os.memfd_create("tlbtrap-measurement"), "rb") as file:
+            yield Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+
+    def is_up(self) -> bool:
+        return True
+
+    def vm_options(self) -> None:
+        return None
+
+    def provenance(self) -> dict[str, Any]:
+        kernel = {
+            "release": os.uname().release,
+            "build_id": _build_id(Path("/sys/kernel/notes")),
+            "module_build_id": _build_id(Path("/sys/module/tlbtrap/notes/.note.gnu.build-id")),
+        }
+        return {"kernel": kernel, "accelerator": None}
+
+
+class GuestMachine:
+    """A running VM. It can serve any number of measurements, one after another."""
+
+    def __init__(self, vm: Vm) -> None:
+        self.vm = vm
+
+    def run_tool(self, name: str, arguments: Sequence[str]) -> int:
+        return self.vm.passthrough([name, *arguments])
+
+    def read(self, path: Path) -> str:
+        return self._output_of("cat", path)
+
+    def write(self, path: Path, text: str) -> None:
+        self._output_of("tee", path, text=text)
+
+    @contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        path = Path(f"/run/tlbtrap-measurement-{os.urandom(6).hex()}")
+        self.write(path, "")
+        yield path  # /run goes with the VM
+
+    def is_up(self) -> bool:
+        return self.vm.running
+
+    def vm_options(self) -> dict[str, Any]:
+        return self.vm.options.describe()
+
+    def provenance(self) -> dict[str, Any]:
+        return self.vm.provenance
+
+    def _output_of(self, program: str, path: Path, text: str = "") -> str:
+        # The user's --timeout is meant for the measured program alone.
+        done = self.vm.run([program, path], input=text.encode(), timeout=math.inf)
+        if done.returncode:
+            raise TlbtrapError(f"in the VM: {done.stderr.decode(errors='replace').strip()}")
+        return os.fsdecode(done.stdout)
+
+
+@contextmanager
+def _relaying_signals(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Leave it to the process to act on a signal, so that we live to save its counts."""
+    with ExitStack() as stack:
+        for number in RELAYED_SIGNALS:
+            previous = signal.signal(number, lambda received, _: process.send_signal(received))
+            stack.callback(signal.signal, number, previous)
+        yield
+
+
+def _build_id(path: Path) -> str | None:
+    """The linker's hash of the running code, from a file of ELF notes."""
+    with suppress(OSError, struct.error):
+        notes = path.read_bytes()
+        while notes:
+            name_size, size, kind = _NOTE_HEADER.unpack_from(notes)
+            name, notes = _split_padded(notes[_NOTE_HEADER.size :], name_size)
+            content, notes = _split_padded(notes, size)
+            if (name, kind) == (b"GNU\0", _NT_GNU_BUILD_ID):
+                return content.hex()
+    return None
+
+
+def _split_padded(data: bytes, size: int) -> tuple[bytes, bytes]:
+    return data[:size], data[size + -size % 4 :]
