@@ -40,7 +40,7 @@ void job_fill_pollfds(struct pollfd *fds);
 
 /* guest.c */
 void guest_take_over(void);
-void guest_set_oom_score(const char *adjustment);
+bool guest_set_oom_score(const char *adjustment);
 _Noreturn void guest_power_off(void);
 
 #endif

@@ -14,13 +14,14 @@
 
 #include "agent.h"
 
-void guest_set_oom_score(const char *adjustment)
+bool guest_set_oom_score(const char *adjustment)
 {
 	int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	bool done = fd >= 0 && write(fd, adjustment, strlen(adjustment)) > 0;
 
-	if (fd < 0 || write(fd, adjustment, strlen(adjustment)) < 0)
-		err(1, "cannot set the OOM score");
-	close(fd);
+	if (fd >= 0)
+		close(fd);
+	return done;
 }
 
 void guest_take_over(void)
@@ -37,7 +38,8 @@ void guest_take_over(void)
 	/* Neither a busy guest nor a full one may pass for a hung one. */
 	if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority))
 		err(1, "cannot take real-time priority");
-	guest_set_oom_score("-1000");
+	if (!guest_set_oom_score("-1000"))
+		err(1, "cannot escape the OOM killer");
 
 	/* A page faulted in later could take a frame from the middle of a job's range. */
 	if (mlockall(MCL_CURRENT))

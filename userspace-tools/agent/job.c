@@ -4,6 +4,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -83,17 +84,23 @@ static char **take_strings(struct frame *frame, size_t count)
 	char **strings = calloc(count + 1, sizeof(*strings));
 
 	if (!strings)
-		err(STATUS_NOT_EXECUTABLE, "cannot hold the command line");
+		err(1, "cannot hold a command line");
 	for (size_t i = 0; i < count; i++)
 		strings[i] = frame_take_string(frame);
 	return strings;
 }
 
-static _Noreturn void exec_command(const struct job_request *request, struct frame *strings,
-				   const int child_fds[JOB_STREAMS])
+static _Noreturn void refuse_command(int status, const char *subject, const char *reason)
 {
-	const char *cwd = frame_take_string(strings);
-	char **argv = take_strings(strings, request->argc);
+	char line[PATH_MAX + 128];
+	int size = snprintf(line, sizeof(line), "tlbtrap: %.*s: %s\n", PATH_MAX, subject, reason);
+
+	_exit(write(STDERR_FILENO, line, size) < 0 ? EXIT_FAILURE : status);
+}
+
+/* Runs in the agent's own memory, so it must neither allocate nor use stdio's streams. */
+static _Noreturn void exec_command(const char *cwd, char **argv, const int child_fds[JOB_STREAMS])
+{
 	sigset_t none;
 
 	for (int i = 0; i < JOB_STREAMS; i++)
@@ -107,24 +114,44 @@ static _Noreturn void exec_command(const struct job_request *request, struct fra
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	guest_set_oom_score("0");
-	umask(request->umask);
-	environ = take_strings(strings, request->envc);
 
-	/* From here on the user reads the messages. */
-	program_invocation_short_name = "tlbtrap";
 	if (chdir(cwd))
-		err(STATUS_NOT_EXECUTABLE, "cannot enter %s", cwd);
+		refuse_command(STATUS_NOT_EXECUTABLE, cwd, strerror(errno));
 	execvp(argv[0], argv);
 	if (errno == ENOENT)
-		errx(STATUS_NOT_FOUND, "%s: command not found", argv[0]);
-	err(STATUS_NOT_EXECUTABLE, "%s: cannot execute", argv[0]);
+		refuse_command(STATUS_NOT_FOUND, argv[0], "command not found");
+	refuse_command(STATUS_NOT_EXECUTABLE, argv[0], strerror(errno));
+}
+
+/* Returns the child's PID, or a negative error number. */
+static pid_t spawn(const struct job_request *request, struct frame *strings,
+		   const int child_fds[JOB_STREAMS])
+{
+	const char *cwd = frame_take_string(strings);
+	char **argv = take_strings(strings, request->argc);
+	char **own_environment = environ;
+	pid_t pid;
+
+	environ = take_strings(strings, request->envc);	/* execvp() looks for PATH here */
+	umask(request->umask);
+
+	/* fork() would write-protect the agent's pages, and bring back the faults. */
+	pid = vfork();
+	if (pid == 0)
+		exec_command(cwd, argv, child_fds);
+	if (pid < 0)
+		pid = -errno;
+
+	free(environ);
+	environ = own_environment;
+	free(argv);
+	return pid;
 }
 
 void job_start(struct frame *frame)
 {
 	const struct job_request *request = frame_take(frame, sizeof(*request));
 	int child_fds[JOB_STREAMS];
-	int fork_error;
 
 	memset(&job, 0, sizeof(job));
 	job.wiring = request->wiring;
@@ -134,11 +161,7 @@ void job_start(struct frame *frame)
 	else
 		open_pipes(child_fds);
 
-	job.pid = fork();
-	fork_error = errno;
-	if (job.pid == 0)
-		exec_command(request, frame, child_fds);
-
+	job.pid = spawn(request, frame, child_fds);
 	for (int i = 0; i < JOB_STREAMS; i++) {
 		close(child_fds[i]);
 		if (job.pid < 0)
@@ -147,7 +170,7 @@ void job_start(struct frame *frame)
 			fcntl(job.streams[i].fd, F_SETFL, O_NONBLOCK);
 	}
 	if (job.pid < 0)
-		channel_send_failure("start", "a process", strerror(fork_error));
+		channel_send_failure("start", "a process", strerror(-job.pid));
 	else
 		job.state = JOB_ALIVE;
 }

@@ -67,12 +67,9 @@ def other_shares(kernel: Path, cwd: Path) -> list[Share]:
 
 
 def agent_script(tools: Share) -> str:
-    """What virtme-ng's init runs. Its own ports lose output, so all goes to the console."""
+    """What virtme-ng's init runs, with the console for its output."""
     mount = ["mount", "-n", "-t", "9p", "-o", f"{tools.mount_options},X-mount.mkdir"]
-    return (
-        "exec </dev/null >/dev/console 2>&1; "
-        f"{shlex.join([*mount, tools.tag, str(BIN)])} && exec {BIN}/tlbtrap-agent"
-    )
+    return f"{shlex.join([*mount, tools.tag, str(BIN)])} && exec {BIN}/tlbtrap-agent"
 
 
 def launcher_script() -> str:

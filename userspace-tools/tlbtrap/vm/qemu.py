@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tlbtrap import host
+from tlbtrap import build, host
 from tlbtrap.vm import guest
 from tlbtrap.vm.errors import VmError
 from tlbtrap.vm.options import VmOptions
@@ -33,26 +33,23 @@ def version() -> str:
 def command_line(
     options: VmOptions, image: Path, script: str, shares: Sequence[guest.Share], console: Path
 ) -> list[str]:
+    boot_args = [*BOOT_ARGS, f"PATH={_idle_services()}", *options.boot_args]
     # virtme-run only prints the command: as our own child, QEMU can be killed and awaited.
     virtme = [
         *(str(host.virtme_run()), "--dry-run", "--show-command", f"--qemu-bin={host.qemu()}"),
         *(f"--kimg={image}", "--mods=none", "--force-9p", f"--overlay-rwdir={guest.SCRATCH}"),
         *(f"--memory={options.memory.upper()}", f"--cpus={options.cpus}", "--name=tlbtrap"),
         *(["--disable-kvm"] if host.accelerator() != "kvm" else []),
-        *(f"--kopt={arg}" for arg in (*BOOT_ARGS, *options.boot_args)),
+        *(f"--kopt={arg}" for arg in boot_args),
         f"--script-sh={script}",
     ]
-    command = shlex.split(_output_of(virtme))
-    command += ["-set", f"chardev.console.path={console}"]  # -set takes commas as they are
-    command += ["-set", "chardev.ret.path=/dev/null"]
-    # virtme-ng adds six controllers, and the guest sets up queues for 31 ports on each.
-    command += ["-global", "virtio-serial-device.max_ports=2"]
+    command = _without_stdio(shlex.split(_output_of(virtme)))
+    command += ["-chardev", f"file,id=console,path={_escape(console)}"]
     if options.qemu_cpu:
         command += ["-cpu", options.qemu_cpu]
     for share in shares:
-        path = str(share.host_path).replace(",", ",,")
         access = "security_model=none,multidevs=remap" + ("" if share.writable else ",readonly=on")
-        command += ["-fsdev", f"local,id={share.tag},path={path},{access}"]
+        command += ["-fsdev", f"local,id={share.tag},path={_escape(share.host_path)},{access}"]
         command += ["-device", f"virtio-9p-pci,fsdev={share.tag},mount_tag={share.tag}"]
     return command
 
@@ -63,8 +60,8 @@ class Qemu:
     def __init__(self, command: Sequence[str], agent_port: socket.socket) -> None:
         port = [
             *("-chardev", f"socket,id=agent,fd={agent_port.fileno()}"),
-            *("-device", "virtio-serial-pci,id=agent-bus"),
-            *("-device", f"virtserialport,bus=agent-bus.0,chardev=agent,name={PORT_NAME}"),
+            *("-device", "virtio-serial-pci,max_ports=2"),
+            *("-device", f"virtserialport,chardev=agent,name={PORT_NAME}"),
         ]
         self._messages = os.memfd_create("qemu-messages")
         # The guard kills its group when its input closes, which even SIGKILL brings about.
@@ -101,6 +98,34 @@ class Qemu:
         self._process.wait()
         self._guard.communicate()
         os.close(self._messages)
+
+
+def _without_stdio(command: Sequence[str]) -> list[str]:
+    """Drop virtme-ng's ports and the console's back end. Its init then uses the console."""
+    kept: list[str] = []
+    for word in command:
+        if kept[-1:] == ["-chardev"] or word.startswith(("virtio-serial-", "virtserialport,")):
+            kept.pop()
+        else:
+            kept.append(word)
+    return kept
+
+
+def _idle_services() -> Path:
+    """A folder for the PATH of virtme-ng's init, in which two programs do nothing.
+
+    They would take most of the boot's time, and the guest needs no more than devtmpfs gives.
+    """
+    folder = build.cache_dir() / "idle-services"
+    folder.mkdir(exist_ok=True)
+    for name in ("systemd-tmpfiles", "udevadm"):
+        with suppress(FileExistsError):
+            (folder / name).symlink_to("/bin/true")
+    return folder
+
+
+def _escape(path: Path) -> str:
+    return str(path).replace(",", ",,")
 
 
 def _output_of(command: Sequence[str]) -> str:

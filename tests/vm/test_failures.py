@@ -1,0 +1,67 @@
+"""A VM that fails says why, keeps its console log, and stops. Each test costs a boot."""
+
+import pytest
+
+from tlbtrap.vm import Vm, VmError, VmOptions, link
+
+
+@pytest.fixture
+def fails(tmp_path):
+    """Run a script in a VM of its own, expect a VmError, and return the console log's text."""
+
+    def run(script, cause, **options):
+        vm = Vm(VmOptions(memory="512M", **options), tmp_path)
+        with pytest.raises(VmError, match=cause) as failure, vm:
+            vm.run(["sh", "-c", script])
+        assert not vm.running
+        [message] = str(failure.value).splitlines()
+        assert str(vm.console_log) in message
+        log = vm.console_log.read_text()
+        vm.console_log.unlink()
+        return log
+
+    return run
+
+
+def test_panic(fails):
+    log = fails("echo c >/proc/sysrq-trigger", "Kernel panic - not syncing: sysrq triggered crash")
+    assert "Call Trace" in log
+
+
+def test_a_warning_at_shutdown(tmp_path):
+    with Vm(VmOptions(memory="512M"), tmp_path) as vm:
+        # The kernel holds an unfinished line back until its next message: its farewell.
+        vm.run(["sh", "-c", "printf '<4>WARNING: at the very end' >/dev/kmsg"])
+        with pytest.raises(VmError, match="WARNING: at the very end"):
+            vm.stop()
+    vm.console_log.unlink()
+
+
+def test_hang(fails, monkeypatch):
+    monkeypatch.setattr(link, "HANG_SECONDS", 5)
+    fails("kill -STOP $PPID", "the guest hangs")
+
+
+def test_a_timeout_outlasts_silence_and_keeps_what_was_written(fails, tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "HANG_SECONDS", 5)
+    fails("exec >out; echo so far; sleep 1000", "timed out after 7 seconds", timeout=7)
+    assert (tmp_path / "out").read_text() == "so far\n"
+
+
+def test_qemu_refuses(fails):
+    fails("true", "QEMU failed: .*no-such-cpu", qemu_cpu="no-such-cpu")
+
+
+def test_the_boot_fails(fails):
+    fails("true", "Kernel panic .* Unable to mount root fs", boot_args=("rootfstype=none",))
+
+
+def test_the_module_refuses(fails):
+    fails("true", "cannot load tlbtrap.ko: tlbtrap: ", qemu_cpu="max,phys-bits=52")
+
+
+def test_a_warning_fails_its_command_and_the_shared_vm_boots_again(vm):
+    with pytest.raises(VmError, match="the guest kernel failed: WARNING: on purpose"):
+        vm.run(["sh", "-c", "echo '<4>WARNING: on purpose' >/dev/kmsg"])
+    vm.console_log.unlink()
+    assert vm.run(["true"]).returncode == 0
