@@ -1,0 +1,1 @@
+"""The emulator on the host, under AddressSanitizer and UndefinedBehaviorSanitizer."""

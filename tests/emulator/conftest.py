@@ -1,0 +1,40 @@
+"""Builds the emulator with sanitizers, once, and gives each test its own driver process."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from .driver import Emulator
+
+HERE = Path(__file__).resolve().parent
+TOP_DIR = HERE.parents[1]
+SOURCE_DIR = TOP_DIR / "emulator"
+COMPILE = [
+    os.environ.get("CC", "cc"),
+    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE_DIR}"),
+    *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
+]
+
+
+@pytest.fixture(scope="session")
+def sanitized_emulator_dir(tmp_path_factory) -> Path:
+    """Holds the programs `driver` and `tlbtrap-spec`."""
+    directory = tmp_path_factory.mktemp("emulator")
+
+    def compile_there(*arguments):
+        subprocess.run([*COMPILE, *arguments], cwd=directory, check=True)
+
+    compile_there("-c", *SOURCE_DIR.glob("*.c"), *SOURCE_DIR.glob("models/*.c"))
+    objects = list(directory.glob("*.o"))
+    compile_there("-o", "driver", "-Wl,--wrap=calloc", HERE / "driver.c", *objects)
+    compile_there("-o", "tlbtrap-spec", TOP_DIR / "userspace-tools/cmd/tlbtrap-spec.c", *objects)
+    return directory
+
+
+@pytest.fixture
+def emu(sanitized_emulator_dir):
+    emulator = Emulator(sanitized_emulator_dir / "driver")
+    yield emulator
+    emulator.close()
