@@ -69,7 +69,7 @@ def test_what_is_removed_from_the_checkout_leaves_the_build(checkout):
 def test_a_module_is_never_paired_with_the_image_of_other_patches(checkout):
     checkout.build()
     checkout.write({"mm-patches/files/mm/tlbtrap/arm.c": "disarm\n"})
-    checkout.build()
+    assert image(checkout.build()) != IMAGE
     checkout.write({"mm-patches/files/mm/tlbtrap/arm.c": "arm\n", "kmod/main.c": "changed\n"})
     assert image(checkout.build()) == IMAGE
 
