@@ -65,6 +65,17 @@ def test_the_working_directory_is_coherent(vm, shared_dir):
         assert file.read_bytes() == text + b"+"
 
 
+def test_what_a_background_child_has_written_reaches_the_host(vm, shared_dir):
+    pid = sh(vm, "exec 3>held; echo open >&3; sleep 1000 & echo $!").stdout.strip()
+    assert (shared_dir / "held").read_text() == "open\n"
+    vm.run(["kill", pid])
+
+
+def test_a_file_survives_stat_while_it_is_written(vm, shared_dir):
+    sh(vm, "(seq 200000 >growing; touch grown) & until test -s growing -a -e grown; do :; done")
+    assert (shared_dir / "growing").read_text().split() == [str(n + 1) for n in range(200000)]
+
+
 def test_shared_mappings_reach_the_host(vm, shared_dir):
     (shared_dir / "mapped").write_bytes(b"." * 8192)
     code = "import mmap; f = open('mapped', 'r+b'); mmap.mmap(f.fileno(), 0)[4095:4097] = b'ab'"

@@ -48,8 +48,10 @@ void guest_take_over(void)
 
 void guest_power_off(void)
 {
-	/* Wait for the teardown: it flushes shared mappings, and it may warn. */
 	kill(-1, SIGKILL);
+	sync();	/* now, in case a process cannot die */
+
+	/* Wait for the teardown: it flushes shared mappings, and it may warn. */
 	while (wait(NULL) > 0)
 		;
 	sync();

@@ -17,7 +17,8 @@ SCRATCH = Path("/tmp")
 
 _9P = "version=9p2000.L,trans=virtio,access=any,msize=524288"
 CACHED = f"{_9P},cache=loose"
-# Reads and writes go straight to the host; the cache serves only mmap().
+# Reads and writes go straight to the host; the cache serves only mmap(). Without directio they
+# are ten times faster, but a stat() during a write shrinks the cached file and loses data.
 COHERENT = f"{_9P},cache=mmap,directio"
 
 # virtme-ng covers these with empty file systems.

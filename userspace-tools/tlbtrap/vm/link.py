@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from tlbtrap.vm.console import Console
 from tlbtrap.vm.errors import GuestFailure
-from tlbtrap.vm.protocol import Channel, Frame, FrameType
+from tlbtrap.vm.protocol import HEARTBEAT_SECONDS, Channel, Frame, FrameType
 
 TICK_SECONDS = 0.25
 # Longer than the kernel's soft-lockup detector takes, because that can say where it hangs.
@@ -21,11 +21,18 @@ class Link:
         self._console = console
         self._silent_seconds = 0.0
         self._next_scan = 0.0
+        self._booted = False
+
+    def is_healthy(self) -> bool:
+        """Whether the agent can be expected to shut the guest down."""
+        heard_lately = self._silent_seconds < 3 * HEARTBEAT_SECONDS
+        return self._booted and heard_lately and not self._console.complaint()
 
     def await_boot(self) -> None:
         while not self.channel.received:
             self._wait({}, BOOT_SECONDS)
         self.channel.received.popleft()
+        self._booted = True
 
     def request(self, kind: FrameType, payload: bytes) -> None:
         self.channel.send(Frame(kind, payload=payload))

@@ -36,8 +36,10 @@ from tlbtrap.vm.streams import (
 )
 
 SHUTDOWN_SECONDS = 120
-# After a failure or an interrupt: time for the guest to sync, or to finish its backtrace.
-GRACE_SECONDS = 5
+# After a timeout or an interrupt: time for the guest to write its files out.
+SYNC_SECONDS = 30
+# Time for a sick guest to finish its backtrace.
+GRACE_SECONDS = 3
 
 
 class _Boot(NamedTuple):
@@ -194,7 +196,8 @@ class Vm:
         self._boot = None
         try:
             boot.link.channel.close()
-            return boot.qemu.wait(GRACE_SECONDS), boot.qemu.messages()
+            seconds = SYNC_SECONDS if boot.link.is_healthy() else GRACE_SECONDS
+            return boot.qemu.wait(seconds), boot.qemu.messages()
         finally:
             boot.qemu.kill()
 

@@ -12,6 +12,7 @@ from tlbtrap.vm.errors import Disconnected
 
 PORT_NAME = "tlbtrap.agent"
 DATA_MAX = 65536
+HEARTBEAT_SECONDS = 1
 
 HEADER = struct.Struct("<HHI")  # type, arg, size
 JOB_REQUEST = struct.Struct("<IIIIHH")  # wiring, umask, argc, envc, rows, columns

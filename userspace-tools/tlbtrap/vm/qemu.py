@@ -64,10 +64,11 @@ class Qemu:
             *("-device", f"virtserialport,chardev=agent,name={PORT_NAME}"),
         ]
         self._messages = os.memfd_create("qemu-messages")
-        # The guard kills its group when its input closes, which even SIGKILL brings about.
-        # The group also keeps the terminal's Ctrl-C from QEMU, so that the guest can sync.
+        # The guard kills its group when its input closes, which even SIGKILL brings about;
+        # a healthy guest syncs and stops within the second. The group also keeps the
+        # terminal's Ctrl-C from QEMU.
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", "read -r _; kill -s KILL 0"],
+            ["/bin/sh", "-c", "read -r _ || sleep 1; kill -s KILL 0"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -96,7 +97,7 @@ class Qemu:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._guard.communicate()
+        self._guard.communicate(b"\n")
         os.close(self._messages)
 
 
