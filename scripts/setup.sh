@@ -21,8 +21,9 @@ install_packages() {
 	echo "Installing Debian packages${sudo:+ with sudo}: $*"
 	# One unreachable repository need not stop the installation.
 	"${sudo[@]}" apt-get -qq update || true
+	# Without descriptor 9, or a daemon that a package starts would hold our lock for good.
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-		apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" ||
+		apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" 9<&- ||
 		fail "apt-get failed. On Debian 12, linux-source-6.12 is in bookworm-security;" \
 			"or set TLBTRAP_LINUX to a Linux 6.12.y tarball or tree"
 }
