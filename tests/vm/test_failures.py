@@ -9,8 +9,8 @@ from tlbtrap.vm import Vm, VmError, VmOptions, link
 def fails(tmp_path):
     """Run a script in a VM of its own, expect a VmError, and return the console log's text."""
 
-    def run(script, cause, **options):
-        vm = Vm(VmOptions(memory="512M", **options), tmp_path)
+    def run(script, cause, timeout=120, **options):
+        vm = Vm(VmOptions(memory="512M", timeout=timeout, **options), tmp_path)
         with pytest.raises(VmError, match=cause) as failure, vm:
             vm.run(["sh", "-c", script])
         assert not vm.running
@@ -42,7 +42,7 @@ def test_hang(fails, monkeypatch):
     fails("kill -STOP $PPID", "the guest hangs")
 
 
-def test_a_timeout_outlasts_silence_and_keeps_what_was_written(fails, tmp_path, monkeypatch):
+def test_a_silent_command_times_out_and_is_not_taken_for_a_hang(fails, tmp_path, monkeypatch):
     monkeypatch.setattr(link, "HANG_SECONDS", 5)
     fails("exec >out; echo so far; sleep 1000", "timed out after 7 seconds", timeout=7)
     assert (tmp_path / "out").read_text() == "so far\n"
