@@ -210,7 +210,7 @@ int attachment_open(struct tlbtrap_request *request)
 	tlbtrap_get();
 
 	scoped_guard(mutex, &att->life) {
-		ret = start(att, request) ?: handle_create(att);
+		ret = start(att, request) ?: registry_publish(att) ?: handle_create(att);
 		if (ret < 0) {
 			/* A refused attach leaves no record. */
 			att->flags &= ~TLBTRAP_PERSIST;

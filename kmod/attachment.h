@@ -28,7 +28,7 @@ struct attachment_counters {
 	u64 traps;
 	u64 raced;		/* the entry was no longer poisoned */
 	u64 rewritten;		/* a resident entry had been written anew */
-	u64 spared;		/* evictions that the grace period put off */
+	u64 spared;		/* evictions that had to be put off */
 	u64 execs;
 	u64 lost_execs;		/* the new program could not be armed */
 	atomic64_t untrappable;
@@ -84,8 +84,8 @@ void attachment_exec(void);
 void attachment_exit(void);
 
 /* residency.c */
-bool residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
-		    unsigned long error_code, unsigned long addr);
+enum tlbtrap_outcome residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
+				    unsigned long error_code, unsigned long addr);
 void residency_flush(struct tlbtrap_attachment *att, const struct tlbtrap_flush *flush);
 
 /* regions.c */
@@ -98,6 +98,7 @@ void regions_start_program(struct tlbtrap_attachment *att);
 int registry_init(void);
 void registry_exit(void);
 int registry_add(struct tlbtrap_attachment *att);
+int registry_publish(struct tlbtrap_attachment *att);
 void registry_remove(struct tlbtrap_attachment *att);
 void registry_keep(struct tlbtrap_attachment *att);
 struct tlbtrap_attachment *registry_get_live(struct pid *pid);

@@ -43,19 +43,21 @@ static inline void grace_need(struct grace *grace, unsigned long page)
 	grace->needed[grace->nr_needed++ % GRACE_PAGES] = page;
 }
 
-/* Returns true if the evicted @page is to stay unpoisoned for now. */
+static inline bool grace_needs(const struct grace *grace, unsigned long page)
+{
+	for (unsigned int i = 0; i < min(grace->nr_needed, GRACE_PAGES); i++)
+		if (grace->needed[i] == page)
+			return true;
+	return false;
+}
+
+/* Puts off an eviction until the next instruction's trap, if there is room. */
 static inline bool grace_spare(struct grace *grace, unsigned long page)
 {
 	if (grace->nr_spared == GRACE_PAGES)
 		return false;
-
-	for (unsigned int i = 0; i < min(grace->nr_needed, GRACE_PAGES); i++) {
-		if (grace->needed[i] == page) {
-			grace->spared[grace->nr_spared++] = page;
-			return true;
-		}
-	}
-	return false;
+	grace->spared[grace->nr_spared++] = page;
+	return true;
 }
 
 #endif /* TLBTRAP_GRACE_H */

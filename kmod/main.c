@@ -9,11 +9,6 @@
 
 #include "attachment.h"
 
-static void count_untrappable(struct tlbtrap_attachment *att)
-{
-	atomic64_inc(&att->counters.untrappable);
-}
-
 static void count_child(struct tlbtrap_attachment *att)
 {
 	atomic64_inc(&att->counters.children);
@@ -24,7 +19,6 @@ static const struct tlbtrap_consumer consumer = {
 	.exec		= attachment_exec,
 	.exit		= attachment_exit,
 	.trap		= residency_trap,
-	.untrappable	= count_untrappable,
 	.flush		= residency_flush,
 	.forked		= count_child,
 	.mapped		= regions_mapped,

@@ -113,3 +113,15 @@ void range_complete(struct mm_struct *mm, struct range_cache *cache,
 	if (work >= enough)
 		range_cache_store(cache, range);
 }
+
+/* Drops what a flush of [@start, @end) may have made untrue. */
+void ranges_forget(struct mm_struct *mm, struct range_cache *cache,
+		   unsigned long start, unsigned long end)
+{
+	struct tlbtrap_leaf leaf;
+
+	/* Migration clears a whole hugetlb page, and then flushes its first 4 KiB. */
+	if (start < TASK_SIZE_MAX && !tlbtrap_find_leaf(mm, start, &leaf))
+		end = max(end, range_of_leaf(&leaf, start).end);
+	range_cache_forget(cache, start, end);
+}

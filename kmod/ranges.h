@@ -32,5 +32,7 @@ unsigned long range_scan_table(struct page_range *range, const struct tlbtrap_le
 			       bool upwards, unsigned long limit);
 void range_complete(struct mm_struct *mm, struct range_cache *cache,
 		    struct page_range *range);
+void ranges_forget(struct mm_struct *mm, struct range_cache *cache,
+		   unsigned long start, unsigned long end);
 
 #endif /* TLBTRAP_RANGES_H */

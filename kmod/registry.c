@@ -2,8 +2,8 @@
 /*
  * The attachments by process, each with its folder in /proc/tlbtrap.
  *
- * Every exec and exit in the system looks here, so registry_lock is never held
- * while waiting for a target's locks.
+ * Removing a folder waits for its readers, who can stall for as long as they like.
+ * Every exec and exit in the system looks here, so those take only list_lock.
  */
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
@@ -14,6 +14,8 @@
 #define MAX_KEPT	128
 
 static DEFINE_MUTEX(registry_lock);
+/* Inside registry_lock. Changing a list takes both, and reading it either. */
+static DEFINE_SPINLOCK(list_lock);
 /* Each entry holds a reference, and no two have the same PID. */
 static LIST_HEAD(active);
 static LIST_HEAD(kept);		/* oldest first */
@@ -27,26 +29,12 @@ static int config_show(struct seq_file *m, void *unused)
 	return 0;
 }
 
-static int add_to_proc(struct tlbtrap_attachment *att)
-{
-	char name[16];
-
-	snprintf(name, sizeof(name), "%d", pid_nr(att->pid));
-	att->proc_dir = proc_mkdir(name, proc_root);
-	if (att->proc_dir &&
-	    proc_create_single_data("config", 0444, att->proc_dir, config_show, att) &&
-	    proc_create_single_data("stats", 0444, att->proc_dir, stats_show, att))
-		return 0;
-
-	proc_remove(att->proc_dir);
-	return -ENOMEM;
-}
-
 static void drop(struct tlbtrap_attachment *att)
 {
 	/* Waits for readers, and fails their later reads. */
 	proc_remove(att->proc_dir);
-	list_del_init(&att->node);
+	scoped_guard(spinlock, &list_lock)
+		list_del_init(&att->node);
 	attachment_put(att);
 }
 
@@ -65,7 +53,6 @@ static struct tlbtrap_attachment *find(struct list_head *list, pid_t nr)
 int registry_add(struct tlbtrap_attachment *att)
 {
 	struct tlbtrap_attachment *old;
-	int err;
 
 	guard(mutex)(&registry_lock);
 
@@ -75,12 +62,26 @@ int registry_add(struct tlbtrap_attachment *att)
 	if (old)
 		drop(old);
 
-	err = add_to_proc(att);
-	if (err)
-		return err;
 	kref_get(&att->refs);
-	list_add(&att->node, &active);
+	scoped_guard(spinlock, &list_lock)
+		list_add(&att->node, &active);
 	return 0;
+}
+
+/* A step of its own, so that a folder is a sign that counting has begun. */
+int registry_publish(struct tlbtrap_attachment *att)
+{
+	char name[16];
+
+	guard(mutex)(&registry_lock);
+
+	snprintf(name, sizeof(name), "%d", pid_nr(att->pid));
+	att->proc_dir = proc_mkdir(name, proc_root);
+	if (att->proc_dir &&
+	    proc_create_single_data("config", 0444, att->proc_dir, config_show, att) &&
+	    proc_create_single_data("stats", 0444, att->proc_dir, stats_show, att))
+		return 0;
+	return -ENOMEM;
 }
 
 /* Does nothing if @att was never added, or has been replaced. */
@@ -99,7 +100,8 @@ void registry_keep(struct tlbtrap_attachment *att)
 
 	if (list_empty(&att->node))
 		return;
-	list_move_tail(&att->node, &kept);
+	scoped_guard(spinlock, &list_lock)
+		list_move_tail(&att->node, &kept);
 	if (list_count_nodes(&kept) > MAX_KEPT)
 		drop(list_first_entry(&kept, struct tlbtrap_attachment, node));
 }
@@ -109,7 +111,7 @@ struct tlbtrap_attachment *registry_get_live(struct pid *pid)
 {
 	struct tlbtrap_attachment *att;
 
-	guard(mutex)(&registry_lock);
+	guard(spinlock)(&list_lock);
 
 	att = find(&active, pid_nr(pid));
 	if (!att || READ_ONCE(att->finished))

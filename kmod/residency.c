@@ -15,6 +15,7 @@
 
 /* Pages that were poisoned, and that the real TLBs may still hold. */
 struct evictions {
+	bool can_flush;
 	unsigned int count;
 	unsigned long pages[GRACE_PAGES + 1];
 };
@@ -45,10 +46,24 @@ static struct grace *enter_instruction(struct tlbtrap_attachment *att,
 	if (grace->instruction != instruction) {
 		grace->instruction = instruction;
 		grace->nr_needed = 0;
-		while (grace->nr_spared)
+		while (grace->nr_spared && evictions->can_flush)
 			evict(att, grace->spared[--grace->nr_spared], evictions);
 	}
 	return grace;
+}
+
+static void evict_or_spare(struct tlbtrap_attachment *att, struct grace *grace,
+			   unsigned long page, struct evictions *evictions)
+{
+	if ((!evictions->can_flush || grace_needs(grace, page)) && grace_spare(grace, page)) {
+		att->counters.spared++;
+	} else if (evictions->can_flush) {
+		evict(att, page, evictions);
+	} else {
+		/* The real TLB will hide misses on it until it drops the page itself. */
+		poison(att, page);
+		att->counters.spared++;
+	}
 }
 
 static enum emu_access access_kind(struct pt_regs *regs, unsigned long error_code)
@@ -101,26 +116,32 @@ static void model_miss(struct tlbtrap_attachment *att, const struct pt_regs *reg
 		break;
 	}
 
-	if (evicted.shift) {
-		if (grace_spare(grace, evicted.va))
-			att->counters.spared++;
-		else
-			evict(att, evicted.va, evictions);
-	}
+	if (evicted.shift)
+		evict_or_spare(att, grace, evicted.va, evictions);
 	grace_need(grace, miss->va & (~0UL << leaf->shift));
 }
 
-bool residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
-		    unsigned long error_code, unsigned long addr)
+enum tlbtrap_outcome residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
+				    unsigned long error_code, unsigned long addr)
 {
 	struct emu_miss miss = { .va = addr, .access = access_kind(regs, error_code) };
 	struct evictions evictions;
 	struct tlbtrap_leaf leaf;
 	bool was_poisoned;
 
+	evictions.can_flush = !irqs_disabled();
 	evictions.count = 0;
 
-	spin_lock(&att->lock);
+	/*
+	 * With interrupts off a task's access must still succeed in the end, as a PI
+	 * futex retries until it does. But it cannot wait: it may hold the lock.
+	 */
+	if (evictions.can_flush) {
+		spin_lock(&att->lock);
+	} else if (!in_task() || !spin_trylock(&att->lock)) {
+		atomic64_inc(&att->counters.untrappable);
+		return TLBTRAP_DECLINED;
+	}
 	att->counters.traps++;
 	was_poisoned = tlbtrap_find_leaf(att->mm, addr, &leaf) &&
 		       tlbtrap_set_poison(&leaf, false);
@@ -135,7 +156,7 @@ bool residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
 	/* Outside the lock, because a flush waits for other CPUs. */
 	while (evictions.count)
 		tlbtrap_flush_page(att->mm, evictions.pages[--evictions.count]);
-	return was_poisoned;
+	return was_poisoned ? TLBTRAP_RESOLVED : TLBTRAP_NOT_POISONED;
 }
 
 /* The flush that is on its way takes the page out of the real TLBs. */
@@ -155,6 +176,6 @@ void residency_flush(struct tlbtrap_attachment *att, const struct tlbtrap_flush 
 
 	guard(spinlock)(&att->lock);
 
-	range_cache_forget(&att->ranges, flush->start, flush->end);
+	ranges_forget(att->mm, &att->ranges, flush->start, flush->end);
 	emu_invalidate(att->emu, &invalidation, poison_dropped, att);
 }

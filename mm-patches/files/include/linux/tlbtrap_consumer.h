@@ -50,16 +50,19 @@ struct tlbtrap_flush {
 	bool everything;
 };
 
+enum tlbtrap_outcome {
+	TLBTRAP_RESOLVED,
+	TLBTRAP_NOT_POISONED,
+	TLBTRAP_DECLINED,	/* fail the access, as if the page were absent */
+};
+
 /**
  * struct tlbtrap_consumer - the callbacks, all mandatory
  * @attach: Serves the system call, and returns its result. May sleep.
  * @exec: Any process has just switched to its new mm. May sleep.
  * @exit: The last thread of any process is exiting. May sleep.
- * @trap: The current task touched a poisoned entry. Interrupts are on, but it
- *	may hold any lock, page-table locks included. Returns false if the
- *	entry turned out not to be poisoned.
- * @untrappable: The same in an interrupt, or with interrupts off, where no
- *	TLB flush is possible. The access has been failed.
+ * @trap: This CPU touched a poisoned entry, and may hold any lock. Interrupts
+ *	are on, unless it had them off or is serving an interrupt.
  * @flush: Called by any task, in atomic context. Every unlinked page table is
  *	flushed before it is freed, so a lock taken here also makes it safe
  *	to call tlbtrap_find_leaf() under that lock.
@@ -75,9 +78,9 @@ struct tlbtrap_consumer {
 	int (*attach)(struct tlbtrap_request *request);
 	void (*exec)(void);
 	void (*exit)(void);
-	bool (*trap)(struct tlbtrap_attachment *att, struct pt_regs *regs,
-		     unsigned long error_code, unsigned long addr);
-	void (*untrappable)(struct tlbtrap_attachment *att);
+	enum tlbtrap_outcome (*trap)(struct tlbtrap_attachment *att,
+				     struct pt_regs *regs,
+				     unsigned long error_code, unsigned long addr);
 	void (*flush)(struct tlbtrap_attachment *att,
 		      const struct tlbtrap_flush *flush);
 	void (*forked)(struct tlbtrap_attachment *att);

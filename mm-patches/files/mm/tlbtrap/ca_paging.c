@@ -7,7 +7,6 @@
  *
  * An offset covers a span of the VMA, normally all of it. There are more spans
  * only when the VMA grows, when no free run is long enough, or after failures.
- * Spans count in page indexes, which survive mremap().
  *
  * Lock order: placement->lock, then rover_lock or zone->lock.
  */
@@ -18,7 +17,8 @@
 
 #include "paging.h"
 
-#define MAX_SPANS	64
+/* Anyone can ask for a placement that does not fit, and a drain costs every CPU. */
+#define DRAIN_INTERVAL	(HZ / 10)
 
 /* Smaller VMAs are not worth breaking a free block for. */
 #define MIN_VMA_PAGES	32
@@ -31,20 +31,12 @@
  */
 unsigned int ca_failures_to_replace = 8;
 
-struct span {
-	pgoff_t start;
-	pgoff_t end;
-	unsigned long offset;	/* pfn - index, modulo 2^64 */
-};
-
 struct paging_placement {
 	spinlock_t lock;	/* guards the rest, against concurrent faults */
 	unsigned int failures;	/* of huge-page targets, since the last hit */
 	pgoff_t last_hit;
 	unsigned long spill;	/* the free half of the last spill's block, or 0 */
-	unsigned long next_drain;
-	unsigned int nr_spans;
-	struct span spans[MAX_SPANS];	/* disjoint, oldest first */
+	struct span_list placed;
 };
 
 static struct paging_placement *placement_of(struct anon_vma *anon_vma)
@@ -60,7 +52,6 @@ static struct paging_placement *placement_of(struct anon_vma *anon_vma)
 	if (!placement)
 		return NULL;
 	spin_lock_init(&placement->lock);
-	placement->next_drain = jiffies;
 
 	winner = cmpxchg(&anon_vma->placement, NULL, placement);
 	if (winner) {
@@ -84,10 +75,10 @@ static pgoff_t fault_index(const struct paging_request *request)
 	return linear_page_index(request->vma, request->addr);
 }
 
-static struct span *find_span(struct paging_placement *placement, pgoff_t index)
+static struct span *find_span(struct span_list *placed, pgoff_t index)
 {
-	for (unsigned int i = placement->nr_spans; i--; ) {
-		struct span *span = &placement->spans[i];
+	for (unsigned int i = placed->count; i--; ) {
+		struct span *span = &placed->spans[i];
 
 		if (index >= span->start && index < span->end)
 			return span;
@@ -95,39 +86,54 @@ static struct span *find_span(struct paging_placement *placement, pgoff_t index)
 	return NULL;
 }
 
-static void drop_span(struct paging_placement *placement, struct span *span)
+static void drop_span(struct span_list *placed, struct span *span)
 {
-	struct span *end = placement->spans + --placement->nr_spans;
+	struct span *end = placed->spans + --placed->count;
 
 	memmove(span, span + 1, (end - span) * sizeof(*span));
+}
+
+static struct span *add_span(struct span_list *placed, struct span span)
+{
+	if (placed->count == MAX_SPANS)
+		drop_span(placed, placed->spans);
+	placed->spans[placed->count] = span;
+	return &placed->spans[placed->count++];
+}
+
+/* The widest span around @index that would overlap no other. */
+static struct span gap_around(const struct span_list *placed, pgoff_t index)
+{
+	struct span gap = { .end = ULONG_MAX };
+
+	for (unsigned int i = 0; i < placed->count; i++) {
+		const struct span *span = &placed->spans[i];
+
+		if (span->end <= index)
+			gap.start = max(gap.start, span->end);
+		else
+			gap.end = min(gap.end, span->start);
+	}
+	return gap;
 }
 
 /*
  * The indexes around the fault that no span covers. Where the VMA has grown past
  * a span it is likely to grow again, so leave room for it to double.
  */
-static struct span unplaced_part(struct paging_placement *placement,
+static struct span unplaced_part(const struct span_list *placed,
 				 const struct paging_request *request)
 {
 	struct vm_area_struct *vma = request->vma;
-	pgoff_t index = fault_index(request), floor = 0, ceiling = ULONG_MAX;
+	struct span gap = gap_around(placed, fault_index(request));
 	pgoff_t start = vma->vm_pgoff, end = start + vma_pages(vma);
 	unsigned long headroom = min(vma_pages(vma), node_present_pages(request->nid) / 16);
 
-	for (unsigned int i = 0; i < placement->nr_spans; i++) {
-		const struct span *span = &placement->spans[i];
-
-		if (span->end <= index)
-			floor = max(floor, span->end);
-		else
-			ceiling = min(ceiling, span->start);
-	}
-
-	if (floor > start)
+	if (gap.start > start)
 		end += headroom;
-	else if (ceiling < end)
+	else if (gap.end < end)
 		start -= min(start, headroom);
-	return (struct span) { .start = max(start, floor), .end = min(end, ceiling) };
+	return (struct span) { .start = max(start, gap.start), .end = min(end, gap.end) };
 }
 
 /* How far into a huge page @index lies. Its frame must lie as far. */
@@ -146,49 +152,53 @@ static unsigned long frames_needed(const struct paging_request *request,
  * A part that fits in one block goes where the ordinary allocator works. Behind
  * the rover, the many small VMAs would cut up every long run in turn.
  */
-static bool choose_run(const struct paging_request *request, unsigned long pages,
-		       struct frame_run *run)
+static bool choose_run(const struct span_list *placed, const struct paging_request *request,
+		       unsigned long pages, struct frame_run *run)
 {
 	if (pages > MAX_ORDER_NR_PAGES)
-		return next_fit_run(request, pages, run);
+		return next_fit_run(request, placed, pages, run);
 	if (!next_fit_low_block(request, &run->start))
 		return false;
 	run->end = run->start + MAX_ORDER_NR_PAGES;
 	return true;
 }
 
-static struct span *place(struct paging_placement *placement,
-			  const struct paging_request *request)
+static struct span *place(struct span_list *placed, const struct paging_request *request)
 {
-	struct span part = unplaced_part(placement, request);
+	struct span part = unplaced_part(placed, request);
+	unsigned long needed = frames_needed(request, &part);
+	unsigned long frames, skipped = 0;
 	pgoff_t index = fault_index(request);
 	struct frame_run run;
-	unsigned long frames;
 	pgoff_t base;
 
-	if (!choose_run(request, frames_needed(request, &part), &run))
+	if (!choose_run(placed, request, needed, &run))
 		return NULL;
 	frames = run.end - run.start;
 
 	/* The index that the run's first frame stands for; it may wrap below 0. */
 	base = part.start - huge_skew(request, part.start);
-	/* A short run takes the run-sized piece of the part that holds the fault. */
-	base += rounddown(index - base, frames);
-
-	/* What the last block has to spare is room to grow, up to the next span. */
-	if (index - base < index - part.start)
+	/* A short run is used in full, for a piece of the part that holds the fault. */
+	if (frames < needed)
+		skipped = min(rounddown(index - base, frames), ALIGN(needed - frames, HUGE_PAGES));
+	if (skipped) {
+		base += skipped;
 		part.start = base;
-	part.end = base + frames;
-	for (unsigned int i = 0; i < placement->nr_spans; i++)
-		if (placement->spans[i].start > index)
-			part.end = min(part.end, placement->spans[i].start);
+	}
+	/* What the last block has to spare is room to grow. */
+	part.end = min(base + frames, gap_around(placed, index).end);
 	part.offset = run.start - base;
 
-	if (placement->nr_spans == MAX_SPANS)
-		drop_span(placement, placement->spans);
-	placement->spans[placement->nr_spans] = part;
 	paging_count(PAGING_PLACED);
-	return &placement->spans[placement->nr_spans++];
+	return add_span(placed, part);
+}
+
+static bool may_drain(void)
+{
+	static unsigned long last_drain;
+	unsigned long last = READ_ONCE(last_drain), now = jiffies;
+
+	return now - last >= DRAIN_INTERVAL && try_cmpxchg(&last_drain, &last, now);
 }
 
 /*
@@ -200,13 +210,11 @@ static void drain_if_short(struct paging_placement *placement,
 			   const struct paging_request *request)
 	__must_hold(&placement->lock)
 {
-	struct span part = unplaced_part(placement, request);
+	struct span part = unplaced_part(&placement->placed, request);
 	unsigned long pages = frames_needed(request, &part);
 
-	if (pages <= MAX_ORDER_NR_PAGES || time_before(jiffies, placement->next_drain))
-		return;
-	placement->next_drain = jiffies + HZ;
-	if (next_fit_has_room(request, pages))
+	if (pages <= MAX_ORDER_NR_PAGES ||
+	    next_fit_has_room(request, &placement->placed, pages) || !may_drain())
 		return;
 
 	spin_unlock(&placement->lock);
@@ -221,15 +229,15 @@ static bool find_target(struct paging_placement *placement,
 	struct span *span;
 
 	spin_lock(&placement->lock);
-	span = find_span(placement, index);
+	span = find_span(&placement->placed, index);
 	/* mremap() may have moved the VMA to where huge pages no longer line up. */
 	if (span && !IS_ALIGNED(index + span->offset, 1UL << request->order)) {
-		drop_span(placement, span);
+		drop_span(&placement->placed, span);
 		span = NULL;
 	}
 	if (!span) {
 		drain_if_short(placement, request);
-		span = find_span(placement, index) ?: place(placement, request);
+		span = find_span(&placement->placed, index) ?: place(&placement->placed, request);
 	}
 	if (span)
 		*pfn = index + span->offset;
@@ -279,7 +287,7 @@ static bool give_up_remainder(struct paging_placement *placement,
 
 	guard(spinlock)(&placement->lock);
 
-	span = find_span(placement, index);
+	span = find_span(&placement->placed, index);
 	if (!span || ++placement->failures < READ_ONCE(ca_failures_to_replace))
 		return false;
 
@@ -289,7 +297,7 @@ static bool give_up_remainder(struct paging_placement *placement,
 	else
 		span->start = index + HUGE_PAGES;
 	if (span->start >= span->end)
-		drop_span(placement, span);
+		drop_span(&placement->placed, span);
 	paging_count(PAGING_PLACED_AGAIN);
 	return true;
 }

@@ -42,18 +42,17 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 
 	att = rcu_dereference(mm->tlbtrap);
 	if (att) {
-		bool was_poisoned;
+		enum tlbtrap_outcome outcome;
 
-		if (!in_task() || !(regs->flags & X86_EFLAGS_IF)) {
-			tlbtrap_consumer->untrappable(att);
-			return fixup_exception(regs, X86_TRAP_PF, error_code, addr);
-		}
-
-		local_irq_enable();
-		was_poisoned = tlbtrap_consumer->trap(att, regs, error_code, addr);
+		if (in_task() && (regs->flags & X86_EFLAGS_IF))
+			local_irq_enable();
+		outcome = tlbtrap_consumer->trap(att, regs, error_code, addr);
 		local_irq_disable();
-		if (was_poisoned)
+
+		if (outcome == TLBTRAP_RESOLVED)
 			return true;
+		if (outcome == TLBTRAP_DECLINED)
+			return fixup_exception(regs, X86_TRAP_PF, error_code, addr);
 	}
 
 	if (!tlbtrap_find_leaf(mm, addr, &leaf))

@@ -20,8 +20,8 @@ EXPORT_SYMBOL(tlbtrap_key);
 
 DEFINE_PER_CPU(bool, tlbtrap_evicting);
 
-const char *tlbtrap_no_marker __ro_after_init =
-	"the kernel was not booted with tlbtrap=on";
+static const char switched_off[] = "the kernel was not booted with tlbtrap=on";
+const char *tlbtrap_no_marker __ro_after_init = switched_off;
 
 static int __init set_marker_aside(char *arg)
 {
@@ -29,11 +29,14 @@ static int __init set_marker_aside(char *arg)
 
 	if (!arg || kstrtobool(arg, &on))
 		return -EINVAL;
-	if (!on)
-		return 0;
 
-	/* Ask CPUID: memory encryption lowers boot_cpu_data.x86_phys_bits. */
-	if ((cpuid_eax(0x80000008) & 0xff) > _PAGE_BIT_TLBTRAP) {
+	/* The last of several settings wins. */
+	if (!tlbtrap_no_marker)
+		physical_mask |= _PAGE_TLBTRAP;
+
+	if (!on) {
+		tlbtrap_no_marker = switched_off;
+	} else if ((cpuid_eax(0x80000008) & 0xff) > _PAGE_BIT_TLBTRAP) {
 		tlbtrap_no_marker = "this CPU has 52 physical address bits, which leaves none reserved";
 	} else if (cc_platform_has(CC_ATTR_MEM_ENCRYPT)) {
 		tlbtrap_no_marker = "memory encryption uses the high address bits";

@@ -26,24 +26,24 @@ static unsigned long *rover_of(struct zone *zone)
 }
 
 /*
- * The usable zones of the preferred node, highest first: start with @zone NULL.
- * A remote run is no bargain, and ZONE_DMA is kept for devices.
+ * The zones of the nearest allowed node, highest first: start with @zone NULL.
+ * A run on another node is no bargain, and ZONE_DMA is kept for devices.
  */
 static struct zone *next_zone_for(const struct paging_request *request,
 				  struct zone *zone)
 {
-	struct zone *zones = NODE_DATA(request->nid)->node_zones;
-	int idx = zone ? zone_idx(zone) - 1 : gfp_zone(current_gfp_context(request->gfp));
+	enum zone_type highest = gfp_zone(current_gfp_context(request->gfp));
+	struct zone *next;
+	struct zoneref *z;
 
-	if (request->nodemask && !node_isset(request->nid, *request->nodemask))
-		return NULL;
-
-	for (; idx >= 0; idx--) {
-		zone = &zones[idx];
-		if (IS_ENABLED(CONFIG_ZONE_DMA) && idx == 0)
-			break;
-		if (managed_zone(zone) && cpuset_zone_allowed(zone, __GFP_HARDWALL))
-			return zone;
+	for_each_zone_zonelist_nodemask(next, z, node_zonelist(request->nid, request->gfp),
+					highest, request->nodemask) {
+		if (zone && (next->zone_pgdat != zone->zone_pgdat || next >= zone))
+			continue;
+		if (IS_ENABLED(CONFIG_ZONE_DMA) && zone_idx(next) == 0)
+			continue;
+		if (cpuset_zone_allowed(next, __GFP_HARDWALL))
+			return next;
 	}
 	return NULL;
 }
@@ -53,16 +53,44 @@ static unsigned long run_pages(const struct frame_run *run)
 	return run->end - run->start;
 }
 
-/* Stops at the first run of @pages under @limit; else @best is the longest yet. */
-static bool search_below(struct zone *zone, unsigned long limit,
-			 unsigned long pages, struct frame_run *best)
+/* Like contiguity_map_run_below(), less the blocks that the VMA has been given. */
+static bool unplaced_run_below(struct zone *zone, const struct span_list *placed,
+			       unsigned long limit, struct frame_run *run)
+{
+again:
+	if (!contiguity_map_run_below(zone, limit, run))
+		return false;
+
+	for (unsigned int i = 0; i < placed->count; i++) {
+		const struct span *span = &placed->spans[i];
+		unsigned long start = ALIGN_DOWN(span->start + span->offset, MAX_ORDER_NR_PAGES);
+		unsigned long end = ALIGN(span->end + span->offset, MAX_ORDER_NR_PAGES);
+
+		if (start >= run->end)
+			continue;
+		if (end >= run->end) {
+			limit = start;
+			goto again;
+		}
+		run->start = max(run->start, end);
+	}
+	return true;
+}
+
+struct search {
+	const struct span_list *placed;
+	unsigned long pages;
+	struct frame_run best;	/* the first run that fits, or else the longest yet */
+};
+
+static bool search_below(struct search *search, struct zone *zone, unsigned long limit)
 {
 	struct frame_run run = { .start = limit };
 
-	while (contiguity_map_run_below(zone, run.start, &run)) {
-		if (run_pages(&run) > run_pages(best))
-			*best = run;
-		if (run_pages(&run) >= pages)
+	while (unplaced_run_below(zone, search->placed, run.start, &run)) {
+		if (run_pages(&run) > run_pages(&search->best))
+			search->best = run;
+		if (run_pages(&run) >= search->pages)
 			return true;
 	}
 	return false;
@@ -70,43 +98,44 @@ static bool search_below(struct zone *zone, unsigned long limit,
 
 /*
  * Tries what lies ahead of every rover before it wraps any, since what lies
- * behind may be another placement's. Returns whether @best has room for @pages.
+ * behind may be another VMA's. Returns whether a run fits.
  */
-static bool search(const struct paging_request *request, unsigned long pages,
-		   struct frame_run *best)
+static bool search_node(struct search *search, const struct paging_request *request)
 {
 	struct zone *zone = NULL;
 
-	*best = (struct frame_run) {};
 	while ((zone = next_zone_for(request, zone)))
-		if (search_below(zone, READ_ONCE(*rover_of(zone)) ?: ULONG_MAX, pages, best))
+		if (search_below(search, zone, READ_ONCE(*rover_of(zone)) ?: ULONG_MAX))
 			return true;
 	while ((zone = next_zone_for(request, zone)))
-		if (READ_ONCE(*rover_of(zone)) && search_below(zone, ULONG_MAX, pages, best))
+		if (READ_ONCE(*rover_of(zone)) && search_below(search, zone, ULONG_MAX))
 			return true;
 	return false;
 }
 
-bool next_fit_has_room(const struct paging_request *request, unsigned long pages)
+bool next_fit_has_room(const struct paging_request *request,
+		       const struct span_list *placed, unsigned long pages)
 {
-	struct frame_run run;
+	struct search search = { .placed = placed, .pages = pages };
 
-	return search(request, pages, &run);
+	return search_node(&search, request);
 }
 
 /*
  * Picks whole free blocks for @pages or, if no run is that long, the longest
  * run. Returns false if no block is free.
  */
-bool next_fit_run(const struct paging_request *request, unsigned long pages,
-		  struct frame_run *run)
+bool next_fit_run(const struct paging_request *request, const struct span_list *placed,
+		  unsigned long pages, struct frame_run *run)
 {
+	struct search search = { .placed = placed, .pages = pages };
 	struct page *first;
 
 	guard(spinlock)(&rover_lock);
 
-	if (search(request, pages, run))
-		run->start = run->end - ALIGN(pages, MAX_ORDER_NR_PAGES);
+	if (search_node(&search, request))
+		search.best.start = search.best.end - ALIGN(pages, MAX_ORDER_NR_PAGES);
+	*run = search.best;
 
 	first = run_pages(run) ? pfn_to_online_page(run->start) : NULL;
 	if (first)

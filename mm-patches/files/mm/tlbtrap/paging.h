@@ -33,9 +33,24 @@ enum paging_stat {
 
 void paging_count(enum paging_stat stat);
 
-bool next_fit_run(const struct paging_request *request, unsigned long pages,
-		  struct frame_run *run);
-bool next_fit_has_room(const struct paging_request *request, unsigned long pages);
+#define MAX_SPANS	64
+
+/* The pages of a VMA that share an offset, by index, which survives mremap(). */
+struct span {
+	pgoff_t start;
+	pgoff_t end;
+	unsigned long offset;	/* pfn - index, modulo 2^64 */
+};
+
+struct span_list {
+	unsigned int count;
+	struct span spans[MAX_SPANS];	/* disjoint, oldest first */
+};
+
+bool next_fit_run(const struct paging_request *request, const struct span_list *placed,
+		  unsigned long pages, struct frame_run *run);
+bool next_fit_has_room(const struct paging_request *request,
+		       const struct span_list *placed, unsigned long pages);
 bool next_fit_low_block(const struct paging_request *request, unsigned long *pfn);
 void next_fit_rewind(void);
 

@@ -57,6 +57,7 @@ struct folio *paging_policy_alloc(gfp_t gfp, unsigned int order,
 		.nid = nid,
 		.nodemask = nodemask,
 	};
+	nodemask_t preferred;
 
 	if (policy == PAGING_POLICY_SYSTEM)
 		policy = READ_ONCE(system_policy);
@@ -66,6 +67,12 @@ struct folio *paging_policy_alloc(gfp_t gfp, unsigned int order,
 	if (pol->mode == MPOL_INTERLEAVE || pol->mode == MPOL_WEIGHTED_INTERLEAVE) {
 		paging_count(PAGING_SKIP_MEMPOLICY);
 		return NULL;
+	}
+
+	/* An older offset must not outvote a preference; the fallback may still stray. */
+	if (pol->mode == MPOL_PREFERRED) {
+		preferred = nodemask_of_node(nid);
+		request.nodemask = &preferred;
 	}
 	return page_rmappable_folio(ca_paging_alloc(&request));
 }
