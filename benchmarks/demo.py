@@ -27,15 +27,15 @@ TEXT_BYTES = 300_000
 SAMPLES_FILE = "samples.svm"
 SAMPLES = 4000
 FEATURES_PER_SAMPLE = 30
-# The weight vector takes 16 MB, and the default TLB reaches 6 MiB with 4 KiB pages.
-FEATURES = 2_000_000
+# The weight vector takes 10 MB, and the default TLB reaches 6 MiB with 4 KiB pages.
+FEATURES = 1_250_000
 
-# Each writes all that it computes to stdout.
+# Each writes its result to stdout.
 COMMANDS = (
     # 128 updates a page keep the first touches under 1% of the walks.
     ("gups", "--size", "128M", "--updates", "4M", "--touch", "scattered"),
     ("liblinear-train", "-q", SAMPLES_FILE, "/dev/stdout"),
-    ("xz", "-9", "--threads=1", "--stdout", TEXT_FILE),
+    ("xz", "--threads=1", "--stdout", TEXT_FILE),
 )
 
 
