@@ -1,0 +1,68 @@
+"""What the tests of the tools share."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tlbtrap import host, result
+from tlbtrap.machines import tools_folder
+from tlbtrap.vm import Vm
+
+DATA = Path(__file__).parent / "data"
+VERSION_1 = DATA / "result-v1.json"
+
+# 8,192 pages against 1,536 TLB entries: about four updates in five walk.
+GUPS = ["gups", "--size=32M", "--updates=100000", "--touch=scattered"]
+
+# Shell lines that leave GUPS stopped after its first touches, as $pid.
+PAUSE_GUPS = f"""{" ".join(GUPS)} --pause >gups.out & pid=$!
+    until grep -q '^State:.T' /proc/$pid/status; do sleep 0.1; done"""
+
+needs_stock_kernel = pytest.mark.skipif(
+    Path("/proc/sys/vm/paging_policy").exists() or host.TRAP_INTERFACE.exists(),
+    reason="this machine runs the patched kernel",
+)
+
+Done = subprocess.CompletedProcess[bytes]
+
+
+def tlbtrap(*arguments: Any, **options: Any) -> Done:
+    tools_folder()  # built now, so that no progress line comes among the messages
+    command = [sys.executable, "-m", "tlbtrap", *arguments]
+    return subprocess.run(command, capture_output=True, timeout=900, **{"input": b"", **options})
+
+
+def tool(name: str, *arguments: Any) -> Done:
+    return subprocess.run([tools_folder() / name, *arguments], capture_output=True, timeout=300)
+
+
+def assert_refused(done: Done, reason: str, status: int | None = None) -> None:
+    """One line that gives the reason, a failing status, and no output."""
+    message = os.fsdecode(done.stderr)
+    assert reason in message
+    assert message.count("\n") == 1, message
+    assert done.returncode == status if status else done.returncode > 0
+    assert done.stdout == b""
+
+
+def parse_stats(text: bytes) -> dict[str, int]:
+    return {key: int(value) for key, value in map(str.split, text.decode().strip().split("\n"))}
+
+
+def sample_result(counters: dict[str, int] | None = None, **configuration: Any) -> result.Result:
+    """The version-1 fixture, with some of its values changed."""
+    sample = result.load(VERSION_1)
+    return replace(
+        sample,
+        configuration=replace(sample.configuration, **configuration),
+        counters=sample.counters | (counters or {}),
+    )
+
+
+def shell(vm: Vm, folder: Path, script: str) -> Done:
+    return vm.run(["sh", "-c", f'cd "$0" || exit; {script}', folder], timeout=300)

@@ -1,0 +1,90 @@
+"""What is refused on the host: one clear line each, before any kernel is built or booted."""
+
+import os
+import shlex
+import threading
+from pathlib import Path
+
+import pytest
+
+from tlbtrap.machines import tools_folder
+from tools.support import assert_refused, needs_stock_kernel, tlbtrap, tool
+
+STOCK_KERNEL = "lacks the tlbtrap patches: use `tlbtrap run` or `tlbtrap vm`"
+NO_SUCH_PID = "2147483647"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason", "status"),
+    [
+        ("run -o out", "no command to run", 2),
+        ("run -o out -- no-such-program", "no-such-program: command not found", 127),
+        ("run -o out -- ./file", "cannot run ./file: Permission denied", 126),
+        ("run -o out --model nosuch -- true", "unknown model 'nosuch'", 2),
+        ("run -o out --tlb broadwell:l2=100x7 -- true", "l2", 2),
+        ("run -o out --tlb '' -- true", "tlb", 2),
+        ("run -o out --memory 1 -- true", "--memory", 2),
+        ("run -o used -- true", "used/result.json exists", 1),
+        ("run -o file/out -- true", "cannot write to file/out: Not a directory", 1),
+        (f"run -o {'x' * 300} -- true", "File name too long", 1),
+        ("attach 12x -o out", "'12x' is not a process ID", 2),
+        ("attach 0 -o out", "'0' is not a process ID", 2),
+        (f"attach {NO_SUCH_PID} -o out", f"no process has PID {NO_SUCH_PID}", 1),
+        (f"attach {NO_SUCH_PID} --duration nan -o out", "--duration takes seconds", 2),
+        (f"attach {NO_SUCH_PID} --model nosuch -o out", "unknown model 'nosuch'", 2),
+        (f"attach {NO_SUCH_PID} -o used", "used/result.json exists", 1),
+    ],
+    ids=lambda value: str(value)[:48],
+)
+def test_tlbtrap(tmp_path: Path, arguments: str, reason: str, status: int) -> None:
+    (tmp_path / "file").touch()
+    (tmp_path / "used").mkdir()
+    (tmp_path / "used" / "result.json").touch()
+    # Any build or boot would create the cache.
+    places = {"TLBTRAP_TOOLS": str(tools_folder().parent), "TLBTRAP_CACHE": str(tmp_path / "cache")}
+
+    done = tlbtrap(*shlex.split(arguments), cwd=tmp_path, env=os.environ | places)
+
+    assert_refused(done, reason, status)
+    assert sorted(os.listdir(tmp_path)) == ["file", "used"]
+
+
+@pytest.mark.parametrize(
+    ("command", "reason", "status"),
+    [
+        ("badger-trap", "expected 'command' or 'pid'", 2),
+        ("badger-trap command", "needs a program", 2),
+        ("badger-trap command no-such-program", "no-such-program: command not found", 127),
+        ("badger-trap command /", "cannot run /: Permission denied", 126),
+        ("badger-trap pid", "needs a process ID", 2),
+        ("badger-trap pid 4294967297", "'4294967297' is not a process ID", 1),
+        (f"badger-trap pid {NO_SUCH_PID}", f"no process has PID {NO_SUCH_PID}", 1),
+        ("tlbtrap-measure -- true", "--output is required", 2),
+        ("tlbtrap-measure --output /dev/null", "either a command or --pid", 2),
+        ("tlbtrap-measure --output /dev/null --duration 1 -- true", "applies to --pid", 2),
+        ("tlbtrap-measure --output /dev/null/x -- true", "cannot write /dev/null/x", 1),
+    ],
+)
+def test_c_tools(command: str, reason: str, status: int) -> None:
+    assert_refused(tool(*command.split()), reason, status)
+
+
+def test_a_thread_id_leads_to_its_process() -> None:
+    finished = threading.Event()
+    thread = threading.Thread(target=finished.wait)
+    thread.start()
+    try:
+        done = tool("badger-trap", "pid", str(thread.native_id))
+    finally:
+        finished.set()
+        thread.join()
+    assert_refused(done, f"is a thread: attach to its process, {os.getpid()}")
+
+
+@needs_stock_kernel
+def test_a_stock_kernel_is_named_and_nothing_runs(tmp_path: Path) -> None:
+    pid, output = str(os.getpid()), tmp_path / "out"
+    assert_refused(tool("badger-trap", "command", "echo", "ran"), STOCK_KERNEL)
+    assert_refused(tool("badger-trap", "pid", pid), STOCK_KERNEL)
+    assert_refused(tlbtrap("attach", pid, "-o", output), STOCK_KERNEL)
+    assert_refused(tool("tlbtrap-measure", "--output", output, "--", "echo", "ran"), STOCK_KERNEL)

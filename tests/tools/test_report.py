@@ -1,0 +1,116 @@
+"""`tlbtrap report`: the table's numbers, width and legend."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tlbtrap import result
+from tlbtrap.table import format_share, format_size
+from tools.support import VERSION_1, sample_result, tlbtrap
+
+COUNTERS = {
+    "footprint.pages": 262_144,
+    "footprint.mappings_99": 259_523,
+    "tlb.walks": 10_000_000_000,
+    "range.hits": 9_996_000_000,
+    "spot.correct": 5_000_000_000,
+    "segment.hits": 0,
+    "segment.ideal_hits": 10_000_000_000,
+}
+CELLS = ["1.0", "GiB", "259,523", "10,000,000,000", "99.9%", "50.0%", "0.0%", "100.0%"]
+
+
+def report(folder: Path, *results: result.Result, **environment: str) -> str:
+    folders = [folder / f"run{number}" for number in range(len(results))]
+    for one, destination in zip(results, folders, strict=True):
+        result.save(one, destination)
+    done = tlbtrap("report", *folders, env=os.environ | environment)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout.decode()
+
+
+def rows(text: str) -> list[list[str]]:
+    return [line.split() for line in text.split("\n\n")[0].split("\n")[3:]]
+
+
+@pytest.mark.parametrize(
+    ("part", "whole", "shown"),
+    [
+        (9996, 10_000, "99.9%"),
+        (2**64 - 2, 2**64 - 1, "99.9%"),
+        (7, 7, "100.0%"),
+        (29, 100, "29.0%"),
+        (1, 10_000, "<0.1%"),
+        (0, 5, "0.0%"),
+        (0, 0, "n/a"),
+    ],
+)
+def test_shares_never_round_to_all_or_none(part: int, whole: int, shown: str) -> None:
+    assert format_share(part, whole) == shown
+
+
+def test_sizes() -> None:
+    sizes = [format_size(pages) for pages in (0, 255, 384, 1 << 19)]
+    assert sizes == ["0 KiB", "1020 KiB", "1.5 MiB", "2.0 GiB"]
+
+
+def test_a_row_is_whole_on_any_terminal_and_fits_100_columns(tmp_path: Path) -> None:
+    command = ["/usr/bin/liblinear-train", "data"]
+    one = sample_result(COUNTERS, command=command, paging="default", thp="madvise")
+    text = report(tmp_path, one, COLUMNS="20")
+    assert rows(text) == [["liblinear-train", "default", "madvise", *CELLS]]
+    assert max(map(len, text.splitlines())) <= 100
+
+
+def test_the_legend_names_the_method_the_tlb_and_the_accelerator() -> None:
+    done = tlbtrap("report", VERSION_1, "--format", "table")
+    legend = " ".join(done.stdout.decode().split())
+    for fact in ("Measured", "Modelled", "TLB broadwell", "accelerator tcg"):
+        assert fact in legend
+
+
+def test_zero_walks(tmp_path: Path) -> None:
+    text = report(tmp_path, sample_result(dict.fromkeys(COUNTERS, 0)))
+    assert rows(text)[0][-5:] == ["0", "n/a", "n/a", "n/a", "n/a"]
+
+
+def test_each_model_instance_has_a_column(tmp_path: Path) -> None:
+    small = sample_result(
+        COUNTERS | {"small.correct": 2_500_000_000},
+        command=["other"],
+        models=["spot:name=small,entries=8", "future:name=future"],
+    )
+    text = report(tmp_path, sample_result(COUNTERS), small)
+    assert text.split("\n")[1].split()[-5:] == ["range", "spot", "real", "ideal", "small"]
+    assert [row[-5:] for row in rows(text)] == [[*CELLS[-4:], "-"], ["-", "-", "-", "-", "25.0%"]]
+    assert "model 'future' is unknown" in " ".join(text.split())
+
+
+def test_rows_that_look_alike_are_told_apart(tmp_path: Path) -> None:
+    text = report(
+        tmp_path,
+        sample_result(models=["spot:entries=32"]),
+        sample_result(models=["spot:entries=32"]),
+        sample_result(models=["spot:entries=8"]),
+        sample_result(models=["spot:entries=8"], tlb="broadwell:l2=64x4"),
+    )
+    labels = [row[3:5] for row in rows(text)]
+    assert labels == [["1", "run0"], ["1", "run1"], ["2", "run2"], ["3", "run3"]]
+    assert "Setup 3: TLB broadwell (l2=64x4); model spot (entries=8);" in text
+
+
+def test_failed_and_incomplete_runs_are_flagged(tmp_path: Path) -> None:
+    text = report(tmp_path, sample_result({"process.untrapped_children": 2}, exit_status=3))
+    legend = " ".join(text.split())
+    assert "exited with status 3" in legend
+    assert "child processes (2)" in legend
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+def test_text_from_a_result_stays_text(tmp_path: Path, encoding: str) -> None:
+    odd = "[bold]:smile:\x1b[2J\n\udcff"
+    one = sample_result(command=[odd + "é"], engine=odd)
+    text = report(tmp_path, one, PYTHONIOENCODING=encoding)
+    assert text.count(r"[bold]:smile:\x1b[2J\n\xff") == 2
+    assert "\x1b" not in text
