@@ -33,7 +33,7 @@ static uint64_t counter(int fd, const char *key)
 
 static void check_attachment(void)
 {
-	const char *models[] = { "range", "spot:name=small,entries=8", NULL };
+	static const char *const models[] = { "range", "spot:name=small,entries=8", NULL };
 	struct tlbtrap_options options = { .models = models };
 	struct tlbtrap_error error;
 	uint64_t walks;
