@@ -47,10 +47,10 @@ static inline void tlbtrap_mm_init(struct mm_struct *mm)
 {
 }
 
-static __always_inline bool tlbtrap_in_use(void)
-{
-	return false;
-}
+/* Other architectures have no <asm/tlbtrap.h> to say so. */
+#ifndef tlbtrap_in_use
+#define tlbtrap_in_use()	false
+#endif
 
 static __always_inline bool tlbtrap_armed(struct mm_struct *mm)
 {

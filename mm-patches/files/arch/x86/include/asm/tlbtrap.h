@@ -3,7 +3,7 @@
  * The poison marker, as the page-table accessors see it.
  *
  * Nearly every kernel file includes this one, so it holds only what must be
- * inline. While nothing is attached, each hook is one patched-out branch.
+ * inline. While nothing is attached, each hook is one static branch.
  */
 #ifndef _ASM_X86_TLBTRAP_H
 #define _ASM_X86_TLBTRAP_H
@@ -18,11 +18,14 @@
 #define _PAGE_TLBTRAP		(_AT(pteval_t, 1) << _PAGE_BIT_TLBTRAP)
 
 DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
+#define tlbtrap_in_use()	static_branch_unlikely(&tlbtrap_key)
 
-static __always_inline bool tlbtrap_in_use(void)
-{
-	return static_branch_unlikely(&tlbtrap_key);
-}
+#else
+
+#define _PAGE_TLBTRAP		_AT(pteval_t, 0)
+#define tlbtrap_in_use()	false
+
+#endif
 
 pteval_t __tlbtrap_filter(struct mm_struct *mm, pteval_t leaf);
 void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr);
@@ -52,15 +55,15 @@ static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, pte_t pte)
 
 static __always_inline pmd_t tlbtrap_filter_pmd(struct mm_struct *mm, pmd_t pmd)
 {
-	if (tlbtrap_in_use() && (pmd.pmd & _PAGE_PSE))
-		pmd.pmd = __tlbtrap_filter(mm, pmd.pmd);
+	if (tlbtrap_in_use() && (native_pmd_val(pmd) & _PAGE_PSE))
+		return native_make_pmd(__tlbtrap_filter(mm, native_pmd_val(pmd)));
 	return pmd;
 }
 
 static __always_inline pud_t tlbtrap_filter_pud(struct mm_struct *mm, pud_t pud)
 {
-	if (tlbtrap_in_use() && (pud.pud & _PAGE_PSE))
-		pud.pud = __tlbtrap_filter(mm, pud.pud);
+	if (tlbtrap_in_use() && (native_pud_val(pud) & _PAGE_PSE))
+		return native_make_pud(__tlbtrap_filter(mm, native_pud_val(pud)));
 	return pud;
 }
 
@@ -82,6 +85,8 @@ static __always_inline void tlbtrap_flushing(struct mm_struct *mm,
 	if (tlbtrap_in_use())
 		__tlbtrap_flushing(mm, start, end, stride_shift, ceiling);
 }
+
+#ifdef CONFIG_TLBTRAP_POISON
 
 #define ptep_get ptep_get
 static inline pte_t ptep_get(pte_t *ptep)
@@ -114,25 +119,6 @@ static inline void set_ptes(struct mm_struct *mm, unsigned long addr,
 		pte = pte_advance_pfn(pte, 1);
 		set_pte(++ptep, pte);
 	}
-}
-
-#else /* !CONFIG_TLBTRAP_POISON */
-
-#define _PAGE_TLBTRAP			_AT(pteval_t, 0)
-#define tlbtrap_hide(val)		(val)
-#define tlbtrap_hide_pte(pte)		(pte)
-#define tlbtrap_filter_pte(mm, pte)	(pte)
-#define tlbtrap_filter_pmd(mm, pmd)	(pmd)
-#define tlbtrap_filter_pud(mm, pud)	(pud)
-
-static inline void tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr)
-{
-}
-
-static inline void tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
-				    unsigned long end, unsigned int stride_shift,
-				    unsigned long ceiling)
-{
 }
 
 #endif /* CONFIG_TLBTRAP_POISON */
