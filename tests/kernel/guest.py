@@ -1,0 +1,66 @@
+"""Runs the test programs in a VM, and parses what they print."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from kernel import pagemap
+
+
+def parse_counters(text):
+    pairs = re.findall(r"^([a-z][\w.]*) (\d+)$", text, re.MULTILINE)
+    return {key: int(value) for key, value in pairs}
+
+
+class Phase(NamedTuple):
+    counters: dict
+    frames: dict  # virtual page number to frame number, when the program stopped
+    output: str
+
+
+class Guest:
+    def __init__(self, vm, programs):
+        self.vm = vm
+        self.programs = programs
+
+    def __enter__(self):
+        self.vm.__enter__()
+        return self
+
+    def __exit__(self, *details):
+        return self.vm.__exit__(*details)
+
+    def sh(self, script, *arguments):
+        """Run a script that must succeed, with the test programs on PATH; return its output."""
+        prologue = f"PATH={shlex.quote(str(self.programs))}:$PATH\n"
+        done = self.vm.run(["sh", "-ec", prologue + script, "sh", *map(str, arguments)])
+        assert done.returncode == 0, (done.stdout, done.stderr)
+        return done.stdout.decode()
+
+    def counters(self, path):
+        return parse_counters(self.sh('cat "$1"', path))
+
+    def phase(self, *command, paging="default", tlb="broadwell", snapshot=True):
+        """Run a program that stops itself, and trap what it does after that (see phase.c)."""
+        path = self.programs / "snapshot" if snapshot else "-"
+        output = self.sh('exec phase "$@"', paging, tlb or "-", path, *command)
+        return Phase(parse_counters(output), pagemap.read(path) if snapshot else {}, output)
+
+    def trapped(self, *command, options=()):
+        """Trap a whole program; return its counters and its output."""
+        script = 'tlbtrap-measure --output /run/counts "$@" >/run/output; cat /run/counts'
+        report = self.sh(script, *options, "--", *command)
+        assert "exit_code 0\n" in report, report
+        return parse_counters(report), self.vm.run(["cat", "/run/output"]).stdout
+
+
+def assert_counters_add_up(counters):
+    walks = counters["tlb.walks"]
+    assert counters["range.hits"] + counters["range.misses"] == walks
+    assert sum(counters[f"spot.{k}"] for k in ("correct", "mispredicted", "unpredicted")) == walks
+    assert counters["segment.hits"] + counters["segment.misses"] == walks
+    assert counters["segment.ideal_hits"] + counters["segment.ideal_misses"] == walks
+
+    misses = ("tlb.l1_misses", "tlb.itlb_misses", "tlb.kernel_misses")
+    others = ("traps.raced", "traps.rewritten", "traps.untrappable")
+    assert sum(counters[key] for key in misses + others) == counters["traps"]

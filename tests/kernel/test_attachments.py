@@ -1,0 +1,189 @@
+"""An attachment's life: its start, its /proc files, its end, and what it refuses."""
+
+import re
+
+import pytest
+
+from kernel import pagemap
+from kernel.guest import assert_counters_add_up, parse_counters
+from tlbtrap.vm import VmError
+
+WAIT_UNTIL = """
+wait_until() { for _ in $(seq 600); do "$@" && return; sleep 0.1; done; return 1; }
+has() { grep -qs "$1" "$2"; }
+"""
+
+
+def test_stats_are_live_and_survive_the_exit(guest):
+    output = guest.sh(
+        WAIT_UNTIL
+        + """
+        badger-trap command gups --updates 1G & stats=/proc/tlbtrap/$!/stats
+        wait_until has '^tlb.walks .....' $stats; cat $stats; echo ---
+        wait_until has '^tlb.walks ......' $stats; sleep 0.1; cat $stats; echo ---
+        kill -9 $!; wait $! || cat $stats
+        """
+    )
+    early, later, final = map(parse_counters, output.split("---"))
+    assert early["tlb.walks"] < later["tlb.walks"] <= final["tlb.walks"]
+    assert [c["process.finished"] for c in (early, later, final)] == [0, 0, 1]
+    for counters in (early, later, final):
+        assert_counters_add_up(counters)
+
+
+def test_a_dead_tool_leaves_no_poison_behind(any_guest):
+    """The kernel would clear a forgotten marker at its next fault, so trace those faults."""
+    output = any_guest.sh(
+        WAIT_UNTIL
+        + """
+        cd /sys/kernel/tracing
+        reserved_bit_faults() {
+            echo >trace; echo 1 >events/exceptions/enable; sleep 1
+            echo 0 >events/exceptions/enable; grep -c page_fault_ trace || true
+        }
+        echo 'error_code & 8' >events/exceptions/filter
+        for huge in "" --huge; do
+            gups $huge --updates 1000G & target=$!
+            tlbtrap-measure --tlb broadwell:l1_2m=4 --pid $target --output /run/counts & tool=$!
+            wait_until has '^tlb.l1_misses .....' /proc/tlbtrap/$target/stats
+            reserved_bit_faults
+            kill -STOP $target; kill -9 $tool; wait $tool || true
+            test ! -e /proc/tlbtrap/$target
+            (sleep 0.3; kill -CONT $target) &
+            reserved_bit_faults
+            kill -9 $target; wait
+        done
+        """
+    )
+    small_attached, small_after, huge_attached, huge_after = map(int, output.split())
+    assert min(small_attached, huge_attached) > 100
+    assert small_after == huge_after == 0
+
+
+def test_trapping_follows_exec_and_counts_the_children_that_it_leaves(guest):
+    gups = "gups --size 16M --updates 50000"
+    direct, _ = guest.trapped(*gups.split())
+    through_exec, _ = guest.trapped("sh", "-c", f"exec {gups}")
+    in_a_child, _ = guest.trapped("sh", "-c", f"{gups}; ({gups}); true")
+
+    assert (direct["process.execs"], through_exec["process.execs"]) == (1, 2)
+    assert through_exec["tlb.walks"] > direct["tlb.walks"] > 30_000
+    assert direct["process.untrapped_children"] == 0
+    assert in_a_child["process.untrapped_children"] == 2
+    assert in_a_child["tlb.walks"] < 3000
+
+
+def test_a_command_is_trapped_from_its_first_instruction(guest):
+    first_trap = guest.sh(
+        """
+        cd /sys/kernel/tracing
+        echo >trace
+        echo 'error_code & 8' >events/exceptions/filter
+        echo 1 >events/exceptions/page_fault_user/enable
+        badger-trap command straddle >/dev/null
+        echo 0 >events/exceptions/enable
+        grep -m1 page_fault_user trace
+        """
+    )
+    entry_point = int.from_bytes((guest.programs / "straddle").read_bytes()[24:32], "little")
+    assert f"address={entry_point:#x} ip={entry_point:#x}" in first_trap
+
+
+@pytest.mark.parametrize("paging", ["default", "ca"])
+@pytest.mark.parametrize("huge", [(), ("--huge",)], ids=["4k", "thp"])
+def test_the_footprint_is_what_pagemap_shows(guest, paging, huge):
+    command = ("gups", "--size", "101M", "--touch", "scattered", "--updates", "0", "--pause", *huge)
+    counters, frames, _ = guest.phase(*command, paging=paging)
+    runs = pagemap.runs(frames)
+    # Printing the checksum touches a few more pages, and pagemap has no permissions.
+    assert counters["footprint.pages"] == pytest.approx(len(frames), abs=32)
+    assert counters["footprint.mappings"] == pytest.approx(len(runs), abs=32)
+    assert counters["footprint.mappings_99"] == pytest.approx(
+        pagemap.mappings_for_99(frames), abs=32 if paging == "default" and not huge else 0
+    )
+    assert counters["footprint.largest_mapping_pages"] == pytest.approx(
+        max(run.pages for run in runs), abs=32 if paging == "default" and not huge else 0
+    )
+    assert counters["footprint.huge_pages"] == (50 * 512 if huge else 0)
+
+
+def test_the_footprint_is_the_peak_and_not_the_end(guest):
+    counters, _ = guest.trapped("awk", 'BEGIN { s = "x"; while (i++ < 25) s = s s; s = "" }')
+    assert counters["footprint.pages"] >= (1 << 25) // 4096
+
+
+@pytest.mark.parametrize(
+    "history, qualifies", [("fixed", True), ("short", False), ("grown", False), ("moved", False)]
+)
+def test_the_ideal_segment_takes_regions_that_keep_their_size(guest, history, qualifies):
+    counters = guest.phase("lifetimes", history, snapshot=False).counters
+    region_walks = 4 * 4096
+    assert counters["segment.ideal_hits" if qualifies else "segment.ideal_misses"] >= region_walks
+    assert counters["tlb.walks"] < region_walks + 100
+
+
+def test_the_system_call_trusts_no_argument(any_guest):
+    outcomes = dict(line.split(" ", 1) for line in any_guest.sh("misuse").splitlines())
+    assert outcomes == {
+        "plain": "OK",
+        "null_attr": "EFAULT",
+        "short_struct": "EINVAL",
+        "huge_struct": "E2BIG",
+        "newer_struct": "OK",
+        "newer_field_set": "E2BIG",
+        "unknown_flag": "EINVAL",
+        "unknown_engine": "EINVAL",
+        "wild_spec": "EFAULT",
+        "endless_spec": "E2BIG",
+        "wild_error": "EFAULT",
+        "closed_pidfd": "EBADF",
+        "not_a_pidfd": "EBADF",
+        "zombie": "ESRCH",
+        "short_error": "EINVAL",
+        "short_error_text": "unk|xxx",
+        "unknown_ioctl": "ENOTTY",
+        "detach": "OK",
+        "detach_again": "OK",
+        "attach_after_detach": "OK",
+        "unknown_policy": "EINVAL",
+        "stray_argument": "EINVAL",
+        "drop_privilege": "OK",
+        "unprivileged": "EPERM",
+        "unprivileged_policy": "OK",
+    }
+
+
+def test_the_module_loads_by_hand_and_stays_while_attached(any_guest):
+    output = any_guest.sh(
+        """
+        sleep 600 & badger-trap pid $!
+        if rmmod tlbtrap; then exit 1; fi
+        kill $!; wait $! || rmmod tlbtrap
+        test ! -e /proc/tlbtrap
+        if badger-trap command true 2>&1; then exit 1; fi
+        insmod /run/tlbtrap/kernel/tlbtrap.ko
+        badger-trap command true
+        cat /proc/tlbtrap/*/config
+        """
+    )
+    assert "the module is not loaded" in output
+    assert re.search(r"^tlb broadwell:.*l2=1536x6", output, re.MULTILINE)
+
+
+def test_only_the_newest_finished_attachments_are_kept(guest):
+    output = guest.sh(
+        """
+        for _ in $(seq 130); do badger-trap command straddle >/dev/null 2>&1 & wait; done
+        ls /proc/tlbtrap | wc -l; test -e /proc/tlbtrap/$!
+        """
+    )
+    assert int(output) == 128
+
+
+def test_a_stalled_reader_holds_up_no_other_process(any_guest):
+    assert any_guest.sh("stalled_reader") == "unhindered\n"
+
+
+def test_the_module_needs_the_boot_switch(boot):
+    with pytest.raises(VmError, match="not booted with tlbtrap=on"):
+        boot(boot_args=("tlbtrap=off",), memory="1G").vm.start()
