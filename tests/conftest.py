@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import pytest
 
+from tlbtrap.build import cache_dir
 from tlbtrap.vm import Vm, VmOptions
 from tlbtrap.vm.protocol import Argument
 
@@ -28,6 +29,12 @@ class SharedVm(Vm):
         if not self.running:
             self.start()
         return super().run(argv, input=input, timeout=timeout)
+
+
+@pytest.fixture(autouse=True)
+def _pin_the_cache(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Or a test that changes HOME would move the cache, and build another kernel there."""
+    monkeypatch.setenv("TLBTRAP_CACHE", str(cache_dir()))
 
 
 @pytest.fixture(scope="session")

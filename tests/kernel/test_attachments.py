@@ -90,21 +90,19 @@ def test_a_command_is_trapped_from_its_first_instruction(guest):
 
 
 @pytest.mark.parametrize("paging", ["default", "ca"])
-@pytest.mark.parametrize("huge", [(), ("--huge",)], ids=["4k", "thp"])
-def test_the_footprint_is_what_pagemap_shows(guest, paging, huge):
-    command = ("gups", "--size", "101M", "--touch", "scattered", "--updates", "0", "--pause", *huge)
-    counters, frames, _ = guest.phase(*command, paging=paging)
+@pytest.mark.parametrize("shift, pages", [(12, 25_000), (21, 50)], ids=["4k", "thp"])
+def test_the_footprint_is_what_pagemap_shows(guest, paging, shift, pages):
+    # With no accesses to make, the program ends as it was when it stopped.
+    counters, frames, _ = guest.phase("pattern", shift, pages, 0, 1, 1, 0, 0, paging=paging)
     runs = pagemap.runs(frames)
-    # Printing the checksum touches a few more pages, and pagemap has no permissions.
-    assert counters["footprint.pages"] == pytest.approx(len(frames), abs=32)
-    assert counters["footprint.mappings"] == pytest.approx(len(runs), abs=32)
-    assert counters["footprint.mappings_99"] == pytest.approx(
-        pagemap.mappings_for_99(frames), abs=32 if paging == "default" and not huge else 0
-    )
-    assert counters["footprint.largest_mapping_pages"] == pytest.approx(
-        max(run.pages for run in runs), abs=32 if paging == "default" and not huge else 0
-    )
-    assert counters["footprint.huge_pages"] == (50 * 512 if huge else 0)
+    assert counters["footprint.pages"] == len(frames)
+    assert counters["footprint.huge_pages"] == (pages * 512 if shift == 21 else 0)
+    assert counters["footprint.largest_mapping_pages"] == max(run.pages for run in runs)
+
+    # pagemap has no permissions, which can split a run where the program's segments meet.
+    splits = counters["footprint.mappings"] - len(runs)
+    assert 0 <= splits <= 4
+    assert 0 <= counters["footprint.mappings_99"] - pagemap.mappings_for_99(frames) <= splits
 
 
 def test_the_footprint_is_the_peak_and_not_the_end(guest):

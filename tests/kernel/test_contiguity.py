@@ -43,7 +43,7 @@ def stats_change(guest, action):
         pytest.param([], "broadwell", 200_000, id="4k"),
     ],
 )
-def test_a_scattered_gigabyte(aged, options, tlb, stock_mappings, record_property):
+def test_a_scattered_gigabyte(aged, options, tlb, stock_mappings):
     command = (*SCATTERED_GUPS, *options, "--updates", "300000", "--pause")
     stock = aged.phase(*command, paging="default", tlb=tlb)
     ca = aged.phase(*command, paging="ca", tlb=tlb)
@@ -56,7 +56,6 @@ def test_a_scattered_gigabyte(aged, options, tlb, stock_mappings, record_propert
         mappings = pagemap.mappings_for_99(phase.frames)
         keys = ("spot.correct", "range.hits", "segment.hits")
         shares = [counters[key] / counters["tlb.walks"] for key in keys]
-        record_property(name, (mappings, *shares))
         print(f"{name}: {mappings} mappings cover 99%;", *map("{} {:.2%}".format, keys, shares))
         return mappings, *shares
 
