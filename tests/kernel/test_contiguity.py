@@ -109,12 +109,12 @@ def test_repeated_failures_place_the_rest_again(aged):
     assert sizes[-2:] == [32, 128 - 32 - 7]
 
 
-def test_a_vma_longer_than_any_free_run_takes_a_few(aged):
-    command = ("gups", "--size", "2600M", "--huge", "--touch", "scattered", "--updates", "0")
-    longest = max(pages for _, pages in free_runs(aged))
-    ca, stock = (aged.phase(*command, "--pause", paging=p, tlb=None) for p in ("ca", "default"))
-    assert len(ca.frames) > longest
-    assert pagemap.mappings_for_99(ca.frames) * 10 <= pagemap.mappings_for_99(stock.frames)
+def test_a_vma_longer_than_any_free_run_takes_a_few(boot):
+    # Zones of 2 GiB and 1 GiB: the larger, barely touched, still looks the best for the rest.
+    with boot(memory="3G") as guest:
+        ca, stock = (layout(guest, "oversized", paging) for paging in ("ca", "default"))
+    assert max(run.pages for run in pagemap.runs(ca)) < len(ca)
+    assert pagemap.mappings_for_99(ca) * 10 <= pagemap.mappings_for_99(stock)
 
 
 def test_the_policy_is_inherited_and_has_a_system_default(aged):

@@ -23,12 +23,14 @@
 
 static void map(char *at, size_t size, int advice)
 {
-	if (mmap(at, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-		 -1, 0) == MAP_FAILED || madvise(at, size, advice))
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+
+	if (mmap(at, size, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED ||
+	    madvise(at, size, advice))
 		err(1, "mmap");
 }
 
-/* Part @part of @parts of a scattered order. The page count is a power of two. */
+/* Part @part of @parts of a scattered order. 40503 must be coprime to the page count. */
 static void touch(char *at, size_t size, size_t step, size_t part, size_t parts)
 {
 	size_t pages = size / step;
@@ -131,6 +133,15 @@ static void run_into_wall(void)
 		touch(at, 2 * MIB, 2 * MIB, 0, 1);
 }
 
+/* No run can hold the VMA or its remainder, which is placed while the first is all but free. */
+static void outgrow_every_run(void)
+{
+	map(BASE, 4096 * MIB, MADV_HUGEPAGE);
+	BASE[2 * MIB - 1] = 1;
+	BASE[2200 * MIB - 1] = 1;
+	touch(BASE, 2600 * MIB, 2 * MIB, 0, 1);
+}
+
 static void ask_for_node(int mode, int node)
 {
 	unsigned long mask = 1UL << node;
@@ -177,6 +188,7 @@ static const struct {
 	{ "move", move_half_way },
 	{ "foreign-block", meet_foreign_block },
 	{ "wall", run_into_wall },
+	{ "oversized", outgrow_every_run },
 	{ "bind", change_binding },
 	{ "prefer", change_preference },
 	{}
