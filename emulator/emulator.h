@@ -1,60 +1,117 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The emulator, as a trap engine or a host tool drives it: a TLB hierarchy and
- * a set of models, fed with records.
+ * The emulator, as a trap engine or a host tool drives it: the TLBs and models
+ * of one process, fed with records.
  *
- * It takes no locks, so the caller serializes all calls on one instance. Only
- * emu_create() and emu_destroy() allocate or sleep.
+ * It takes no locks, so the caller serializes all calls on one instance and its
+ * threads. Only the functions that create and destroy allocate or sleep.
  */
 #ifndef TLBTRAP_EMULATOR_H
 #define TLBTRAP_EMULATOR_H
 
 #include "record.h"
+#include "text.h"
 
 struct emu;
+
+/* A TLB hierarchy, with its own instance of each model that a CPU would hold. */
+struct emu_thread;
+
+/* The pages whose hits are never reported, because they are left unpoisoned. */
+enum emu_resident {
+	EMU_RESIDENT_L1,	/* those in the L1s; the L2s are simulated */
+	EMU_RESIDENT_L2,	/* those in the last level; nothing above it is modelled */
+	EMU_RESIDENT_NONE,	/* a real TLB decides, so every access is a walk */
+};
 
 /*
  * @tlb is "PRESET[:key=value,...]" and @models is "NAME[:key=value,...]" for
  * each model, joined by spaces. Both are untrusted; NULL means the default.
- * Returns 0, -ENOMEM, or -EINVAL with a one-line message in @error.
  */
-int emu_create(struct emu **emu, const char *tlb, const char *models,
+struct emu_config {
+	const char *tlb;
+	const char *models;
+	enum emu_resident resident;
+	bool sees_hits;		/* the caller reports hits too, so an L1 may be LRU */
+};
+
+/* Returns 0, -ENOMEM, or -EINVAL with a one-line message in @error. */
+int emu_create(struct emu **emu, const struct emu_config *config,
 	       char *error, size_t error_size);
+/* Every thread that joined must have left. */
 void emu_destroy(struct emu *emu);
 
+/* Serves all threads that have none of their own, and lives as long as @emu. */
+struct emu_thread *emu_shared_thread(struct emu *emu);
+
+/*
+ * Creating and destroying read only what is constant in @emu, so need not be
+ * serialized. Between joining and leaving, a thread gets @emu's invalidations,
+ * and its outcomes go to @emu's counters. Returns NULL if memory is short.
+ */
+struct emu_thread *emu_thread_create(struct emu *emu);
+void emu_thread_join(struct emu_thread *thread);
+void emu_thread_leave(struct emu_thread *thread);
+void emu_thread_destroy(struct emu_thread *thread);
+
 enum emu_lookup {
-	EMU_L1_HIT,	/* nothing was counted or changed */
-	EMU_L2_HIT,	/* also any miss that the models are not to see */
+	EMU_RESIDENT,	/* nothing was counted */
+	EMU_FILLED,	/* an L2 hit, or any miss that the models are not to see */
 	EMU_WALK,	/* a walk for user data: emu_walk() must follow */
 };
 
 /*
  * Looks @miss up and fills the TLBs. Reads only its va, page_shift and access.
- * A page counts as an L1 hit if the instruction or the data side holds it, as
- * either leaves it unpoisoned. @evicted is the page that left the L1, with a
- * shift of 0 if none did.
+ * A page is resident if the instruction or the data side holds it, as either
+ * leaves it unpoisoned. @evicted is the page that has stopped being resident,
+ * with a shift of 0 if none has.
  */
-enum emu_lookup emu_access(struct emu *emu, const struct emu_miss *miss,
+enum emu_lookup emu_access(struct emu_thread *thread, const struct emu_miss *miss,
 			   struct emu_page *evicted);
 
-/* Feeds a page walk, with every field of @miss filled, to all the models. */
-void emu_walk(struct emu *emu, const struct emu_miss *miss);
+/* Feeds a page walk, with every field of @miss filled, to the models and the profile. */
+void emu_walk(struct emu_thread *thread, const struct emu_miss *miss);
 
-/* Calls @dropped for each page that the invalidation takes out of an L1. */
+/* Receives resident pages of @thread. */
+struct emu_page_visitor {
+	struct emu_thread *thread;
+	void (*visit)(void *context, struct emu_page page);
+	void *context;
+};
+
+/* Reaches every thread. @dropped, unless NULL, gets the pages that its thread loses. */
 void emu_invalidate(struct emu *emu, const struct emu_invalidation *inval,
-		    void (*dropped)(void *context, struct emu_page page),
-		    void *context);
+		    const struct emu_page_visitor *dropped);
 
+void emu_visit_resident(const struct emu_page_visitor *visitor);
+
+/* The run starts at the time of its first region record. */
 void emu_region(struct emu *emu, const struct emu_region *region);
 
+/* Acts on the counters and the profile alone. A new instance is counting. */
+void emu_control(struct emu *emu, enum emu_control action);
+
 /*
- * Calls @emit for every counter, in a fixed order; its key is "group.name".
- * @now_ns is on the clock of the region records, which starts at 0.
+ * Calls @emit for every counter; its key is "group.name". The keys and their
+ * order depend only on the configuration, and the values of several instances
+ * can be added. @now_ns is on the clock of the region records.
  */
 void emu_read(struct emu *emu, u64 now_ns,
 	      void (*emit)(void *context, const char *group, const char *name,
 			   u64 value),
 	      void *context);
+
+/*
+ * Where the walks were, in lines of these forms. Numbers are decimal, or hex
+ * after "0x". NAME is a path or "[kind]", with each byte below 0x20, 0x7f and
+ * the backslash as a backslash and three octal digits.
+ *
+ *	mapping WALKS START END NAME	walks for data in this mapping
+ *	pc WALKS PC OFFSET NAME		walks by the instruction at this file offset
+ *	other_mappings WALKS		the rest, so that each kind adds up to tlb.walks
+ *	other_pcs WALKS
+ */
+void emu_print_profile(const struct emu *emu, struct emu_text *text);
 
 /*
  * The configuration with every parameter spelt out, as a "tlb SPEC" line and a

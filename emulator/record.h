@@ -58,16 +58,36 @@ struct emu_invalidation {
 };
 
 enum emu_region_change {
-	EMU_REGION_NEW,		/* anonymous memory was mapped */
+	EMU_REGION_NEW,		/* memory was mapped, over whatever was there */
 	EMU_REGION_GROWN,	/* likewise, extending a region that ends at start */
 	EMU_REGION_GONE,	/* whatever was there was unmapped */
 };
+
+enum emu_region_kind {
+	EMU_REGION_ANONYMOUS,	/* private, including hugetlb */
+	EMU_REGION_HEAP,
+	EMU_REGION_STACK,	/* with the room into which it may grow */
+	EMU_REGION_NAMED,	/* a file, shared memory, or the likes of [vdso] */
+};
+
+/* The longest name of a region, with its NUL. */
+#define EMU_NAME_MAX	1024
 
 struct emu_region {
 	u64 start;
 	u64 end;
 	u64 time_ns;
+	/* For EMU_REGION_NAMED only. The name lasts no longer than the call. */
+	u64 file_offset;
+	const char *name;
 	u8 change;	/* enum emu_region_change */
+	u8 kind;	/* enum emu_region_kind; unused once gone */
+};
+
+enum emu_control {
+	EMU_START,
+	EMU_STOP,
+	EMU_RESET,
 };
 
 #endif /* TLBTRAP_RECORD_H */

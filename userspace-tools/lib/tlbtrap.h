@@ -58,6 +58,9 @@ int tlbtrap_wait(int fd, int timeout_ms, struct tlbtrap_error *error);
 /* Points @stats at the counters' "key value" lines, for the caller to free(). */
 int tlbtrap_read_stats(int fd, char **stats, struct tlbtrap_error *error);
 
+/* As tlbtrap_read_stats(), for a TLBTRAP_VIEW_* value. */
+int tlbtrap_read_view(int fd, unsigned int view, char **text, struct tlbtrap_error *error);
+
 /*
  * Finds @key in text from tlbtrap_read_stats(), or fails with -ENOENT. Taking
  * several counters from one text keeps them consistent with each other.

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A trace: every call that a live run made to its emulators, in order, as a
+ * compact stream of bytes. docs/traces.md has the format.
+ */
+#ifndef TLBTRAP_TRACE_H
+#define TLBTRAP_TRACE_H
+
+#include "record.h"
+
+enum emu_event_type {
+	EMU_EVENT_MISS,		/* emu_access() found it not resident; every field is filled */
+	EMU_EVENT_INVALIDATION,
+	EMU_EVENT_REGION,
+	EMU_EVENT_CONTROL,	/* for process 0: a reset of the processes that have ended */
+	EMU_EVENT_PROCESS_START, /* emu_create(); its ID may be that of one which has ended */
+	EMU_EVENT_PROCESS_END,	/* the last emu_read(), at exactly this time */
+	EMU_EVENT_THREAD_START,	/* this thread's misses go to an emu_thread of its own */
+	EMU_EVENT_THREAD_END,	/* and now no longer */
+};
+
+struct emu_event {
+	enum emu_event_type type;
+	u32 process;
+	/*
+	 * Since the attachment began. Misses and invalidations have the time of the
+	 * last timer tick, which may lie before that of the event before them.
+	 */
+	u64 time_ns;
+	union {
+		const struct emu_miss *miss;
+		const struct emu_invalidation *invalidation;
+		const struct emu_region *region;	/* whose time is the event's */
+		enum emu_control control;
+		u32 parent;				/* 0 for the first process */
+		u32 thread;
+	};
+};
+
+/* The most bytes that one event takes. */
+#define EMU_EVENT_MAX	(EMU_NAME_MAX + 128)
+
+/* What the two ends remember of the events so far. All zeros at the start. */
+struct emu_codec {
+	u64 placeholder;
+};
+
+/* Writes @event to @bytes, and returns how many it took. Bounded time; no allocation. */
+size_t emu_encode(struct emu_codec *codec, const struct emu_event *event,
+		  u8 bytes[EMU_EVENT_MAX]);
+
+#endif /* TLBTRAP_TRACE_H */
