@@ -40,12 +40,51 @@ struct emu_event {
 /* The most bytes that one event takes. */
 #define EMU_EVENT_MAX	(EMU_NAME_MAX + 128)
 
-/* What the two ends remember of the events so far. All zeros at the start. */
-struct emu_codec {
-	u64 placeholder;
+/* The fields of a miss that its neighbours in memory share. */
+struct emu_translation {
+	u64 offset;	/* pa - va */
+	u64 range_start;
+	u64 range_end;
+	u8 page_shift;
+	u8 perms;
 };
 
-/* Writes @event to @bytes, and returns how many it took. Bounded time; no allocation. */
+/* The last miss of one instruction, from which its next is predicted. */
+struct emu_site {
+	u64 pc;
+	u64 va;
+	u64 stride;
+	struct emu_translation translation;
+	u8 access;
+	u8 next;	/* the site that came after it */
+};
+
+/* These sizes are part of the format. */
+#define EMU_CODEC_SITES		256
+#define EMU_CODEC_SMALL		2048
+#define EMU_CODEC_LARGE		1024
+
+/*
+ * What the two ends remember of the events so far. All zeros at the start.
+ * It takes 112 KiB, so keep it off the stack.
+ */
+struct emu_codec {
+	u64 time_ns;
+	u64 address;	/* the start of the last invalidation or region */
+	u32 process;
+	u32 thread;
+	u8 site;
+	struct emu_site sites[EMU_CODEC_SITES];
+	/* The translations that were last spelt out, by 4 KiB and by 2 MiB of address. */
+	struct emu_translation small[EMU_CODEC_SMALL];
+	struct emu_translation large[EMU_CODEC_LARGE];
+};
+
+/*
+ * Writes @event to @bytes, and returns how many it took; it may spoil the rest.
+ * Later events build on this one, so none may be dropped once it is encoded.
+ * Bounded time; no allocation.
+ */
 size_t emu_encode(struct emu_codec *codec, const struct emu_event *event,
 		  u8 bytes[EMU_EVENT_MAX]);
 

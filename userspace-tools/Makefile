@@ -23,6 +23,7 @@ programs = $(patsubst %.o,$(O)/bin/%,$(notdir $(1)))
 
 LIB_OBJS := $(call objects,userspace-tools/lib/*.c)
 CMD_OBJS := $(call objects,userspace-tools/cmd/*.c)
+MEASURE_OBJS := $(call objects,userspace-tools/measure/*.c)
 AGENT_OBJS := $(call objects,userspace-tools/agent/*.c)
 EMULATOR_OBJS := $(call objects,emulator/*.c emulator/models/*.c)
 WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
@@ -31,7 +32,7 @@ LIBRARY := $(O)/lib/libtlbtrap.a
 COMMANDS := $(call programs,$(CMD_OBJS))
 WORKLOADS := $(call programs,$(WORKLOAD_OBJS))
 AGENT := $(if $(AGENT_OBJS),$(O)/bin/tlbtrap-agent)
-HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap.h)) \
+HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap*.h)) \
 	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h))
 
 .PHONY: all
@@ -41,6 +42,7 @@ all: $(LIBRARY) $(HEADERS) $(COMMANDS) $(WORKLOADS) $(AGENT)
 $(COMMANDS): $(O)/bin/%: $(OBJ)/userspace-tools/cmd/%.o
 $(WORKLOADS): $(O)/bin/%: $(OBJ)/benchmarks/workloads/%.o
 $(AGENT): $(AGENT_OBJS)
+$(O)/bin/tlbtrap-measure: $(MEASURE_OBJS)
 $(O)/bin/tlbtrap-spec: $(EMULATOR_OBJS)
 
 $(COMMANDS) $(WORKLOADS) $(AGENT): $(LIBRARY)
@@ -61,4 +63,4 @@ $(O)/include/linux/%.h: $(UAPI)/linux/%.h
 $(O)/include/%.h: lib/%.h
 	install -D -m 644 $< $@
 
--include $(patsubst %.o,%.d,$(LIB_OBJS) $(CMD_OBJS) $(AGENT_OBJS) $(EMULATOR_OBJS) $(WORKLOAD_OBJS))
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)

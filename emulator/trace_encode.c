@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Events to bytes. This runs in every recorded trap, so it never searches: each
+ * prediction is one look into a table. Each put_ function returns the new end.
+ */
+#include "trace_format.h"
+
+/*
+ * The first byte's trailing zeros say how many bytes follow, so both ends move
+ * a number with one 8-byte access and no loop. x86 is little-endian.
+ */
+static u8 *put_number(u8 *out, u64 number)
+{
+	u32 extra = (63 - __builtin_clzll(number | 1)) / 7;
+
+	if (extra >= sizeof(number)) {
+		*out++ = 0;
+		extra = sizeof(number) - 1;
+	} else {
+		number = (number << 1 | 1) << extra;
+	}
+	memcpy(out, &number, sizeof(number));
+	return out + extra + 1;
+}
+
+static u8 *put_tagged(u8 *out, enum emu_tag tag, u64 number)
+{
+	*out++ = tag;
+	return put_number(out, number);
+}
+
+static bool translates(const struct emu_translation *known, const struct emu_miss *miss)
+{
+	return known->offset == miss->pa - miss->va &&
+	       known->range_start == miss->range_start && known->range_end == miss->range_end &&
+	       known->page_shift == miss->page_shift && known->perms == miss->perms;
+}
+
+static u8 *put_site(struct emu_codec *codec, const struct emu_miss *miss, u8 *tag, u8 *out)
+{
+	u8 index = (miss->pc * 4 + miss->access) * 0x9e3779b97f4a7c15ULL >> 56;
+	struct emu_site *last = &codec->sites[codec->site];
+	struct emu_site *site = &codec->sites[index];
+
+	if (index != last->next) {
+		*tag |= EMU_MISS_SITE;
+		*out++ = index;
+		last->next = index;
+	}
+	if (site->pc != miss->pc || site->access != miss->access) {
+		*tag |= EMU_MISS_PC;
+		*out++ = miss->access;
+		out = put_number(out, emu_zigzag(miss->pc - last->pc));
+		emu_site_take_over(site, last, miss->pc, miss->access);
+	}
+	codec->site = index;
+	return out;
+}
+
+/* @site still holds its last miss. */
+static u8 *put_translation(const struct emu_site *site, const struct emu_miss *miss,
+			   u8 *tag, u8 *out)
+{
+	const struct emu_translation *last = &site->translation;
+	u8 shift = miss->page_shift & 63;
+	u64 page = emu_page_base(miss->va, shift);
+	u64 page_end = page + (1ULL << shift);
+	u64 frame = page + (miss->pa - miss->va);
+	u64 last_frame = emu_page_base(site->va + last->offset, shift);
+
+	if (last->page_shift != miss->page_shift || last->perms != miss->perms) {
+		*tag |= EMU_MISS_KIND;
+		*out++ = miss->page_shift;
+		*out++ = miss->perms;
+	}
+	out = put_number(out, emu_pack(frame - last_frame, shift));
+	if (miss->range_start != page || miss->range_end != page_end) {
+		*tag |= EMU_MISS_RANGE;
+		out = put_number(out, emu_pack(miss->range_start - page, EMU_SHIFT_4K));
+		out = put_number(out, emu_pack(miss->range_end - page_end, EMU_SHIFT_4K));
+	}
+	return out;
+}
+
+static u8 *put_miss(struct emu_codec *codec, const struct emu_miss *miss, u8 *out)
+{
+	struct emu_site *site;
+	u8 *tag_place;
+	u8 tag = 0;
+
+	if (miss->thread != codec->thread) {
+		out = put_tagged(out, EMU_TAG_THREAD,
+				 emu_zigzag((u64)miss->thread - codec->thread));
+		codec->thread = miss->thread;
+	}
+
+	tag_place = out++;
+	out = put_site(codec, miss, &tag, out);
+	site = &codec->sites[codec->site];
+	if (miss->va - site->va != site->stride) {
+		tag |= EMU_MISS_STRIDE;
+		site->stride = miss->va - site->va;
+		out = put_number(out, emu_zigzag(site->stride));
+	}
+
+	if (translates(&site->translation, miss)) {
+		tag |= EMU_SOURCE_SITE;
+	} else if (translates(emu_codec_large(codec, miss->va), miss)) {
+		tag |= EMU_SOURCE_LARGE;
+	} else if (translates(emu_codec_small(codec, miss->va), miss)) {
+		tag |= EMU_SOURCE_SMALL;
+	} else {
+		tag |= EMU_SOURCE_STREAM;
+		out = put_translation(site, miss, &tag, out);
+	}
+
+	site->va = miss->va;
+	site->translation.offset = miss->pa - miss->va;
+	site->translation.range_start = miss->range_start;
+	site->translation.range_end = miss->range_end;
+	site->translation.page_shift = miss->page_shift;
+	site->translation.perms = miss->perms;
+	if ((tag & EMU_MISS_SOURCE) == EMU_SOURCE_STREAM)
+		emu_codec_remember(codec, miss->va, &site->translation);
+	*tag_place = tag;
+	return out;
+}
+
+static u8 *put_span(struct emu_codec *codec, u64 start, u64 end, u8 *out)
+{
+	out = put_number(out, emu_pack(start - codec->address, EMU_SHIFT_4K));
+	codec->address = start;
+	return put_number(out, emu_pack(end - start, EMU_SHIFT_4K));
+}
+
+static u8 *put_invalidation(struct emu_codec *codec, const struct emu_invalidation *inval, u8 *out)
+{
+	*out++ = inval->everything ? EMU_TAG_FLUSH : EMU_TAG_INVALIDATION;
+	*out++ = inval->stride_shift;
+	return put_span(codec, inval->start, inval->end, out);
+}
+
+static u8 *put_region(struct emu_codec *codec, const struct emu_region *region, u8 *out)
+{
+	const char *name;
+	size_t length;
+
+	*out++ = EMU_TAG_REGION;
+	*out++ = region->change;
+	*out++ = region->kind;
+	out = put_span(codec, region->start, region->end, out);
+	if (!emu_region_has_name(region))
+		return out;
+
+	name = region->name ?: "";
+	length = strnlen(name, EMU_NAME_MAX - 1);
+	out = put_number(out, emu_pack(region->file_offset, EMU_SHIFT_4K));
+	out = put_number(out, length);
+	memcpy(out, name, length);
+	return out + length;
+}
+
+static u8 *put_event(struct emu_codec *codec, const struct emu_event *event, u8 *out)
+{
+	switch (event->type) {
+	case EMU_EVENT_MISS:
+		return put_miss(codec, event->miss, out);
+	case EMU_EVENT_INVALIDATION:
+		return put_invalidation(codec, event->invalidation, out);
+	case EMU_EVENT_REGION:
+		return put_region(codec, event->region, out);
+	case EMU_EVENT_CONTROL:
+		return put_tagged(out, EMU_TAG_CONTROL, event->control);
+	case EMU_EVENT_PROCESS_START:
+		return put_tagged(out, EMU_TAG_PROCESS_START, event->parent);
+	case EMU_EVENT_PROCESS_END:
+		*out++ = EMU_TAG_PROCESS_END;
+		break;
+	case EMU_EVENT_THREAD_START:
+		return put_tagged(out, EMU_TAG_THREAD_START, event->thread);
+	case EMU_EVENT_THREAD_END:
+		return put_tagged(out, EMU_TAG_THREAD_END, event->thread);
+	}
+	return out;
+}
+
+size_t emu_encode(struct emu_codec *codec, const struct emu_event *event, u8 bytes[EMU_EVENT_MAX])
+{
+	u8 *out = bytes;
+
+	if (event->process != codec->process) {
+		out = put_tagged(out, EMU_TAG_PROCESS,
+				 emu_zigzag((u64)event->process - codec->process));
+		codec->process = event->process;
+	}
+	if (event->time_ns != codec->time_ns) {
+		out = put_tagged(out, EMU_TAG_TIME, emu_zigzag(event->time_ns - codec->time_ns));
+		codec->time_ns = event->time_ns;
+	}
+	return put_event(codec, event, out) - bytes;
+}
