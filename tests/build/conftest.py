@@ -60,7 +60,9 @@ SOURCES = {
 BUILD_KERNEL = """
 import sys
 from tlbtrap import build, cli
-sys.exit(cli.exit_status(lambda: print(build.build_kernel("debug" in sys.argv).dir)))
+def kernel(variant):
+    return build.build_stock_kernel() if variant == "stock" else build.build_kernel(variant == "debug")
+sys.exit(cli.exit_status(lambda: print(kernel(sys.argv[1]).dir)))
 """
 
 

@@ -84,6 +84,25 @@ def test_debug_lines_win_and_the_variants_keep_their_own_objects(checkout):
     assert checkout.compiled() == ["arm.o"]
 
 
+def test_the_stock_kernel_has_no_patch_no_module_and_none_of_our_options(checkout):
+    checkout.write({"mm-patches/config/default.config": "CONFIG_TLBTRAP_POISON=y\nCONFIG_SMP=y\n"})
+    checkout.build()
+    stock = checkout.build("stock")
+    assert image(stock) == IMAGE.replace("hook\n", "").replace("arm\n", "")
+    assert (stock / "config").read_text().splitlines()[1:] == ["CONFIG_SMP=y"]
+    assert not list(stock.glob("*.ko"))
+
+
+def test_the_stock_and_the_patched_kernel_never_rebuild_each_other(checkout):
+    checkout.build()
+    stock = checkout.build("stock")
+    checkout.journal()
+    checkout.write({"mm-patches/files/mm/tlbtrap/arm.c": "disarm\n"})
+    checkout.build()
+    assert checkout.build("stock") == stock
+    assert checkout.compiled() == ["arm.o"]
+
+
 def test_a_named_tree_is_followed_and_left_untouched(checkout):
     checkout.env["TLBTRAP_LINUX"] = str(checkout.linux)
     assert image(checkout.build()) == IMAGE

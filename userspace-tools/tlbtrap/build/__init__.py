@@ -1,8 +1,15 @@
 """Builds the kernel, the module and the tools into a cache that is keyed by content."""
 
 from tlbtrap.build.cache import cache_dir
-from tlbtrap.build.kernel import Kernel, build_kernel
+from tlbtrap.build.kernel import Kernel, build_kernel, build_stock_kernel
 from tlbtrap.build.tools import build_tools
 from tlbtrap.build.tree import linux_source
 
-__all__ = ["Kernel", "build_kernel", "build_tools", "cache_dir", "linux_source"]
+__all__ = [
+    "Kernel",
+    "build_kernel",
+    "build_stock_kernel",
+    "build_tools",
+    "cache_dir",
+    "linux_source",
+]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tlbtrap.build.files import PROJECT
 from tlbtrap.errors import TlbtrapError
 
+OUR_PREFIX = "CONFIG_TLBTRAP_"
 FRAGMENTS = {
     "default": ("mm-patches/config/default.config",),
     "debug": ("mm-patches/config/default.config", "mm-patches/config/debug.config"),
@@ -26,6 +27,12 @@ def read_settings(variant: str) -> Settings:
     for name in FRAGMENTS[variant]:
         settings |= parse((PROJECT / name).read_text(), name)
     return settings
+
+
+def stock_settings() -> Settings:
+    """The default variant's, without the options that only the patched tree has."""
+    settings = read_settings("default")
+    return {name: value for name, value in settings.items() if not name.startswith(OUR_PREFIX)}
 
 
 def parse(text: str, name: str) -> Settings:

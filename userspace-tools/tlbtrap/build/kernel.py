@@ -1,4 +1,4 @@
-"""Builds the patched kernel and its modules, and publishes them together."""
+"""Builds a kernel and its modules, and publishes them together."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from tlbtrap.build.module import read_module_sources, stage_module
 from tlbtrap.build.process import Log
 from tlbtrap.build.series import read_series
 from tlbtrap.build.source import find_source, linux_version
-from tlbtrap.build.tree import object_dir, patched_tree
+from tlbtrap.build.tree import object_dir, patched_tree, stock_tree
 
 # Holds the key of the kernel in an output folder; absent while that is being built.
 BUILT = ".tlbtrap-built"
@@ -23,7 +23,7 @@ BUILT = ".tlbtrap-built"
 class Kernel:
     dir: Path
     image: Path
-    module: Path
+    module: Path | None  # the stock kernel has none
     provenance: dict[str, str]
 
 
@@ -48,26 +48,39 @@ def build_kernel(debug: bool = False) -> Kernel:
             kbuild = Kbuild(tree, object_dir(tree, variant), Log(f"kernel-{variant}"))
             _build_image(kbuild, variant, settings, kernel_key)
             stage = _build_module(kbuild, variant, module_sources)
-            _collect(kbuild.objects, stage, draft)
-            dot_config = (draft / "config").read_text()
-            compiler = config.parse(dot_config, ".config")["CONFIG_CC_VERSION_TEXT"].value
-            provenance = {
-                "linux": linux_version(tree),
-                "variant": variant,
-                "compiler": compiler.strip('"'),
-                "source_hash": source.sha256,
-                "patch_hash": series.sha256(),
-                "config_hash": digest(dot_config),
-                "module_hash": digest(module_sources),
-            }
-            (draft / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")
+            _collect_modules(draft, kbuild.objects, stage)
+            hashes = {"patch_hash": series.sha256(), "module_hash": digest(module_sources)}
+            _collect_image(draft, kbuild, variant, source_hash=source.sha256, **hashes)
+            cache.publish(draft, result)
+    return _load(result)
+
+
+def build_stock_kernel() -> Kernel:
+    """Return unpatched Linux, configured as the default kernel is, for benchmarks to compare."""
+    variant = "stock"
+    settings = config.stock_settings()
+    source = find_source()
+    key = digest(source.sha256, config.render(settings), *FIXED_VARIABLES)
+    result = cache.result_dir(f"kernel-{variant}", key)
+    if cache.claim(result):
+        return _load(result)
+
+    with cache.lock(variant):
+        if cache.claim(result):
+            return _load(result)
+        host.require(host.Job.KERNEL)
+        with stock_tree(source) as tree, cache.scratch(variant) as draft:
+            kbuild = Kbuild(tree, object_dir(tree, variant), Log(f"kernel-{variant}"))
+            _build_image(kbuild, variant, settings, key)
+            _collect_image(draft, kbuild, variant, source_hash=source.sha256)
             cache.publish(draft, result)
     return _load(result)
 
 
 def _load(folder: Path) -> Kernel:
     provenance = json.loads((folder / "provenance.json").read_text())
-    return Kernel(folder, folder / "bzImage", folder / "tlbtrap.ko", provenance)
+    module = folder / "tlbtrap.ko" if "module_hash" in provenance else None
+    return Kernel(folder, folder / "bzImage", module, provenance)
 
 
 def _build_image(kbuild: Kbuild, variant: str, settings: config.Settings, key: str) -> None:
@@ -90,11 +103,24 @@ def _build_module(kbuild: Kbuild, variant: str, sources: Files) -> Path:
     return stage
 
 
-def _collect(objects: Path, stage: Path, draft: Path) -> None:
-    shutil.copyfile(objects / "arch/x86/boot/bzImage", draft / "bzImage")
-    shutil.copyfile(objects / ".config", draft / "config")
+def _collect_image(draft: Path, kbuild: Kbuild, variant: str, **hashes: str) -> None:
+    shutil.copyfile(kbuild.objects / "arch/x86/boot/bzImage", draft / "bzImage")
+    shutil.copyfile(kbuild.objects / ".config", draft / "config")
+    dot_config = (draft / "config").read_text()
+    compiler = config.parse(dot_config, ".config")["CONFIG_CC_VERSION_TEXT"].value
+    provenance = {
+        "linux": linux_version(kbuild.tree),
+        "variant": variant,
+        "compiler": compiler.strip('"'),
+        "config_hash": digest(dot_config),
+        **hashes,
+    }
+    (draft / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")
+
+
+def _collect_modules(draft: Path, *folders: Path) -> None:
     # modules.order, unlike a search, leaves out the modules of earlier builds.
-    for folder in (objects, stage):
+    for folder in folders:
         for line in (folder / "modules.order").read_text().split():
             module = (folder / line).with_suffix(".ko")
             shutil.copyfile(module, draft / module.name)

@@ -6,6 +6,9 @@ A workspace, one for each source, holds:
     additions/   an empty file for each one that a series ever added
     applied      the hash of the series in source/; absent while that is changing
     objects/     kbuild's output folders
+
+The stock kernel has a second workspace, with only source/ and objects/. Taking the series out of
+the first would change core headers, and so rebuild the patched kernels.
 """
 
 from collections.abc import Iterator
@@ -52,6 +55,16 @@ def patched_tree(source: Source, series: Series) -> Iterator[Path]:
         yield workspace / "source"
 
 
+@contextmanager
+def stock_tree(source: Source) -> Iterator[Path]:
+    """Yield an unpatched tree, which shares no file and no lock with the patched one."""
+    workspace = cache.result_dir("linux-stock", source.sha256)
+    with cache.lock("tree-stock"):
+        if not cache.claim(workspace):
+            _create(workspace, source)
+        yield workspace / "source"
+
+
 def object_dir(tree: Path, name: str) -> Path:
     """A lasting output folder, which is pruned together with its tree."""
     folder = tree.parent / "objects" / name
@@ -60,7 +73,7 @@ def object_dir(tree: Path, name: str) -> Path:
 
 
 def _create(workspace: Path, source: Source) -> None:
-    with cache.scratch("unpack") as draft:
+    with cache.scratch(f"unpack-{workspace.parent.name}") as draft:
         unpack(source, draft / "source")
         cache.publish(draft, workspace, keep=1)
 
