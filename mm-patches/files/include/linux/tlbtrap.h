@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Call sites of TLB miss trapping in the fault, VMA and process code.
+ * Call sites of TLB miss trapping in the fault, VMA, process and scheduler code.
  * What a consumer sees of them is in <linux/tlbtrap_consumer.h>.
  */
 #ifndef _LINUX_TLBTRAP_H
@@ -9,6 +9,7 @@
 #include <linux/mm_types.h>
 #include <linux/pgtable.h>
 #include <linux/rcupdate.h>
+#include <linux/sched.h>
 
 struct pt_regs;
 
@@ -24,9 +25,15 @@ void __tlbtrap_mapped(struct vm_area_struct *vma,
 		      unsigned long end);
 void __tlbtrap_unmapping(struct mm_struct *mm, unsigned long start,
 			 unsigned long end);
-void __tlbtrap_fork(struct mm_struct *mm, unsigned long clone_flags);
-void __tlbtrap_exec(void);
+void __tlbtrap_cloned(struct task_struct *child, unsigned long clone_flags);
+void __tlbtrap_leaving(struct mm_struct *mm);
+void __tlbtrap_exec(const char *filename);
 void __tlbtrap_exit(void);
+void __tlbtrap_resumed(void);
+long __tlbtrap_prctl(unsigned long action, unsigned long unused);
+const struct cpumask *__tlbtrap_set_cpus(struct task_struct *task,
+					 const struct cpumask *cpus);
+void __tlbtrap_get_cpus(struct task_struct *task, struct cpumask *cpus);
 
 #ifdef CONFIG_TLBTRAP_POISON
 
@@ -39,6 +46,11 @@ static inline void tlbtrap_mm_init(struct mm_struct *mm)
 static inline bool tlbtrap_armed(struct mm_struct *mm)
 {
 	return tlbtrap_in_use() && rcu_access_pointer(mm->tlbtrap);
+}
+
+static inline bool tlbtrap_pinned(struct task_struct *task)
+{
+	return unlikely(READ_ONCE(task->tlbtrap.pin));
 }
 
 #else
@@ -57,13 +69,22 @@ static __always_inline bool tlbtrap_armed(struct mm_struct *mm)
 	return false;
 }
 
+static __always_inline bool tlbtrap_pinned(struct task_struct *task)
+{
+	return false;
+}
+
 #endif /* CONFIG_TLBTRAP_POISON */
 
-/* Returns false if the marker does not explain this reserved-bit fault. */
+/*
+ * Returns false if poison does not explain this fault. A reserved-bit fault is
+ * looked at even with the hooks off, because it may come late.
+ */
 static inline bool tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
-				 unsigned long addr)
+				 unsigned long addr, bool reserved_bit)
 {
 	return IS_ENABLED(CONFIG_TLBTRAP_POISON) &&
+	       (tlbtrap_in_use() || unlikely(reserved_bit)) &&
 	       __tlbtrap_fault(regs, error_code, addr);
 }
 
@@ -90,22 +111,54 @@ static inline void tlbtrap_unmapping(struct mm_struct *mm, unsigned long start,
 		__tlbtrap_unmapping(mm, start, end);
 }
 
-static inline void tlbtrap_fork(struct mm_struct *mm, unsigned long clone_flags)
+/* Even with the hooks off: the child may have copied its parent's state before. */
+static inline void tlbtrap_cloned(struct task_struct *child, unsigned long clone_flags)
 {
-	if (tlbtrap_in_use())
-		__tlbtrap_fork(mm, clone_flags);
+	if (IS_ENABLED(CONFIG_TLBTRAP_POISON))
+		__tlbtrap_cloned(child, clone_flags);
 }
 
-static inline void tlbtrap_exec(void)
+static inline void tlbtrap_leaving(struct mm_struct *mm)
+{
+	if (tlbtrap_in_use() && mm)
+		__tlbtrap_leaving(mm);
+}
+
+static inline void tlbtrap_exec(const char *filename)
 {
 	if (tlbtrap_in_use())
-		__tlbtrap_exec();
+		__tlbtrap_exec(filename);
 }
 
 static inline void tlbtrap_exit(bool group_dead)
 {
 	if (tlbtrap_in_use() && group_dead)
 		__tlbtrap_exit();
+}
+
+static inline long tlbtrap_prctl(unsigned long action, unsigned long unused)
+{
+	return IS_ENABLED(CONFIG_TLBTRAP_POISON) ? __tlbtrap_prctl(action, unused) : -EINVAL;
+}
+
+static inline void tlbtrap_resumed(void)
+{
+	if (tlbtrap_pinned(current))
+		__tlbtrap_resumed();
+}
+
+/* Returns the affinity to give @task in place of @cpus. Under its pi_lock. */
+static inline const struct cpumask *tlbtrap_set_cpus(struct task_struct *task,
+						     const struct cpumask *cpus)
+{
+	return tlbtrap_pinned(task) ? __tlbtrap_set_cpus(task, cpus) : cpus;
+}
+
+/* Corrects @cpus to the affinity that @task is to see. Under its pi_lock. */
+static inline void tlbtrap_get_cpus(struct task_struct *task, struct cpumask *cpus)
+{
+	if (tlbtrap_pinned(task))
+		__tlbtrap_get_cpus(task, cpus);
 }
 
 #endif /* _LINUX_TLBTRAP_H */

@@ -11,19 +11,21 @@
 #include <linux/tlbtrap.h>
 #include <uapi/linux/tlbtrap.h>
 
-/* Defined by the consumer. */
-struct tlbtrap_attachment;
+/* Defined by the consumer: its state for one armed mm. */
+struct tlbtrap_process;
 
 #define TLBTRAP_ERROR_MAX	256
 
 /**
  * struct tlbtrap_request - a tlbtrap_attach() call, copied in and authorized
- * @task: the target's thread group leader, which cannot exec meanwhile
+ * @task: the target's thread group leader, which cannot exec meanwhile; NULL
+ *	with TLBTRAP_BY_NAME
  * @mm: its address space
- * @flags: TLBTRAP_ON_EXEC, TLBTRAP_PERSIST
+ * @flags: as in struct tlbtrap_attr, and all known
  * @engine: as the caller gave it, unchecked
  * @tlb: description of the TLB, or NULL for the default
  * @models: descriptions of the models, or NULL for the default
+ * @names: for TLBTRAP_BY_NAME, or NULL
  * @error: where to say why the call failed
  */
 struct tlbtrap_request {
@@ -33,6 +35,7 @@ struct tlbtrap_request {
 	u32 engine;
 	char *tlb;
 	char *models;
+	char *names;
 	char error[TLBTRAP_ERROR_MAX];
 };
 
@@ -58,40 +61,59 @@ enum tlbtrap_outcome {
 
 /**
  * struct tlbtrap_consumer - the callbacks, all mandatory
- * @attach: Serves the system call, and returns its result. May sleep.
- * @exec: Any process has just switched to its new mm. May sleep.
- * @exit: The last thread of any process is exiting. May sleep.
+ *
+ * The first group may sleep, and is about the current task. It finds its own way
+ * to the task's process, which may have been disarmed meanwhile.
+ *
+ * @attach: Serves the system call, and returns its result.
+ * @cloned: A task in an armed mm has made a thread or process, which has yet to
+ *	run, and is not pinned.
+ * @leaving: A task is done with its armed mm, at an exit or an exec.
+ * @exec: Any process has loaded a new program. Only after tlbtrap_get().
+ * @exit: The last thread of any process is exiting. Likewise.
+ * @control: Serves PR_TLBTRAP_CONTROL for a task in an armed mm.
+ * @pause: Follows tlbtrap_request_pause(), on the way back to user mode.
+ *
+ * The second group comes only between tlbtrap_arm() and tlbtrap_disarm().
+ *
  * @trap: This CPU touched a poisoned entry, and may hold any lock. Interrupts
  *	are on, unless it had them off or is serving an interrupt.
  * @flush: Called by any task, in atomic context. Every unlinked page table is
  *	flushed before it is freed, so a lock taken here also makes it safe
  *	to call tlbtrap_find_leaf() under that lock.
- * @forked: The mm's owner started a child process. Atomic context.
- * @mapped: A range was added to a VMA. Under the mmap lock; may sleep.
- * @unmapping: A range is about to lose its pages. Likewise.
- *
- * Callbacks that take an attachment come only between tlbtrap_arm() and
- * tlbtrap_disarm(); @exec and @exit only between tlbtrap_get() and
- * tlbtrap_put().
+ * @resumed: A pinned task has got its CPU. Atomic context, interrupts on.
+ * @mapped: A range was added to a VMA. Under the mmap write lock; may sleep.
+ * @unmapping: A range is about to lose its pages. Under the mmap lock; may sleep.
  */
 struct tlbtrap_consumer {
 	int (*attach)(struct tlbtrap_request *request);
-	void (*exec)(void);
+	void (*cloned)(struct task_struct *child, unsigned long clone_flags);
+	void (*leaving)(struct mm_struct *mm);
+	void (*exec)(const char *filename);
 	void (*exit)(void);
-	enum tlbtrap_outcome (*trap)(struct tlbtrap_attachment *att,
+	int (*control)(unsigned long action);
+	void (*pause)(void);
+
+	enum tlbtrap_outcome (*trap)(struct tlbtrap_process *process,
 				     struct pt_regs *regs,
 				     unsigned long error_code, unsigned long addr);
-	void (*flush)(struct tlbtrap_attachment *att,
+	void (*flush)(struct tlbtrap_process *process,
 		      const struct tlbtrap_flush *flush);
-	void (*forked)(struct tlbtrap_attachment *att);
-	void (*mapped)(struct tlbtrap_attachment *att, struct vm_area_struct *vma,
+	void (*resumed)(struct tlbtrap_process *process);
+	void (*mapped)(struct tlbtrap_process *process, struct vm_area_struct *vma,
 		       enum tlbtrap_region_change change, unsigned long start,
 		       unsigned long end);
-	void (*unmapping)(struct tlbtrap_attachment *att, unsigned long start,
+	void (*unmapping)(struct tlbtrap_process *process, unsigned long start,
 			  unsigned long end);
 };
 
-int tlbtrap_register(const struct tlbtrap_consumer *consumer);
+enum tlbtrap_marker {
+	TLBTRAP_MARKER_RESERVED,	/* bit 51 is set */
+	TLBTRAP_MARKER_ABSENT,		/* the present bit is clear */
+	TLBTRAP_MARKER_ANY,		/* the first of those that works */
+};
+
+int tlbtrap_register(const struct tlbtrap_consumer *consumer, enum tlbtrap_marker *marker);
 void tlbtrap_unregister(void);
 
 __printf(3, 4)
@@ -100,31 +122,37 @@ int tlbtrap_refuse(struct tlbtrap_request *request, int err, const char *format,
 void tlbtrap_get(void);
 void tlbtrap_put(void);
 
-int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_attachment *att);
+int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_process *process);
 void tlbtrap_disarm(struct mm_struct *mm);
+
+void tlbtrap_pin(struct task_struct *task, unsigned int cpu);
+void tlbtrap_unpin(struct task_struct *task);
+void tlbtrap_request_pause(void);
 
 /**
  * struct tlbtrap_leaf - the entry at which a page walk ended
  * @entry: the entry, in its table
- * @val: its value when it was read, marker included
+ * @raw: its value when it was read
+ * @val: the same without poison
  * @shift: log2 of the bytes that it maps, or fails to map
  */
 struct tlbtrap_leaf {
 	pteval_t *entry;
+	pteval_t raw;
 	pteval_t val;
 	unsigned int shift;
 };
 
-/* ldt.c puts kernel pages in user page tables, hence _PAGE_USER. */
-static inline bool tlbtrap_is_user_page(pteval_t leaf)
+/* ldt.c puts kernel pages in user page tables. A global bit would read as poison. */
+static inline bool tlbtrap_is_user_page(pteval_t val)
 {
-	return (leaf & (_PAGE_PRESENT | _PAGE_USER)) ==
+	return (val & (_PAGE_PRESENT | _PAGE_USER | _PAGE_GLOBAL)) ==
 	       (_PAGE_PRESENT | _PAGE_USER);
 }
 
 bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
 		       struct tlbtrap_leaf *leaf);
 bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison);
-void tlbtrap_flush_page(struct mm_struct *mm, unsigned long addr);
+void tlbtrap_flush(struct mm_struct *mm, unsigned long start, unsigned long end);
 
 #endif /* _LINUX_TLBTRAP_CONSUMER_H */

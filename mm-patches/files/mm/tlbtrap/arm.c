@@ -21,7 +21,7 @@ static void sweep_entry(struct mm_walk *walk, void *entry, unsigned int shift)
 {
 	struct tlbtrap_leaf leaf = { .entry = entry, .shift = shift };
 
-	leaf.val = READ_ONCE(*leaf.entry);
+	leaf.raw = READ_ONCE(*leaf.entry);
 	tlbtrap_set_poison(&leaf, tlbtrap_armed(walk->mm));
 }
 
@@ -89,11 +89,11 @@ static const struct mm_walk_ops sweep_ops = {
 	.walk_lock	= PGWALK_WRLOCK,
 };
 
-static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_attachment *att)
+static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_process *process)
 {
 	mmap_assert_write_locked(mm);
 
-	rcu_assign_pointer(mm->tlbtrap, att);
+	rcu_assign_pointer(mm->tlbtrap, process);
 	synchronize_rcu_expedited();
 	walk_page_range(mm, 0, TASK_SIZE_MAX, &sweep_ops, NULL);
 }
@@ -101,20 +101,20 @@ static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_attachment *at
 /**
  * tlbtrap_arm - poison all of an mm's pages, now and from now on
  * @mm: the address space, with its mmap lock held for writing
- * @att: passed to the consumer's callbacks, which may start at once
+ * @process: passed to the consumer's callbacks, which may start at once
  *
  * The caller holds tlbtrap_get() and a user of @mm until it has disarmed.
  *
  * Return: 0, -EBUSY if @mm is armed, or -EOPNOTSUPP if a device shares it.
  */
-int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_attachment *att)
+int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_process *process)
 {
 	if (tlbtrap_armed(mm))
 		return -EBUSY;
 	if (mm_valid_pasid(mm))
 		return -EOPNOTSUPP;
 
-	switch_and_sweep(mm, att);
+	switch_and_sweep(mm, process);
 
 	/* A bind that began before the switch did not see it. */
 	if (mm_valid_pasid(mm)) {

@@ -2,7 +2,7 @@
 /*
  * The tlbtrap_attach() system call, and the consumer that serves it.
  *
- * Lock order: the target's exec_update_lock, consumer_lock, the consumer's own.
+ * Lock order: the target's exec_update_lock, tlbtrap_consumer_lock, the consumer's own.
  */
 #include <linux/capability.h>
 #include <linux/oom.h>
@@ -17,54 +17,46 @@
 
 #include "poison.h"
 
-/* Read-held across the callbacks that no armed mm keeps the module in for. */
-static DECLARE_RWSEM(consumer_lock);
+/* Read-held across the callbacks that may sleep. */
+DECLARE_RWSEM(tlbtrap_consumer_lock);
 const struct tlbtrap_consumer *tlbtrap_consumer;
 
-int tlbtrap_register(const struct tlbtrap_consumer *consumer)
-{
-	if (tlbtrap_no_marker) {
-		pr_err("tlbtrap: cannot poison page tables: %s\n", tlbtrap_no_marker);
-		return -EOPNOTSUPP;
-	}
+#define KNOWN_FLAGS	(TLBTRAP_ON_EXEC | TLBTRAP_PERSIST | TLBTRAP_CHILDREN | \
+			 TLBTRAP_PRIVATE_TLBS | TLBTRAP_STOPPED | TLBTRAP_RECORD | \
+			 TLBTRAP_BY_NAME)
 
-	guard(rwsem_write)(&consumer_lock);
+/**
+ * tlbtrap_register - become the consumer, with a marker that is seen to trap
+ * @consumer: the callbacks
+ * @marker: the one to use, or TLBTRAP_MARKER_ANY; set to the one in use
+ *
+ * The probe borrows a page of the calling process's address space.
+ *
+ * Return: 0, -EBUSY if there is a consumer, or an error whose cause is logged.
+ */
+int tlbtrap_register(const struct tlbtrap_consumer *consumer, enum tlbtrap_marker *marker)
+{
+	int err;
+
+	guard(rwsem_write)(&tlbtrap_consumer_lock);
 
 	if (tlbtrap_consumer)
 		return -EBUSY;
-	tlbtrap_consumer = consumer;
-	return 0;
+	err = tlbtrap_choose_marker(marker);
+	if (!err)
+		tlbtrap_consumer = consumer;
+	return err;
 }
 EXPORT_SYMBOL_GPL(tlbtrap_register);
 
 /* No mm may be armed. On return no callback is running. */
 void tlbtrap_unregister(void)
 {
-	guard(rwsem_write)(&consumer_lock);
+	guard(rwsem_write)(&tlbtrap_consumer_lock);
 
 	tlbtrap_consumer = NULL;
 }
 EXPORT_SYMBOL_GPL(tlbtrap_unregister);
-
-void __tlbtrap_exec(void)
-{
-	guard(rwsem_read)(&consumer_lock);
-
-	if (tlbtrap_consumer)
-		tlbtrap_consumer->exec();
-}
-
-void __tlbtrap_exit(void)
-{
-	/* CPU hotplug waits for kernel threads to exit, so they take no lock. */
-	if (!current->mm)
-		return;
-
-	guard(rwsem_read)(&consumer_lock);
-
-	if (tlbtrap_consumer)
-		tlbtrap_consumer->exit();
-}
 
 /**
  * tlbtrap_refuse - fail a request with a message for the user
@@ -87,11 +79,8 @@ EXPORT_SYMBOL_GPL(tlbtrap_refuse);
 
 static int call_consumer(struct tlbtrap_request *request)
 {
-	guard(rwsem_read)(&consumer_lock);
+	guard(rwsem_read)(&tlbtrap_consumer_lock);
 
-	if (tlbtrap_no_marker)
-		return tlbtrap_refuse(request, -EOPNOTSUPP,
-				      "cannot poison page tables: %s", tlbtrap_no_marker);
 	if (!tlbtrap_consumer)
 		return tlbtrap_refuse(request, -ENODEV,
 				      "the module is not loaded: insmod tlbtrap.ko");
@@ -137,7 +126,7 @@ static int copy_spec(struct tlbtrap_request *request, char **spec, u64 address)
 	copy = strndup_user(u64_to_user_ptr(address), TLBTRAP_SPEC_MAX);
 	if (copy == ERR_PTR(-EINVAL))
 		return tlbtrap_refuse(request, -E2BIG,
-				      "a TLB or model description is over %d characters",
+				      "the TLB, the models or the names take over %d characters",
 				      TLBTRAP_SPEC_MAX - 1);
 	if (IS_ERR(copy))
 		return PTR_ERR(copy);
@@ -153,15 +142,22 @@ static int serve(struct tlbtrap_request *request, int pidfd,
 
 	if (!capable(CAP_SYS_ADMIN))
 		return tlbtrap_refuse(request, -EPERM, "attaching needs CAP_SYS_ADMIN");
-	if (attr->flags & ~(TLBTRAP_ON_EXEC | TLBTRAP_PERSIST))
+	if (attr->flags & ~KNOWN_FLAGS)
 		return tlbtrap_refuse(request, -EINVAL, "unknown flags in %#x", attr->flags);
 
 	request->flags = attr->flags;
 	request->engine = attr->engine;
 	ret = copy_spec(request, &request->tlb, attr->tlb) ?:
-	      copy_spec(request, &request->models, attr->models);
+	      copy_spec(request, &request->models, attr->models) ?:
+	      copy_spec(request, &request->names, attr->names);
 	if (ret)
 		return ret;
+
+	if (attr->flags & TLBTRAP_BY_NAME)
+		return pidfd == -1 ? call_consumer(request) :
+		       tlbtrap_refuse(request, -EINVAL, "give either a process or names");
+	if (attr->names)
+		return tlbtrap_refuse(request, -EINVAL, "names need TLBTRAP_BY_NAME");
 
 	request->task = pidfd_get_task(pidfd, &pidfd_flags);
 	if (IS_ERR(request->task)) {
@@ -183,7 +179,7 @@ SYSCALL_DEFINE2(tlbtrap_attach, int, pidfd, struct tlbtrap_attr __user *, uattr)
 	u32 size;
 	int ret;
 
-	BUILD_BUG_ON(sizeof(attr) != TLBTRAP_ATTR_SIZE_VER0);
+	BUILD_BUG_ON(sizeof(attr) != TLBTRAP_ATTR_SIZE_VER1);
 	BUILD_BUG_ON(__NR_tlbtrap_attach != TLBTRAP_NR_ATTACH);
 
 	if (get_user(size, &uattr->size))
@@ -199,6 +195,7 @@ SYSCALL_DEFINE2(tlbtrap_attach, int, pidfd, struct tlbtrap_attr __user *, uattr)
 	ret = serve(&request, pidfd, &attr);
 	kfree(request.tlb);
 	kfree(request.models);
+	kfree(request.names);
 	if (ret >= 0 || !attr.error || !attr.error_size)
 		return ret;
 

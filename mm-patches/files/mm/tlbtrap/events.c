@@ -3,13 +3,14 @@
  * Passes an armed mm's traps, flushes and region changes to the consumer.
  *
  * mm->tlbtrap changes under the mmap write lock, followed by a grace period,
- * so either RCU or the mmap lock keeps an attachment alive.
+ * so either RCU or the mmap lock keeps the consumer's state alive.
  */
 #include <linux/bits.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <asm/extable.h>
 #include <asm/tlbflush.h>
+#include <asm/trap_pf.h>
 #include <asm/trapnr.h>
 
 #include "poison.h"
@@ -24,6 +25,16 @@ static bool has_other_reserved_bits(const struct tlbtrap_leaf *leaf)
 	return leaf->val & reserved;
 }
 
+/* The CPU found no page, yet one is mapped. */
+static bool is_absent_by_poison(struct mm_struct *mm, unsigned long error_code,
+				unsigned long addr)
+{
+	struct tlbtrap_leaf leaf;
+
+	return tlbtrap_marker_bits == TLBTRAP_ABSENT_BITS && !(error_code & X86_PF_PROT) &&
+	       this_cpu_read(cpu_tlbstate.loaded_mm) == mm && tlbtrap_find_leaf(mm, addr, &leaf);
+}
+
 /*
  * Called, and returns, with interrupts off. Returning true retries the access,
  * which is always safe: the entry may have changed since the CPU read it.
@@ -32,21 +43,23 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 		     unsigned long addr)
 {
 	struct mm_struct *mm = current->mm;
-	struct tlbtrap_attachment *att;
+	struct tlbtrap_process *process;
 	struct tlbtrap_leaf leaf;
 
-	if (tlbtrap_no_marker || !mm || addr >= TASK_SIZE_MAX)
+	if (!tlbtrap_marker_bits || !mm || addr >= TASK_SIZE_MAX)
+		return false;
+	if (!(error_code & X86_PF_RSVD) && !is_absent_by_poison(mm, error_code, addr))
 		return false;
 
 	guard(rcu)();
 
-	att = rcu_dereference(mm->tlbtrap);
-	if (att) {
+	process = rcu_dereference(mm->tlbtrap);
+	if (process) {
 		enum tlbtrap_outcome outcome;
 
 		if (in_task() && (regs->flags & X86_EFLAGS_IF))
 			local_irq_enable();
-		outcome = tlbtrap_consumer->trap(att, regs, error_code, addr);
+		outcome = tlbtrap_consumer->trap(process, regs, error_code, addr);
 		local_irq_disable();
 
 		if (outcome == TLBTRAP_RESOLVED)
@@ -57,21 +70,21 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 
 	if (!tlbtrap_find_leaf(mm, addr, &leaf))
 		return true;
-	/* A detach has not swept this far yet. */
-	if (!att && !rcu_access_pointer(mm->tlbtrap))
+	/* A detach has not swept this far yet, or this is the probe. */
+	if (!process && !rcu_access_pointer(mm->tlbtrap))
 		tlbtrap_set_poison(&leaf, false);
 	return !has_other_reserved_bits(&leaf);
 }
 
 static void report_flush(struct mm_struct *mm, const struct tlbtrap_flush *flush)
 {
-	struct tlbtrap_attachment *att;
+	struct tlbtrap_process *process;
 
 	guard(rcu)();
 
-	att = rcu_dereference(mm->tlbtrap);
-	if (att)
-		tlbtrap_consumer->flush(att, flush);
+	process = rcu_dereference(mm->tlbtrap);
+	if (process)
+		tlbtrap_consumer->flush(process, flush);
 }
 
 void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
@@ -105,18 +118,18 @@ void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr)
 	report_flush(mm, &flush);
 }
 
-void __tlbtrap_fork(struct mm_struct *mm, unsigned long clone_flags)
+void __tlbtrap_resumed(void)
 {
-	struct tlbtrap_attachment *att;
+	struct tlbtrap_process *process;
 
 	guard(rcu)();
 
-	att = rcu_dereference(mm->tlbtrap);
-	if (att && !(clone_flags & CLONE_THREAD))
-		tlbtrap_consumer->forked(att);
+	process = current->mm ? rcu_dereference(current->mm->tlbtrap) : NULL;
+	if (process)
+		tlbtrap_consumer->resumed(process);
 }
 
-static struct tlbtrap_attachment *locked_attachment(struct mm_struct *mm)
+static struct tlbtrap_process *locked_process(struct mm_struct *mm)
 {
 	return rcu_dereference_protected(mm->tlbtrap,
 					 lockdep_is_held(&mm->mmap_lock));
@@ -126,17 +139,17 @@ void __tlbtrap_mapped(struct vm_area_struct *vma,
 		      enum tlbtrap_region_change change, unsigned long start,
 		      unsigned long end)
 {
-	struct tlbtrap_attachment *att = locked_attachment(vma->vm_mm);
+	struct tlbtrap_process *process = locked_process(vma->vm_mm);
 
-	if (att)
-		tlbtrap_consumer->mapped(att, vma, change, start, end);
+	if (process)
+		tlbtrap_consumer->mapped(process, vma, change, start, end);
 }
 
 void __tlbtrap_unmapping(struct mm_struct *mm, unsigned long start,
 			 unsigned long end)
 {
-	struct tlbtrap_attachment *att = locked_attachment(mm);
+	struct tlbtrap_process *process = locked_process(mm);
 
-	if (att)
-		tlbtrap_consumer->unmapping(att, start, end);
+	if (process)
+		tlbtrap_consumer->unmapping(process, start, end);
 }

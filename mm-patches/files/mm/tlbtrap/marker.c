@@ -1,77 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The poison marker: physical address bit 51, set aside at boot. The CPU treats
- * it as reserved, so a page walk that finds it faults and fills no TLB entry.
+ * Finds leaf entries, and poisons them: a page walk that meets one then faults,
+ * and fills no TLB entry.
  *
- * The marker is toggled with cmpxchg and no page-table lock, as the hardware
- * sets the accessed bit: a trap can come from code that holds that lock.
+ * Poison is toggled with cmpxchg and no page-table lock, as the hardware sets
+ * the accessed bit: a trap can come from code that holds that lock.
  */
-#include <linux/cc_platform.h>
-#include <linux/init.h>
-#include <linux/kstrtox.h>
 #include <linux/mm.h>
 #include <asm/tlbflush.h>
 
 #include "poison.h"
 
 DEFINE_STATIC_KEY_FALSE(tlbtrap_key);
-/* Not GPL-only, because ptep_get() tests it. */
+/* Not GPL-only, because set_ptes() tests it. */
 EXPORT_SYMBOL(tlbtrap_key);
 
 DEFINE_PER_CPU(bool, tlbtrap_evicting);
 
-static const char switched_off[] = "the kernel was not booted with tlbtrap=on";
-const char *tlbtrap_no_marker __ro_after_init = switched_off;
-
-static int __init set_marker_aside(char *arg)
-{
-	bool on;
-
-	if (!arg || kstrtobool(arg, &on))
-		return -EINVAL;
-
-	/* The last of several settings wins. */
-	if (!tlbtrap_no_marker)
-		physical_mask |= _PAGE_TLBTRAP;
-
-	if (!on) {
-		tlbtrap_no_marker = switched_off;
-	} else if ((cpuid_eax(0x80000008) & 0xff) > _PAGE_BIT_TLBTRAP) {
-		tlbtrap_no_marker = "this CPU has 52 physical address bits, which leaves none reserved";
-	} else if (cc_platform_has(CC_ATTR_MEM_ENCRYPT)) {
-		tlbtrap_no_marker = "memory encryption uses the high address bits";
-	} else if (cpu_feature_enabled(X86_FEATURE_XENPV)) {
-		tlbtrap_no_marker = "Xen owns the page tables of a PV guest";
-	} else {
-		/* The bit becomes a flag, and so stays out of every PFN. */
-		physical_mask &= ~_PAGE_TLBTRAP;
-		tlbtrap_no_marker = NULL;
-	}
-	return 0;
-}
-early_param("tlbtrap", set_marker_aside);
+pteval_t tlbtrap_marker_bits __read_mostly;
 
 pteval_t __tlbtrap_filter(struct mm_struct *mm, pteval_t leaf)
 {
-	if (!tlbtrap_is_user_page(leaf))
-		return leaf;
-	if (rcu_access_pointer(mm->tlbtrap))
-		return leaf | _PAGE_TLBTRAP;
-	return leaf & ~_PAGE_TLBTRAP;
+	leaf = tlbtrap_hide(leaf);
+	if (tlbtrap_is_user_page(leaf) && rcu_access_pointer(mm->tlbtrap))
+		return leaf ^ tlbtrap_marker_bits;
+	return leaf;
 }
 EXPORT_SYMBOL(__tlbtrap_filter);
 
-/* Reads the entry for @addr in @parent's table, and returns true to descend. */
-static __always_inline bool step_down(struct tlbtrap_leaf *leaf,
-				      pteval_t parent, unsigned long addr,
+/* Moves to the entry for @addr in the table below, and returns true to go on. */
+static __always_inline bool step_down(struct tlbtrap_leaf *leaf, unsigned long addr,
 				      unsigned int shift)
 {
-	pteval_t *table = __va(parent & PTE_PFN_MASK);
+	pteval_t *table = __va(leaf->raw & PTE_PFN_MASK);
 
 	leaf->entry = table + ((addr >> shift) & (PTRS_PER_PTE - 1));
-	leaf->val = READ_ONCE(*leaf->entry);
+	leaf->raw = READ_ONCE(*leaf->entry);
 	leaf->shift = shift;
-	return (leaf->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+	return (leaf->raw & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
 }
 
 /**
@@ -89,25 +55,21 @@ static __always_inline bool step_down(struct tlbtrap_leaf *leaf,
 bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
 		       struct tlbtrap_leaf *leaf)
 {
-	pteval_t top = __pa(mm->pgd);
+	struct tlbtrap_leaf at = { .raw = __pa(mm->pgd) };
+	bool in_pud = (!pgtable_l5_enabled() || step_down(&at, addr, PGDIR_SHIFT)) &&
+		      step_down(&at, addr, P4D_SHIFT);
 
-	if (pgtable_l5_enabled()) {
-		if (!step_down(leaf, top, addr, PGDIR_SHIFT))
-			return false;
-		top = leaf->val;
-	}
-	if (!step_down(leaf, top, addr, P4D_SHIFT))
-		return false;
-	if (step_down(leaf, leaf->val, addr, PUD_SHIFT) &&
-	    step_down(leaf, leaf->val, addr, PMD_SHIFT))
-		step_down(leaf, leaf->val, addr, PAGE_SHIFT);
-	return tlbtrap_is_user_page(leaf->val);
+	if (in_pud && step_down(&at, addr, PUD_SHIFT) && step_down(&at, addr, PMD_SHIFT))
+		step_down(&at, addr, PAGE_SHIFT);
+	at.val = tlbtrap_hide(at.raw);
+	*leaf = at;
+	return tlbtrap_is_user_page(at.val);
 }
 EXPORT_SYMBOL_GPL(tlbtrap_find_leaf);
 
 /**
- * tlbtrap_set_poison - set or clear the marker of a leaf entry
- * @leaf: the entry, whose @val is brought up to date
+ * tlbtrap_set_poison - poison or unpoison a leaf entry
+ * @leaf: the entry, whose values are brought up to date
  * @poison: which of the two
  *
  * Return: true if this call changed it. False if it was so already, or no
@@ -115,35 +77,40 @@ EXPORT_SYMBOL_GPL(tlbtrap_find_leaf);
  */
 bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison)
 {
+	pteval_t wanted;
+
 	do {
+		leaf->val = tlbtrap_hide(leaf->raw);
 		if (!tlbtrap_is_user_page(leaf->val))
 			return false;
 		/* A huge page may have been split under us. */
 		if (leaf->shift != PAGE_SHIFT && !(leaf->val & _PAGE_PSE))
 			return false;
-		if (!!(leaf->val & _PAGE_TLBTRAP) == poison)
+		wanted = poison ? leaf->val ^ tlbtrap_marker_bits : leaf->val;
+		if (leaf->raw == wanted)
 			return false;
-	} while (!try_cmpxchg(leaf->entry, &leaf->val, leaf->val ^ _PAGE_TLBTRAP));
+	} while (!try_cmpxchg(leaf->entry, &leaf->raw, wanted));
 
-	leaf->val ^= _PAGE_TLBTRAP;
+	leaf->raw = wanted;
 	return true;
 }
 EXPORT_SYMBOL_GPL(tlbtrap_set_poison);
 
 /**
- * tlbtrap_flush_page - drop a page of any size from the real TLBs
+ * tlbtrap_flush - drop pages of any size from the real TLBs
  * @mm: the address space
- * @addr: an address in the page
+ * @start: an address in the first page
+ * @end: an address after it, or TLB_FLUSH_ALL
  *
  * Unlike other flushes, this one is not reported to the consumer. Needs
  * interrupts on.
  */
-void tlbtrap_flush_page(struct mm_struct *mm, unsigned long addr)
+void tlbtrap_flush(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
 	guard(preempt)();
 
 	__this_cpu_write(tlbtrap_evicting, true);
-	flush_tlb_mm_range(mm, addr, addr + PAGE_SIZE, PAGE_SHIFT, false);
+	flush_tlb_mm_range(mm, start, end, PAGE_SHIFT, false);
 	__this_cpu_write(tlbtrap_evicting, false);
 }
-EXPORT_SYMBOL_GPL(tlbtrap_flush_page);
+EXPORT_SYMBOL_GPL(tlbtrap_flush);

@@ -4,13 +4,17 @@
 #define _MM_TLBTRAP_POISON_H
 
 #include <linux/percpu.h>
+#include <linux/rwsem.h>
 #include <linux/tlbtrap_consumer.h>
 
-/* Why this boot has no marker bit, or NULL if it has one. */
-extern const char *tlbtrap_no_marker;
+/* What poisoning flips. 0 until a marker is chosen; stable while any mm is armed. */
+extern pteval_t tlbtrap_marker_bits;
 
-/* Stable for as long as any mm is armed. */
+/* Stable while any mm is armed, or the lock is held. */
 extern const struct tlbtrap_consumer *tlbtrap_consumer;
+extern struct rw_semaphore tlbtrap_consumer_lock;
+
+int tlbtrap_choose_marker(enum tlbtrap_marker *marker);
 
 /* Set while the consumer flushes an eviction, which is not news to it. */
 DECLARE_PER_CPU(bool, tlbtrap_evicting);

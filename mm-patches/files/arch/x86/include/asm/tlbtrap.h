@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The poison marker, as the page-table accessors see it.
+ * Poison, as the page-table accessors see it.
  *
  * Nearly every kernel file includes this one, so it holds only what must be
- * inline. While nothing is attached, each hook is one static branch.
+ * inline. While nothing is attached, each hook is one untaken branch.
  */
 #ifndef _ASM_X86_TLBTRAP_H
 #define _ASM_X86_TLBTRAP_H
@@ -14,15 +14,11 @@
 
 #ifdef CONFIG_TLBTRAP_POISON
 
-#define _PAGE_BIT_TLBTRAP	51
-#define _PAGE_TLBTRAP		(_AT(pteval_t, 1) << _PAGE_BIT_TLBTRAP)
-
 DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
 #define tlbtrap_in_use()	static_branch_unlikely(&tlbtrap_key)
 
 #else
 
-#define _PAGE_TLBTRAP		_AT(pteval_t, 0)
 #define tlbtrap_in_use()	false
 
 #endif
@@ -33,17 +29,10 @@ void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
 			unsigned long end, unsigned int stride_shift,
 			unsigned long ceiling);
 
-/* Swap entries store their offset inverted, so most have the marker's bit. */
-static __always_inline pteval_t tlbtrap_hide(pteval_t val)
-{
-	if (tlbtrap_in_use() && (val & _PAGE_PRESENT))
-		val &= ~_PAGE_TLBTRAP;
-	return val;
-}
-
 static __always_inline pte_t tlbtrap_hide_pte(pte_t pte)
 {
-	return native_make_pte(tlbtrap_hide(pte.pte));
+	pte.pte = tlbtrap_hide(pte.pte);
+	return pte;
 }
 
 static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, pte_t pte)
@@ -92,18 +81,6 @@ static __always_inline void tlbtrap_flushing(struct mm_struct *mm,
 static inline pte_t ptep_get(pte_t *ptep)
 {
 	return tlbtrap_hide_pte(READ_ONCE(*ptep));
-}
-
-#define __HAVE_ARCH_PMD_SAME
-static inline int pmd_same(pmd_t a, pmd_t b)
-{
-	return tlbtrap_hide(a.pmd) == tlbtrap_hide(b.pmd);
-}
-
-#define pud_same pud_same
-static inline int pud_same(pud_t a, pud_t b)
-{
-	return tlbtrap_hide(a.pud) == tlbtrap_hide(b.pud);
 }
 
 static inline pte_t pte_advance_pfn(pte_t pte, unsigned long nr);

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps a task on one CPU without its knowledge. Meanwhile the affinity that it,
+ * or its cpuset, asks for is noted, shown back to it, and given to it at the end.
+ */
+#include <linux/cpumask.h>
+#include <linux/sched.h>
+
+#include "poison.h"
+
+const struct cpumask *__tlbtrap_set_cpus(struct task_struct *task, const struct cpumask *cpus)
+{
+	/* For the scheduler to refuse. */
+	if (!cpumask_intersects(cpus, cpu_active_mask))
+		return cpus;
+
+	cpumask_copy(&task->tlbtrap.wished_cpus, cpus);
+	return cpumask_intersects(task->tlbtrap.pin, cpu_active_mask) ? task->tlbtrap.pin : cpus;
+}
+
+void __tlbtrap_get_cpus(struct task_struct *task, struct cpumask *cpus)
+{
+	cpumask_and(cpus, &task->tlbtrap.wished_cpus, cpu_active_mask);
+}
+
+static void set_pin(struct task_struct *task, const struct cpumask *pin)
+{
+	scoped_guard(raw_spinlock_irq, &task->pi_lock) {
+		if (!task->tlbtrap.pin)
+			cpumask_copy(&task->tlbtrap.wished_cpus, &task->cpus_mask);
+		WRITE_ONCE(task->tlbtrap.pin, pin);
+	}
+	/* The wished CPUs may all have gone offline. */
+	if (set_cpus_allowed_ptr(task, &task->tlbtrap.wished_cpus))
+		set_cpus_allowed_ptr(task, cpu_possible_mask);
+}
+
+/**
+ * tlbtrap_pin - move a task to a CPU, and keep it there while that is online
+ * @task: the task, which gets the resumed callback from now on
+ * @cpu: the CPU, even if the task's affinity or cpuset excludes it
+ *
+ * May sleep. The task's children start unpinned.
+ */
+void tlbtrap_pin(struct task_struct *task, unsigned int cpu)
+{
+	set_pin(task, cpumask_of(cpu));
+}
+EXPORT_SYMBOL_GPL(tlbtrap_pin);
+
+void tlbtrap_unpin(struct task_struct *task)
+{
+	set_pin(task, NULL);
+}
+EXPORT_SYMBOL_GPL(tlbtrap_unpin);
