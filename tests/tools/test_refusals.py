@@ -52,7 +52,7 @@ def test_tlbtrap(tmp_path: Path, arguments: str, reason: str, status: int) -> No
 @pytest.mark.parametrize(
     ("command", "reason", "status"),
     [
-        ("badger-trap", "expected 'command' or 'pid'", 2),
+        ("badger-trap", "expected 'command', 'pid' or 'name'", 2),
         ("badger-trap command", "needs a program", 2),
         ("badger-trap command no-such-program", "no-such-program: command not found", 127),
         ("badger-trap command /", "cannot run /: Permission denied", 126),

@@ -3,25 +3,26 @@
  * badger-trap: mark processes for trapping and get out of the way, with the
  * command line of BadgerTrap's tool of that name. The kernel keeps the counts.
  */
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "internal.h"
+#include "options.h"
 
 #define STATUS_USAGE 2
 
 static const char usage[] =
 	"usage: badger-trap [OPTIONS] command CMD [ARG...]\n"
 	"       badger-trap [OPTIONS] pid PID...\n"
+	"       badger-trap [OPTIONS] name [NAME...]\n"
 	"\n"
-	"Trap the TLB misses of a new command, or of running processes, until they exit.\n"
+	"Trap the TLB misses of a new command, of running processes, or of the named programs\n"
+	"whenever they start, until they exit. Each list of names replaces the last one.\n"
 	"The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the kernel log.\n"
 	"\n"
-	"  --tlb PRESET[:key=value,...]   the TLB to model (default: broadwell)\n"
-	"  --model NAME[:key=value,...]   repeatable (default: range, spot, segment)\n";
+	TRAP_OPTIONS_USAGE;
 
 static int complain(const struct tlbtrap_error *error, int status)
 {
@@ -85,40 +86,55 @@ static int trap_pids(char **pids, const struct tlbtrap_options *options)
 	return status;
 }
 
+static int trap_names(char **names, const struct tlbtrap_options *options)
+{
+	struct tlbtrap_error error;
+
+	/* No program is meant by this, and the list would be replaced for nothing. */
+	for (char **name = names; *name; name++) {
+		if (!strncmp(*name, "--", 2))
+			return misused("options go before 'name'");
+	}
+	if (tlbtrap_attach_by_name((const char *const *)names, options, &error))
+		return complain(&error, EXIT_FAILURE);
+	fprintf(stderr, "badger-trap: %s\n",
+		*names ? "each run's counts will be in /proc/tlbtrap/PID/stats" :
+			 "no program is trapped by name now");
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "tlb", required_argument, NULL, 't' },
-		{ "model", required_argument, NULL, 'm' },
+		TRAP_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
+	struct tlbtrap_options options;
+	struct tlbtrap_error error;
 	const char *models[argc + 1];
-	struct tlbtrap_options options = { .flags = TLBTRAP_PERSIST, .models = models };
-	int option, nr_models = 0;
 	const char *mode;
+	int option;
 
+	tlbtrap_default_options(&options, models);
+	options.flags |= TLBTRAP_PERSIST;
 	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
-		switch (option) {
-		case 't':
-			options.tlb = optarg;
-			break;
-		case 'm':
-			models[nr_models++] = optarg;
-			break;
-		case 'h':
+		if (option == '?')
+			return STATUS_USAGE;
+		if (option == 'h') {
 			fputs(usage, stdout);
 			return 0;
-		default:
-			return STATUS_USAGE;
 		}
+		if (tlbtrap_take_option(&options, models, option, optarg, &error))
+			return complain(&error, STATUS_USAGE);
 	}
-	models[nr_models] = NULL;
 
 	mode = argv[optind] ?: "";
 	if (!strcmp(mode, "command"))
 		return trap_command(argv + optind + 1, &options);
 	if (!strcmp(mode, "pid"))
 		return trap_pids(argv + optind + 1, &options);
-	return misused("expected 'command' or 'pid'");
+	if (!strcmp(mode, "name"))
+		return trap_names(argv + optind + 1, &options);
+	return misused("expected 'command', 'pid' or 'name'");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of an attachment: attach, wait, detach. */
+/* The life of an attachment: attach, control, wait, detach. */
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -71,35 +72,44 @@ static int join_models(const char *const *models, char joined[TLBTRAP_SPEC_MAX],
 	return 0;
 }
 
-static int explain_refusal(pid_t pid, int errnum, const char *reason,
+static int join_file_names(const char *const *names, char joined[TLBTRAP_SPEC_MAX],
 			   struct tlbtrap_error *error)
 {
-	if (*reason)
-		return tlbtrap_fail(error, errnum, "%s", reason);
-	if (errnum == ENOSYS)
-		return tlbtrap_fail(error, errnum, TLBTRAP_STOCK_KERNEL);
-	return tlbtrap_fail(error, errnum, "cannot attach to process %d: %s", pid,
-			    strerror(errnum));
+	size_t used = 0;
+
+	for (; *names; names++) {
+		const char *slash = strrchr(*names, '/');
+		const char *name = slash ? slash + 1 : *names;
+
+		if (!*name || strlen(name) > NAME_MAX)
+			return tlbtrap_fail(error, EINVAL, "'%.300s' is not a program's name",
+					    *names);
+		used += snprintf(joined + used, TLBTRAP_SPEC_MAX - used, "%s%s",
+				 used ? "/" : "", name);
+		if (used >= TLBTRAP_SPEC_MAX)
+			return tlbtrap_fail(error, E2BIG, "the names exceed %d bytes in all",
+					    TLBTRAP_SPEC_MAX - 1);
+	}
+	return 0;
 }
 
-int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
-		   struct tlbtrap_error *error)
+/* The system call. @names may be NULL. */
+static int attach(int pidfd, const struct tlbtrap_options *options, const char *names,
+		  struct tlbtrap_error *error)
 {
-	static const struct tlbtrap_options defaults;
 	char reason[sizeof(error->message)] = "";
 	char models[TLBTRAP_SPEC_MAX];
 	struct tlbtrap_attr attr = {
 		.size = sizeof(attr),
+		.flags = options->flags,
+		.engine = options->engine,
 		.error = (uintptr_t)reason,
 		.error_size = sizeof(reason),
+		.tlb = (uintptr_t)options->tlb,
+		.names = (uintptr_t)names,
 	};
-	int pidfd, ret;
+	int ret;
 
-	if (!options)
-		options = &defaults;
-	attr.flags = options->flags;
-	attr.engine = options->engine;
-	attr.tlb = (uintptr_t)options->tlb;
 	if (options->models && options->models[0]) {
 		ret = join_models(options->models, models, error);
 		if (ret)
@@ -107,14 +117,69 @@ int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
 		attr.models = (uintptr_t)models;
 	}
 
-	pidfd = open_process(pid, error);
+	ret = syscall(TLBTRAP_NR_ATTACH, pidfd, &attr);
+	if (ret >= 0)
+		return ret;
+	if (*reason)
+		return tlbtrap_fail(error, errno, "%s", reason);
+	if (errno == ENOSYS)
+		return tlbtrap_fail(error, errno, TLBTRAP_STOCK_KERNEL);
+	return tlbtrap_fail(error, errno, "cannot attach: %m");
+}
+
+int tlbtrap_attach_unprobed(pid_t pid, const struct tlbtrap_options *options,
+			    struct tlbtrap_error *error)
+{
+	int pidfd = open_process(pid, error);
+	int ret;
+
 	if (pidfd < 0)
 		return pidfd;
-	ret = syscall(TLBTRAP_NR_ATTACH, pidfd, &attr);
-	if (ret < 0)
-		ret = explain_refusal(pid, errno, reason, error);
+	ret = attach(pidfd, options, NULL, error);
 	close(pidfd);
 	return ret;
+}
+
+int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
+		   struct tlbtrap_error *error)
+{
+	static const struct tlbtrap_options defaults;
+
+	if (!options)
+		options = &defaults;
+	return tlbtrap_probe_engine(options->engine, error) ?:
+	       tlbtrap_attach_unprobed(pid, options, error);
+}
+
+int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_options *options,
+			   struct tlbtrap_error *error)
+{
+	struct tlbtrap_options by_name = { .flags = TLBTRAP_BY_NAME | TLBTRAP_PERSIST };
+	char joined[TLBTRAP_SPEC_MAX];
+
+	/* No option may stand in the way of clearing the list. */
+	if (!names || !*names)
+		return attach(-1, &by_name, "", error);
+
+	if (options) {
+		by_name = *options;
+		by_name.flags |= TLBTRAP_BY_NAME | TLBTRAP_PERSIST;
+	}
+	return join_file_names(names, joined, error) ?:
+	       tlbtrap_probe_engine(by_name.engine, error) ?:
+	       attach(-1, &by_name, joined, error);
+}
+
+int tlbtrap_control(int fd, unsigned int action, struct tlbtrap_error *error)
+{
+	static const char *const actions[] = TLBTRAP_CONTROL_NAMES;
+
+	if (action >= sizeof(actions) / sizeof(*actions))
+		return tlbtrap_fail(error, EINVAL, "there is no control action %u", action);
+	if (!ioctl(fd, TLBTRAP_IOC_CONTROL, (unsigned long)action))
+		return 0;
+	return tlbtrap_fail(error, errno, "cannot %s counting: %s", actions[action],
+			    errno == ESRCH ? "the counts are final" : strerror(errno));
 }
 
 int tlbtrap_detach(int fd, struct tlbtrap_error *error)

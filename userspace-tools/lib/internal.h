@@ -12,6 +12,13 @@
 __attribute__((__format__(__printf__, 3, 4)))
 int tlbtrap_fail(struct tlbtrap_error *error, int errnum, const char *format, ...);
 
+/* tlbtrap_attach() without the probe. */
+int tlbtrap_attach_unprobed(pid_t pid, const struct tlbtrap_options *options,
+			    struct tlbtrap_error *error);
+
+/* Fails, and says why, if @engine cannot work on this machine. */
+int tlbtrap_probe_engine(unsigned int engine, struct tlbtrap_error *error);
+
 int tlbtrap_parse_pid(const char *text, pid_t *pid, struct tlbtrap_error *error);
 
 /*

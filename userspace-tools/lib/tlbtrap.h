@@ -24,7 +24,7 @@ struct tlbtrap_error {
 
 /**
  * struct tlbtrap_options - what to model
- * @flags: TLBTRAP_ON_EXEC, TLBTRAP_PERSIST
+ * @flags: those of <linux/tlbtrap.h>, except TLBTRAP_BY_NAME
  * @engine: a TLBTRAP_ENGINE_* value
  * @tlb: "PRESET[:key=value,...]"
  * @models: a "NAME[:key=value,...]" for each model, and then NULL
@@ -42,9 +42,23 @@ struct tlbtrap_options {
 /*
  * Starts trapping process @pid; @options may be NULL. Returns a close-on-exec
  * descriptor. Closing it detaches, unless TLBTRAP_PERSIST is set.
+ *
+ * For the hardware engine, it first traps the caller for a moment to see that
+ * the engine works here. A caller that is itself trapped gets -EBUSY.
  */
 int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
 		   struct tlbtrap_error *error);
+
+/*
+ * Traps every process that starts a program with one of these file names, until
+ * it exits. A path stands for its last part. @names ends with NULL and replaces
+ * the last list, so an empty one, or NULL, clears it. Returns 0.
+ */
+int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_options *options,
+			   struct tlbtrap_error *error);
+
+/* @action is TLBTRAP_START, TLBTRAP_STOP or TLBTRAP_RESET. */
+int tlbtrap_control(int fd, unsigned int action, struct tlbtrap_error *error);
 
 /* Stops trapping, if it has not stopped yet. The final counts stay readable. */
 int tlbtrap_detach(int fd, struct tlbtrap_error *error);
@@ -67,6 +81,12 @@ int tlbtrap_read_view(int fd, unsigned int view, char **text, struct tlbtrap_err
  */
 int tlbtrap_get_counter(const char *stats, const char *key, uint64_t *value,
 			struct tlbtrap_error *error);
+
+/* "precise", "fast" or "hardware"; NULL if @engine is no TLBTRAP_ENGINE_* value. */
+const char *tlbtrap_engine_name(unsigned int engine);
+
+/* Returns the TLBTRAP_ENGINE_* value with this name. */
+int tlbtrap_find_engine(const char *name, struct tlbtrap_error *error);
 
 /*
  * Sets the paging policy of the calling process, its future children and the

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The parts of tlbtrap-measure. Functions that take an @error return an exit
+ * status for the tool, and fill @error unless that is 0.
+ */
+#ifndef TLBTRAP_MEASURE_H
+#define TLBTRAP_MEASURE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "internal.h"
+
+#define NS_PER_S	1000000000LL
+#define NEVER		INT64_MAX
+
+struct request {
+	struct tlbtrap_options trap;
+	bool supervised;
+	int64_t interval_ns;	/* 0: no intervals */
+
+	char **command;
+	const char *paging;
+	bool no_aslr;
+	char *warmup;
+	char *driver;
+
+	pid_t pid;
+	int64_t duration_ns;	/* 0: until the process exits */
+
+	FILE *output;
+	FILE *details;		/* or NULL */
+	FILE *trace;		/* or NULL; written through its descriptor */
+};
+
+/* intervals.c: the totals over time, in memory that is taken beforehand. */
+
+struct intervals {
+	int64_t period_ns;
+	int64_t start_ns;
+	int64_t due_ns;		/* when to call intervals_sample() */
+	char *samples;
+	size_t sample_size;
+	size_t nr_samples;
+};
+
+int64_t now_ns(void);
+int intervals_prepare(struct intervals *intervals, int64_t period_ns, int attachment,
+		      struct tlbtrap_error *error);
+void intervals_start(struct intervals *intervals);
+int intervals_sample(struct intervals *intervals, int attachment, struct tlbtrap_error *error);
+/* Prints the samples, and then @totals as the one at @end_ns. */
+void intervals_print(const struct intervals *intervals, int64_t end_ns, const char *totals,
+		     FILE *file);
+
+/* watch.c: an attachment, and the one place where the tool sleeps. */
+
+struct watch {
+	const struct request *request;
+	int signals;
+	sigset_t inherited_mask;
+	struct sigaction inherited_sigchld;
+
+	int attachment;
+	bool final;
+	int64_t end_ns;
+	struct tlbtrap_recorder *recorder;
+	struct intervals intervals;
+
+	/* The first failure to record or to sample. The tool has detached because of it. */
+	bool broken;
+	struct tlbtrap_error failure;
+};
+
+/* Says "cannot ACTION", with errno's text. */
+int failed(struct tlbtrap_error *error, const char *action);
+
+/* From here on, signals arrive through watch_wait(). */
+int watch_open(struct watch *watch, const struct request *request, struct tlbtrap_error *error);
+/* For a child that is about to exec: undoes watch_open()'s changes. */
+void watch_restore_signals(const struct watch *watch);
+int watch_attach(struct watch *watch, pid_t pid, struct tlbtrap_error *error);
+/*
+ * Records and samples until a signal comes, and returns its number. Returns 0
+ * when the counts become final, and at @deadline_ns.
+ */
+int watch_wait(struct watch *watch, int64_t deadline_ns);
+void watch_detach(struct watch *watch);
+/* Detaches, ends the trace, and writes @ending, the counters and the details. */
+int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *error);
+
+/* child.c: the programs that the tool starts. */
+
+struct child {
+	pid_t pid;
+	bool ended;
+	int wait_status;
+	struct launch_failure *failure;
+};
+
+/* Starts the request's command, trapped from its first instruction. */
+int child_start_trapped(struct child *child, struct watch *watch, struct tlbtrap_error *error);
+/* Starts a shell command line, untrapped and under the default paging policy. */
+int child_start_beside(struct child *child, char *line, const struct watch *watch,
+		       struct tlbtrap_error *error);
+/* Once it has ended: fails if it never became its program. */
+int child_check_launch(const struct child *child, struct tlbtrap_error *error);
+
+/* descendants.c: the processes below this one. */
+
+struct survey {
+	bool asleep;		/* no thread runs or waits for a disk */
+	bool listening;		/* one of them has a listening socket */
+};
+
+struct survey descendants_survey(void);
+void descendants_signal(int signo);
+
+/* target.c and server.c: the three ways to measure. */
+
+int measure_command(const struct request *request, struct tlbtrap_error *error);
+int measure_process(const struct request *request, struct tlbtrap_error *error);
+int measure_server(const struct request *request, struct tlbtrap_error *error);
+
+#endif /* TLBTRAP_MEASURE_H */

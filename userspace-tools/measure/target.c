@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Measuring a command until it ends, or a running process for a while. */
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "measure.h"
+
+int measure_command(const struct request *request, struct tlbtrap_error *error)
+{
+	struct child command;
+	struct watch watch;
+	char ending[32];
+	int wait_status;
+
+	if (watch_open(&watch, request, error) || child_start_trapped(&command, &watch, error))
+		return EXIT_FAILURE;
+	intervals_start(&watch.intervals);
+
+	/* SIGINT and SIGQUIT are not passed on: the terminal sends them to the command too. */
+	do {
+		int signo = watch_wait(&watch, NEVER);
+
+		if (signo == SIGTERM || signo == SIGHUP)
+			kill(command.pid, signo);
+	} while (waitpid(command.pid, &wait_status, WNOHANG) != command.pid);
+
+	if (WIFSIGNALED(wait_status))
+		snprintf(ending, sizeof(ending), "signal %d\n", WTERMSIG(wait_status));
+	else
+		snprintf(ending, sizeof(ending), "exit_code %d\n", WEXITSTATUS(wait_status));
+	return child_check_launch(&command, error) ?: watch_finish(&watch, ending, error);
+}
+
+int measure_process(const struct request *request, struct tlbtrap_error *error)
+{
+	struct watch watch;
+	int64_t deadline_ns;
+
+	if (watch_open(&watch, request, error))
+		return EXIT_FAILURE;
+	if (request->supervised && prctl(PR_SET_PDEATHSIG, SIGTERM))
+		return failed(error, "watch for signals");
+	if (watch_attach(&watch, request->pid, error))
+		return EXIT_FAILURE;
+	intervals_start(&watch.intervals);
+	fprintf(stderr, "Trapping process %d; Ctrl-C ends it early and keeps the counts\n",
+		request->pid);
+
+	deadline_ns = request->duration_ns ? now_ns() + request->duration_ns : NEVER;
+	while (watch_wait(&watch, deadline_ns) == SIGCHLD && !watch.final)
+		;
+	return watch_finish(&watch, "", error);
+}
