@@ -9,6 +9,23 @@ fail() {
 	exit 1
 }
 
+has_redis_service() {
+	local state
+
+	state=$(dpkg-query -W -f '${db:Status-Status}' redis-server 2>/dev/null) &&
+		[[ $state =~ ^(installed|half-configured|triggers) ]]
+}
+
+# Debian starts redis on installation and at every boot. The tests want only the program.
+retire_redis_service() {
+	local admin=(env "PATH=$PATH:/usr/sbin:/sbin")
+
+	has_redis_service || return 0
+	"$@" "${admin[@]}" service redis-server stop 9<&- &&
+		"$@" "${admin[@]}" update-rc.d redis-server disable 9<&- ||
+		fail "could not turn the new redis-server service off; please stop and disable it"
+}
+
 install_packages() {
 	local sudo=()
 
@@ -21,11 +38,17 @@ install_packages() {
 	echo "Installing Debian packages${sudo:+ with sudo}: $*"
 	# One unreachable repository need not stop the installation.
 	"${sudo[@]}" apt-get -qq update || true
-	# Without descriptor 9, or a daemon that a package starts would hold our lock for good.
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-		apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" 9<&- ||
-		fail "apt-get failed. On Debian 12, linux-source-6.12 is in bookworm-security;" \
-			"or set TLBTRAP_LINUX to a Linux 6.12.y tarball or tree"
+	# A redis that was there before is the user's own. Ours goes even after a failure or Ctrl-C.
+	(
+		if [[ " $* " == *" redis-server "* ]] && ! has_redis_service; then
+			trap 'retire_redis_service "${sudo[@]}"' EXIT
+		fi
+		# Without descriptor 9, or a daemon that a package starts would hold our lock for good.
+		"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -y \
+			-o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" 9<&- ||
+			fail "apt-get failed. On Debian 12, linux-source-6.12 is in bookworm-security;" \
+				"or set TLBTRAP_LINUX to a Linux 6.12.y tarball or tree"
+	)
 }
 
 set_up_packages() {

@@ -37,7 +37,7 @@ def test_a_missing_qemu_is_an_error_that_names_the_cure(monkeypatch):
         ("fpu vmx sse", 46, True, "kvm"),
         ("fpu svm", 51, True, "kvm"),
         ("fpu svm_lock", 46, True, "tcg"),
-        ("fpu svm", 52, True, "tcg"),
+        ("fpu svm", 52, True, "kvm"),
         ("fpu vmx", 46, False, "tcg"),
     ],
 )

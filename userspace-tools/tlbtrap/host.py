@@ -18,7 +18,6 @@ from tlbtrap.errors import TlbtrapError
 CPUINFO = Path("/proc/cpuinfo")
 KVM_DEVICE = Path("/dev/kvm")
 TRAP_INTERFACE = Path("/proc/tlbtrap")
-POISON_BIT = 51
 
 LINUX_SERIES = "6.12"
 LINUX_PACKAGE = f"linux-source-{LINUX_SERIES}"
@@ -47,10 +46,12 @@ class Requirement(NamedTuple):
 
 
 QEMU = Requirement("qemu-system-x86", "qemu-system-x86_64", (Job.VM,))
+BINUTILS = Requirement("binutils", "readelf", (Job.TOOLS, Job.KERNEL))
 GIT = Requirement("git", "git", (Job.DEVELOP,))
 
 REQUIREMENTS = (
     Requirement("build-essential", "gcc", (Job.TOOLS, Job.KERNEL)),
+    BINUTILS,
     Requirement("make", "make", (Job.TOOLS, Job.KERNEL)),
     Requirement("libc6-dev", "/usr/include/stdio.h", (Job.TOOLS, Job.KERNEL)),
     Requirement("bc", "bc", (Job.KERNEL,)),
@@ -68,6 +69,16 @@ REQUIREMENTS = (
     Requirement("liblinear-tools", "liblinear-train", (Job.DEMO,)),
     GIT,
     Requirement("sparse", "sparse", (Job.DEVELOP,)),
+    Requirement("g++", "g++", (Job.DEVELOP,)),
+    Requirement("gdb", "gdb", (Job.DEVELOP,)),
+    Requirement("libcap-dev", "/usr/include/sys/capability.h", (Job.DEVELOP,)),
+    Requirement("libnuma-dev", "/usr/include/numa.h", (Job.DEVELOP,)),
+    Requirement("linux-perf", "perf", (Job.DEVELOP,)),
+    Requirement("redis-server", "redis-server", (Job.DEVELOP,)),
+    Requirement("redis-tools", "redis-benchmark", (Job.DEVELOP,)),
+    Requirement("stress-ng", "stress-ng", (Job.DEVELOP,)),
+    Requirement("trace-cmd", "trace-cmd", (Job.DEVELOP,)),
+    Requirement("valgrind", "valgrind", (Job.DEVELOP,)),
 )
 
 
@@ -129,14 +140,6 @@ def kvm_obstacle() -> str | None:
     # The device can exist without hardware support behind it, so the CPU is asked first.
     if not re.search(r"^flags\s*:.*\b(vmx|svm)\b", cpuinfo, re.MULTILINE):
         return "the CPU shows neither vmx nor svm"
-    width = re.search(r"(\d+) bits physical", cpuinfo)
-    if not width:
-        return "the CPU does not show its physical address width"
-    if int(width[1]) > POISON_BIT:
-        return (
-            f"the CPU has {width[1]} physical address bits, "
-            f"and the poison marker needs bit {POISON_BIT} reserved"
-        )
     if not KVM_DEVICE.exists():
         return f"{KVM_DEVICE} does not exist; load kvm_intel or kvm_amd"
     if not os.access(KVM_DEVICE, os.R_OK | os.W_OK):
