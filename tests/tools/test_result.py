@@ -25,7 +25,10 @@ def test_version_1_is_read_and_written_without_loss() -> None:
     loaded = result.load(VERSION_1)
     assert loaded.configuration.command[0] == "gups"
     assert loaded.counters == DOCUMENT["counters"]
-    assert json.loads(loaded.to_json()) == DOCUMENT
+    written = json.loads(loaded.to_json())
+    added = written["configuration"].keys() - DOCUMENT["configuration"].keys()
+    assert {written["configuration"].pop(key) for key in added} == {None}
+    assert written == DOCUMENT
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 from tlbtrap import build
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.vm import Vm
+from tlbtrap.text import printable
+from tlbtrap.vm import Vm, guest
 
 RELAYED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
@@ -25,6 +26,11 @@ def tools_folder() -> Path:
     return Path(os.environ.get("TLBTRAP_TOOLS") or build.build_tools()) / "bin"
 
 
+def host_path(path: Path) -> Path:
+    """Where a file that the VM has named is on this side: in the same place, but for our tools."""
+    return tools_folder() / path.name if path.parent == guest.BIN else path
+
+
 class Machine(Protocol):
     def run_tool(self, name: str, arguments: Sequence[str]) -> int:
         """Run one of our programs on this process's standard streams, and return its status."""
@@ -35,6 +41,9 @@ class Machine(Protocol):
 
     def scratch_file(self) -> AbstractContextManager[Path]:
         """An empty file in the machine's own file system."""
+
+    def writable_path(self, path: Path) -> Path:
+        """The name under which the machine can write this host file."""
 
     def is_up(self) -> bool: ...
 
@@ -65,6 +74,9 @@ class LocalMachine:
         # In memory, so that a disk which the program fills cannot cost the counts.
         with open(os.memfd_create("tlbtrap-measurement"), "rb") as file:
             yield Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+
+    def writable_path(self, path: Path) -> Path:
+        return path
 
     def is_up(self) -> bool:
         return True
@@ -101,6 +113,14 @@ class GuestMachine:
         path = Path(f"/run/tlbtrap-measurement-{os.urandom(6).hex()}")
         self.write(path, "")
         yield path  # /run goes with the VM
+
+    def writable_path(self, path: Path) -> Path:
+        path = path.resolve()
+        if self.vm.outbox and path.is_relative_to(self.vm.outbox):
+            return guest.OUTBOX / path.relative_to(self.vm.outbox)
+        if path.is_relative_to(self.vm.cwd):
+            return path
+        raise TlbtrapError(f"the VM cannot write {printable(path)}: it is in no writable share")
 
     def is_up(self) -> bool:
         return self.vm.running

@@ -4,94 +4,107 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tlbtrap
-from tlbtrap import ui
+from tlbtrap import details, ui
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import LocalMachine, Machine
 from tlbtrap.result import Configuration, Result
 from tlbtrap.text import printable
-from tlbtrap.trap_options import TrapOptions, spec_arguments
+from tlbtrap.trap_options import TrapOptions
 
 PAGING_POLICIES = ("default", "ca")
 THP_MODES = ("always", "madvise", "never")
 THP_SWITCH = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 
-class _Measurement(NamedTuple):
-    run: dict[str, str]  # how the command ended
-    counters: dict[str, int]
-    provenance: dict[str, Any]
-
-
 def measure_command(
-    machine: Machine, command: Sequence[str], trap: TrapOptions, *, paging: str, thp: str
+    machine: Machine,
+    command: Sequence[str],
+    trap: TrapOptions,
+    *,
+    paging: str,
+    thp: str,
+    warmup: str | None = None,
+    driver: str | None = None,
+    trace: Path | None = None,
 ) -> Result:
-    """Run a command, trapped from its first instruction. Its failure is a result too."""
-    with _thp_set_to(thp, machine):
-        # With addresses randomized, pages would fall into other TLB sets on each run.
-        measured = _measure(machine, trap, ["--paging", paging, "--no-aslr", "--", *command])
-    signal = int(measured.run["signal"]) if "signal" in measured.run else None
-    configuration = Configuration(
+    """Run a command, trapped from its first instruction. Its failure is a result too.
+
+    With a driver the command is a server, and then its failure, or a client's, is an error.
+    """
+    configuration = _configuration(
+        trap,
         command=list(command),
-        tlb=trap.tlb,
-        models=trap.models,
-        engine=trap.engine,
         paging=paging,
         thp=thp,
         aslr=False,
         vm=machine.vm_options(),
-        exit_status=128 + signal if signal else int(measured.run["exit_code"]),
-        signal=signal,
+        warmup=warmup,
+        driver=driver,
     )
-    return Result(configuration, measured.provenance, measured.counters)
+    # With addresses randomized, pages would fall into other TLB sets on each run.
+    target = ["--paging", paging, "--no-aslr", "--", *command]
+    for option, line in (("--driver", driver), ("--warmup", warmup)):
+        target[:0] = [] if line is None else [option, line]
+    with _thp_set_to(thp, machine):
+        return _measure(machine, configuration, [*trap.arguments(), *target], trace)
 
 
-def measure_process(pid: int, duration_s: float | None, trap: TrapOptions) -> Result:
+def measure_process(
+    pid: int, duration_s: float | None, trap: TrapOptions, *, trace: Path | None = None
+) -> Result:
     """Trap a process on this machine until it exits, the time is up, or a signal comes."""
     machine = LocalMachine()
-    configuration = Configuration(
+    configuration = _configuration(
+        trap,
         command=_command_line(pid),
         pid=pid,
         duration_s=duration_s,
-        tlb=trap.tlb,
-        models=trap.models,
-        engine=trap.engine,
         thp=_thp_mode(machine) if THP_SWITCH.exists() else None,
     )
     limit = [] if duration_s is None else ["--duration", str(duration_s)]
-    measured = _measure(machine, trap, ["--pid", str(pid), *limit])
-    return Result(configuration, measured.provenance, measured.counters)
+    return _measure(machine, configuration, [*trap.arguments(), "--pid", str(pid), *limit], trace)
 
 
-def _measure(machine: Machine, trap: TrapOptions, target: Sequence[str]) -> _Measurement:
+def _configuration(trap: TrapOptions, **target: Any) -> Configuration:
+    return Configuration(**vars(trap), **target)
+
+
+def _measure(
+    machine: Machine, configuration: Configuration, arguments: Sequence[str], trace: Path | None
+) -> Result:
     provenance = {
         "tlbtrap": tlbtrap.__version__,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         **machine.provenance(),
     }
-    with machine.scratch_file() as output:
-        options = ["--supervised", "--output", str(output), *spec_arguments(trap.tlb, trap.models)]
-        status = machine.run_tool("tlbtrap-measure", [*options, *target])
-        header, _, stats = f"\n{machine.read(output)}".partition("\n\n")
+    with machine.scratch_file() as output, machine.scratch_file() as details_file:
+        options = ["--supervised", "--output", str(output), "--details", str(details_file)]
+        options += ["--record", str(machine.writable_path(trace))] if trace else []
+        status = machine.run_tool("tlbtrap-measure", [*options, *arguments])
+        run, counters = details.parse_report(machine.read(output))
+        if status:
+            reason = run.get("error", f"tlbtrap-measure ended with status {status} and no counts")
+            raise TlbtrapError(printable(reason), status)
+        tables = details.parse(machine.read(details_file))
 
-    run = _pairs(header)
-    if status:
-        reason = run.get("error", f"tlbtrap-measure ended with status {status} and no counts")
-        raise TlbtrapError(printable(reason), status)
-    return _Measurement(run, {key: int(value) for key, value in _pairs(stats).items()}, provenance)
+    configuration = replace(configuration, marker=tables.config.get("marker"))
+    if "signal" in run:
+        signal = int(run["signal"])
+        configuration = replace(configuration, exit_status=128 + signal, signal=signal)
+    elif "exit_code" in run:
+        configuration = replace(configuration, exit_status=int(run["exit_code"]))
+    return Result(configuration, provenance, counters, tables)
 
 
 def warn_of_gaps(result: Result) -> None:
     for gap in result.gaps():
         ui.say(f"tlbtrap: warning: {gap}")
-
-
-def _pairs(text: str) -> dict[str, str]:
-    return dict(line.partition(" ")[::2] for line in text.split("\n") if line)
 
 
 def _command_line(pid: int) -> list[str]:

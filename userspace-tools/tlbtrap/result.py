@@ -6,25 +6,35 @@ import json
 import os
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tlbtrap import ui
+from tlbtrap import details_json, fields, symbols, ui
+from tlbtrap.details import Details
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.text import printable
 
 FILE_NAME = "result.json"
+TRACE_NAME = "trace.bin"
 FORMAT = "tlbtrap-result"
 FORMAT_VERSION = 1
 MAX_BYTES = 16 << 20
+# Set aside for what surrounds the rows of the details.
+FRAME_BYTES = 256 << 10
 
 # The counters that, unless zero, say that a result is incomplete.
 GAPS = {
-    "process.untrapped_children": "the counts leave out the program's child processes ({:,}); "
-    "if it is a wrapper, have it exec the real program",
+    "process.untrapped_children": "the counts leave out the program's child processes ({:,}), "
+    "because of --no-children, a lack of memory, or over 4,096 being alive",
     "process.untrapped_execs": "the counts stop at an exec that could not be followed",
     "footprint.failed_measurements": "the footprint may have missed its peak",
+    "threads.without_tlb": "some threads ({:,}) got no TLB of their own, and used a shared one",
+    "threads.overlaps": "threads were moved apart and ran at once ({:,} times), "
+    "so their private TLBs missed some accesses",
+    "engine.stalls": "some translations ({:,}) would not stay in the real TLB, "
+    "so misses on their pages went unseen",
+    "trace.lost_events": "the trace has lost events ({:,})",
 }
 
 
@@ -39,6 +49,13 @@ class Configuration:
     models: list[str]
     engine: str
     threads: str = "shared"
+    marker: str | None = None
+    children: bool | None = None
+    stopped: bool | None = None
+    interval_s: float | None = None
+    warmup: str | None = None
+    driver: str | None = None
+    replay_of: str | None = None
     paging: str | None = None
     thp: str | None = None
     aslr: bool | None = None
@@ -52,14 +69,27 @@ class Result:
     configuration: Configuration
     provenance: dict[str, Any]
     counters: dict[str, int]
+    details: Details = field(default_factory=Details)
 
     def gaps(self) -> list[str]:
-        return [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
+        gaps = [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
+        if self.configuration.stopped and self.counters.get("traps") == 0:
+            gaps.append("nothing was counted: after --stopped, something has to start the counting")
+        return gaps
 
     def to_json(self, indent: int | None = 2) -> str:
+        document = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "configuration": asdict(self.configuration),
+            "provenance": self.provenance,
+            "counters": self.counters,
+        }
         # ASCII output keeps the surrogates that stand for non-UTF-8 bytes in arguments.
-        document = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self)}
-        return json.dumps(document, indent=indent, ensure_ascii=True)
+        text = json.dumps(document, indent=indent, ensure_ascii=True)
+        if self.details == Details():
+            return text
+        return f'{text[:-1].rstrip()},\n  "details": {details_json.dumps(self.details)}\n}}'
 
 
 def add_output_argument(parser: argparse.ArgumentParser) -> None:
@@ -73,21 +103,29 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, name: str = FILE_NAME) -> None:
     """Refuse a folder that save() would refuse, and create nothing."""
     try:
-        if os.path.lexists(folder / FILE_NAME):
-            raise TlbtrapError(f"{printable(folder / FILE_NAME)} exists; choose another folder")
-        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if os.path.lexists(folder / name):
+            raise TlbtrapError(f"{printable(folder / name)} exists; choose another folder")
         with suppress(FileNotFoundError):
             folder.stat()  # a name that is too long, say
-        tempfile.NamedTemporaryFile(dir=nearest).close()
+        tempfile.NamedTemporaryFile(dir=nearest_folder(folder)).close()
     except OSError as error:
         raise TlbtrapError(f"cannot write to {printable(folder)}: {error.strerror}") from None
 
 
+def nearest_folder(folder: Path) -> Path:
+    """The folder, or the nearest one above it that exists."""
+    return next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+
+
 def save(result: Result, folder: Path) -> None:
     """Write folder/result.json. If that fails, the counts go elsewhere: they may be hours' work."""
+    summary = replace(result, details=Details())
+    named = replace(result.details, pcs=symbols.resolve(result.details.pcs))
+    room = MAX_BYTES - FRAME_BYTES - len(summary.to_json())
+    result = replace(result, details=details_json.fit(named, result.counters, room))
     try:
         _write(result, folder)
     except OSError as error:
@@ -96,7 +134,7 @@ def save(result: Result, folder: Path) -> None:
             rescue = Path(tempfile.mkdtemp(prefix="tlbtrap-result-"))
             _write(result, rescue)
             places += f" and saved in {printable(rescue)}"
-        ui.say(result.to_json(indent=None))
+        ui.say(summary.to_json(indent=None))
         raise TlbtrapError(
             f"cannot write {printable(folder / FILE_NAME)}: {error.strerror}; "
             f"the result is {places}"
@@ -110,12 +148,12 @@ def _write(result: Result, folder: Path) -> None:
         with draft.open("x") as file:
             print(result.to_json(), file=file, flush=True)
             os.fsync(file.fileno())
-        _publish(draft, folder / FILE_NAME)
+        publish(draft, folder / FILE_NAME)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _publish(draft: Path, path: Path) -> None:
+def publish(draft: Path, path: Path) -> None:
     """Unlike rename(), link() fails if the name is taken."""
     try:
         os.link(draft, path)
@@ -149,7 +187,7 @@ def _parse(content: bytes) -> Result:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("not a tlbtrap result")
 
-    version = _field(document, "format_version", int)
+    version = fields.value(document, "format_version", int)
     if version > FORMAT_VERSION:
         raise ValueError(
             f"format version {version} is newer than this tlbtrap's {FORMAT_VERSION}; upgrade it"
@@ -157,45 +195,38 @@ def _parse(content: bytes) -> Result:
     if version < 1:
         raise ValueError(f"there is no format version {version}")
 
-    counters = _field(document, "counters", dict)
-    for key, value in counters.items():
-        if type(value) is not int or not 0 <= value < 2**64:
-            raise ValueError(f"counter '{key}' is not an unsigned 64-bit integer")
+    tables = fields.value(document, "details", dict, None)
     return Result(
-        _configuration(_field(document, "configuration", dict)),
-        _field(document, "provenance", dict),
-        counters,
+        _configuration(fields.value(document, "configuration", dict)),
+        fields.value(document, "provenance", dict),
+        fields.counters(document, "counters"),
+        Details() if tables is None else details_json.load(tables),
     )
 
 
-def _configuration(fields: dict[str, Any]) -> Configuration:
+def _configuration(values: dict[str, Any]) -> Configuration:
+    def optional(key: str, *types: type) -> Any:
+        return fields.value(values, key, *types, None)
+
     return Configuration(
-        command=_strings(fields, "command"),
-        pid=_field(fields, "pid", int, None),
-        duration_s=_field(fields, "duration_s", float, int, None),
-        tlb=_field(fields, "tlb", str),
-        models=_strings(fields, "models"),
-        engine=_field(fields, "engine", str),
-        threads=_field(fields, "threads", str),
-        paging=_field(fields, "paging", str, None),
-        thp=_field(fields, "thp", str, None),
-        aslr=_field(fields, "aslr", bool, None),
-        vm=_field(fields, "vm", dict, None),
-        exit_status=_field(fields, "exit_status", int, None),
-        signal=_field(fields, "signal", int, None),
+        command=fields.strings(values, "command"),
+        pid=optional("pid", int),
+        duration_s=optional("duration_s", float, int),
+        tlb=fields.value(values, "tlb", str),
+        models=fields.strings(values, "models"),
+        engine=fields.value(values, "engine", str),
+        threads=fields.value(values, "threads", str),
+        marker=optional("marker", str),
+        children=optional("children", bool),
+        stopped=optional("stopped", bool),
+        interval_s=optional("interval_s", float, int),
+        warmup=optional("warmup", str),
+        driver=optional("driver", str),
+        replay_of=optional("replay_of", str),
+        paging=optional("paging", str),
+        thp=optional("thp", str),
+        aslr=optional("aslr", bool),
+        vm=optional("vm", dict),
+        exit_status=optional("exit_status", int),
+        signal=optional("signal", int),
     )
-
-
-def _field(fields: dict[str, Any], key: str, *types: type | None) -> Any:
-    """The value at key, of exactly one of the types: to isinstance(), True is an int."""
-    value = fields.get(key)
-    if (None if value is None else type(value)) not in types:
-        raise ValueError(f"'{key}' {'has the wrong type' if key in fields else 'is missing'}")
-    return value
-
-
-def _strings(fields: dict[str, Any], key: str) -> list[str]:
-    values: list[str] = _field(fields, key, list)
-    if not all(isinstance(value, str) for value in values):
-        raise ValueError(f"'{key}' is not a list of strings")
-    return values

@@ -1,19 +1,17 @@
 """The report as a terminal table: a row for each result, then a legend."""
 
-import shutil
-import sys
-import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from tlbtrap import layout
+from tlbtrap.layout import ABSENT, Column
 from tlbtrap.result import Result
-from tlbtrap.text import printable
 
 PAGE_BYTES = 4096
-TABLE_WIDTH = 100
-LEGEND_WIDTH = 80
-ABSENT = "-"
+THREAD_MODES = {"shared": "threads share a TLB", "private": "threads have private TLBs"}
+
+Counters = dict[str, int]
 
 
 class Saving(NamedTuple):
@@ -51,29 +49,26 @@ class ShareColumn(NamedTuple):
         return f"{self.instance} {self.saving.qualifier}".strip()
 
 
-class Column(NamedTuple):
-    heading: tuple[str, str]
-    cells: list[str]
-    numeric: bool = True
-
-
 def print_report(sources: Sequence[tuple[Path, Result]]) -> None:
     results = [result for _, result in sources]
-    shares = list(dict.fromkeys(column for result in results for column in _shares(result)))
-    setups = _setups(results)
-    numbers = {setup: str(n) for n, setup in enumerate(dict.fromkeys(setups), start=1)}
+    rows = [result.counters for result in results]
+    all_shares = list(dict.fromkeys(share for result in results for share in shares(result)))
+    hardware = setups(results)
+    numbers = {setup: str(n) for n, setup in enumerate(dict.fromkeys(hardware), start=1)}
 
-    columns = _label_columns(sources, [numbers[setup] for setup in setups])
-    columns += _measured_columns(results)
-    columns += [_share_column(share, results) for share in shares]
+    columns = _label_columns(sources, [numbers[setup] for setup in hardware])
+    columns += footprint_columns(rows)
+    columns += counter_column(("page", "walks"), "tlb.walks", rows)
+    for share in all_shares:
+        # Another result may use the same name for another kind of model.
+        own_rows = [result.counters if share in shares(result) else {} for result in results]
+        columns.append(share_column(share, own_rows))
 
-    legend = _definitions(shares)
+    legend = definitions(results, rows, all_shares)
     for setup, number in numbers.items():
         legend.append(f"Setup {number}: {setup}" if len(numbers) > 1 else setup)
-    legend += [f"{path}: {caveat}" for path, result in sources for caveat in _caveats(result)]
-
-    text = "\n".join([_render(columns), *map(_wrap, legend)])
-    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    legend += [f"{path}: {caveat}" for path, result in sources for caveat in caveats(result)]
+    layout.print_table(columns, legend)
 
 
 def format_share(part: int, whole: int) -> str:
@@ -101,7 +96,7 @@ def _instances(result: Result) -> list[Instance]:
     return instances
 
 
-def _shares(result: Result) -> list[ShareColumn]:
+def shares(result: Result) -> list[ShareColumn]:
     return [
         ShareColumn(instance.name, saving)
         for instance in _instances(result)
@@ -110,11 +105,15 @@ def _shares(result: Result) -> list[ShareColumn]:
 
 
 def _program(result: Result) -> str:
-    command = result.configuration.command
-    return PurePath(command[0]).name if command else f"PID {result.configuration.pid}"
+    configuration = result.configuration
+    if configuration.command:
+        return PurePath(configuration.command[0]).name
+    if configuration.pid is not None:
+        return f"PID {configuration.pid}"
+    return PurePath(configuration.replay_of or ABSENT).name
 
 
-def _setups(results: Sequence[Result]) -> list[str]:
+def setups(results: Sequence[Result]) -> list[str]:
     """For each result, the hardware behind it. Models show only where their names mislead."""
     specs: dict[str, set[str]] = {}
     for result in results:
@@ -122,14 +121,24 @@ def _setups(results: Sequence[Result]) -> list[str]:
             specs.setdefault(instance.name, set()).add(instance.spec)
 
     def describe(result: Result) -> str:
-        accelerator = result.provenance.get("accelerator")
-        parts = [f"TLB {_spaced(result.configuration.tlb)}"]
+        configuration = result.configuration
+        real = configuration.engine == "hardware"
+        parts = ["The real TLB" if real else f"TLB {_spaced(configuration.tlb)}"]
         parts += [f"model {_spaced(i.spec)}" for i in _instances(result) if len(specs[i.name]) > 1]
-        parts.append(f"{result.configuration.engine} engine")
-        parts.append(f"QEMU with accelerator {accelerator}" if accelerator else "measured in place")
+        parts.append(f"{configuration.engine} engine")
+        parts.append(THREAD_MODES.get(configuration.threads, f"{configuration.threads} threads"))
+        parts += [f"{configuration.marker} marker"] if configuration.marker else []
+        parts.append(_place(result))
         return "; ".join(parts) + "."
 
     return [describe(result) for result in results]
+
+
+def _place(result: Result) -> str:
+    if result.configuration.replay_of is not None:
+        return "replayed from a trace"
+    accelerator = result.provenance.get("accelerator")
+    return f"QEMU with accelerator {accelerator}" if accelerator else "measured in place"
 
 
 def _spaced(spec: str) -> str:
@@ -138,7 +147,7 @@ def _spaced(spec: str) -> str:
     return f"{name} ({parameters.replace(',', ', ')})" if parameters else name
 
 
-def _label_columns(sources: Sequence[tuple[Path, Result]], setups: list[str]) -> list[Column]:
+def _label_columns(sources: Sequence[tuple[Path, Result]], numbers: list[str]) -> list[Column]:
     """The columns that say which run a row is: as many as it takes to tell the rows apart."""
     results = [result for _, result in sources]
     labels = {
@@ -146,11 +155,11 @@ def _label_columns(sources: Sequence[tuple[Path, Result]], setups: list[str]) ->
         "paging": [result.configuration.paging or ABSENT for result in results],
         "THP": [result.configuration.thp or ABSENT for result in results],
     }
-    if len(set(setups)) > 1:
-        labels["setup"] = setups
+    if len(set(numbers)) > 1:
+        labels["setup"] = numbers
     if len(set(zip(*labels.values(), strict=True))) < len(results):
         labels["result"] = _short_names([path for path, _ in sources])
-    return [Column(("", title), cells, numeric=False) for title, cells in labels.items()]
+    return [Column((title,), cells, numeric=False) for title, cells in labels.items()]
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
@@ -158,84 +167,79 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     return names if len(set(names)) == len(set(paths)) else [str(path) for path in paths]
 
 
-def _measured_columns(results: Sequence[Result]) -> list[Column]:
-    def cells(key: str, show: Callable[[int], str] = "{:,}".format) -> list[str]:
-        return [show(r.counters[key]) if key in r.counters else ABSENT for r in results]
+def counter_column(
+    heading: tuple[str, ...],
+    key: str,
+    rows: Sequence[Counters],
+    show: Callable[[int], str] = "{:,}".format,
+) -> list[Column]:
+    """One column, or none if no row has the counter."""
+    if not any(key in row for row in rows):
+        return []
+    return [Column(heading, [show(row[key]) if key in row else ABSENT for row in rows])]
 
+
+def footprint_columns(rows: Sequence[Counters]) -> list[Column]:
     return [
-        Column(("", "footprint"), cells("footprint.pages", format_size)),
-        Column(("mappings", "for 99%"), cells("footprint.mappings_99")),
-        Column(("page", "walks"), cells("tlb.walks")),
+        *counter_column(("footprint",), "footprint.pages", rows, format_size),
+        *counter_column(("mappings", "for 99%"), "footprint.mappings_99", rows),
     ]
 
 
-def _share_column(share: ShareColumn, results: Sequence[Result]) -> Column:
-    def cell(result: Result) -> str:
-        saved = result.counters.get(f"{share.instance}.{share.saving.counter}")
-        walks = result.counters.get("tlb.walks")
-        if saved is None or walks is None or share not in _shares(result):
+def share_column(share: ShareColumn, rows: Sequence[Counters]) -> Column:
+    def cell(row: Counters) -> str:
+        saved, walks = row.get(f"{share.instance}.{share.saving.counter}"), row.get("tlb.walks")
+        # A model that judges in hindsight can move counts between intervals, past their walks.
+        if saved is None or walks is None or not 0 <= saved <= walks:
             return ABSENT
         return format_share(saved, walks)
 
-    qualifier = share.saving.qualifier
-    heading = (share.instance, qualifier) if qualifier else ("", share.instance)
-    return Column(heading, [cell(result) for result in results])
+    return Column(
+        tuple(filter(None, (share.instance, share.saving.qualifier))), list(map(cell, rows))
+    )
 
 
-def _definitions(shares: Sequence[ShareColumn]) -> list[str]:
-    return [
+def walks_meaning(results: Sequence[Result]) -> str:
+    engines = {result.configuration.engine for result in results}
+    if engines == {"hardware"}:
+        return "Measured on the real TLB: its page walks"
+    real = " (measured, for the real TLB)" if "hardware" in engines else ""
+    return f"Modelled on the program's real accesses: the page walks of the TLB below{real}"
+
+
+def definitions(
+    results: Sequence[Result], rows: Sequence[Counters], columns: Sequence[ShareColumn]
+) -> list[str]:
+    footprint = (
         "Measured in the page tables: the footprint at its peak, and how many contiguous "
-        "mappings cover 99% of it.",
-        "Modelled on the program's real accesses: the page walks of the TLB below"
-        + (", and the share of them that is" if shares else "."),
-        *(f"  {share.title}: {share.saving.meaning}" for share in shares),
+        "mappings cover 99% of it."
+    )
+    return [
+        *([footprint] if footprint_columns(rows) else []),
+        walks_meaning(results) + (", and the modelled share of them that is" if columns else "."),
+        *(f"  {share.title}: {share.saving.meaning}" for share in columns),
     ]
 
 
-def _caveats(result: Result) -> list[str]:
+def caveats(result: Result) -> list[str]:
     configuration = result.configuration
-    caveats = []
+    notes = []
     if configuration.signal:
-        caveats.append(f"the program was killed by signal {configuration.signal}.")
+        notes.append(f"the program was killed by signal {configuration.signal}.")
     elif configuration.exit_status:
-        caveats.append(f"the program exited with status {configuration.exit_status}.")
-    caveats += [f"{gap}." for gap in result.gaps()]
-    caveats += [
+        notes.append(f"the program exited with status {configuration.exit_status}.")
+    if configuration.driver is not None:
+        notes.append("counted only while the driver ran.")
+    if (
+        children := result.counters.get("process.children")
+    ) and "footprint.pages" in result.counters:
+        notes.append(
+            f"the totals cover {children + 1:,} processes; their footprint is the largest one's."
+        )
+    notes += [f"{gap}." for gap in result.gaps()]
+    notes += [
         f"model '{instance.model}' is unknown to this tlbtrap, and has no column."
         for instance in _instances(result)
         if instance.model not in SAVINGS
     ]
-    return caveats
-
-
-def _wrap(paragraph: str) -> str:
-    """Break at spaces alone, so that a path can be copied."""
-    return textwrap.fill(
-        printable(paragraph),
-        LEGEND_WIDTH,
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-
-
-def _render(columns: Sequence[Column]) -> str:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
-    for column in columns:
-        heading = Text("\n".join(map(printable, column.heading)))
-        table.add_column(heading, justify="right" if column.numeric else "left")
-    for row in zip(*(column.cells for column in columns), strict=True):
-        table.add_row(*(Text(printable(cell)) for cell in row))
-
-    # rich crops cells to fit the console, so it is given one of no limit. Only the gaps give way.
-    console = Console(width=sys.maxsize, height=sys.maxsize)
-    if console.measure(table).maximum > shutil.get_terminal_size((TABLE_WIDTH, 0)).columns:
-        table.padding = (0, 0, 0, 0)
-    with console.capture() as capture:
-        console.print(table)
-    return capture.get()
+    return notes

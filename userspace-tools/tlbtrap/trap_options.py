@@ -1,6 +1,7 @@
-"""The options that say what to model, which several verbs share."""
+"""The options that say what to trap and to model, which several verbs share."""
 
 import argparse
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +9,15 @@ from typing import Self
 
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import tools_folder
+from tlbtrap.text import printable
 
-ENGINES = ("precise",)
+ENGINES = ("precise", "fast", "hardware")
+THREAD_MODES = ("shared", "private")
+
+# The limits of tlbtrap-measure.
+MAX_PID = 2**31 - 1
+MIN_INTERVAL_S = 0.001
+MAX_SECONDS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -19,14 +27,27 @@ class TrapOptions:
     tlb: str
     models: list[str]
     engine: str
+    threads: str = THREAD_MODES[0]
+    children: bool = True
+    stopped: bool = False
+    interval_s: float | None = None
 
     @classmethod
     def resolve(
-        cls, tlb: str | None = None, models: Sequence[str] = (), engine: str = ENGINES[0]
+        cls,
+        tlb: str | None = None,
+        models: Sequence[str] = (),
+        engine: str = ENGINES[0],
+        *,
+        threads: str = THREAD_MODES[0],
+        children: bool = True,
+        stopped: bool = False,
+        interval_s: float | None = None,
     ) -> Self:
         """Check the specs with the module's own parser, built for the host."""
+        check_seconds("--interval", interval_s, MIN_INTERVAL_S)
         done = subprocess.run(
-            [tools_folder() / "tlbtrap-spec", *spec_arguments(tlb, models)],
+            [tools_folder() / "tlbtrap-spec", "--engine", engine, *spec_arguments(tlb, models)],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="backslashreplace",
@@ -37,11 +58,29 @@ class TrapOptions:
         for line in done.stdout.splitlines():
             kind, spec = line.split()
             specs[kind].append(spec)
-        return cls(specs["tlb"][0], specs["model"], engine)
+        return cls(specs["tlb"][0], specs["model"], engine, threads, children, stopped, interval_s)
 
     @classmethod
     def from_args(cls, args: argparse.Namespace) -> Self:
-        return cls.resolve(args.tlb, args.models, args.engine)
+        return cls.resolve(
+            args.tlb,
+            args.models,
+            args.engine,
+            threads=args.threads,
+            children=args.children,
+            stopped=args.stopped,
+            interval_s=args.interval,
+        )
+
+    def arguments(self) -> list[str]:
+        """All of them, as tlbtrap-measure takes them."""
+        return [
+            *spec_arguments(self.tlb, self.models),
+            *("--engine", self.engine, "--threads", self.threads),
+            *([] if self.children else ["--no-children"]),
+            *(["--stopped"] if self.stopped else []),
+            *([] if self.interval_s is None else ["--interval", str(self.interval_s)]),
+        ]
 
 
 def spec_arguments(tlb: str | None, models: Sequence[str]) -> list[str]:
@@ -52,8 +91,19 @@ def spec_arguments(tlb: str | None, models: Sequence[str]) -> list[str]:
     return arguments
 
 
-def add_trap_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("TRAP options")
+def check_seconds(option: str, seconds: float | None, least: float = 0) -> None:
+    if seconds is not None and not (seconds > 0 and least <= seconds <= MAX_SECONDS):
+        start = f"from {least}" if least else "above 0 and"
+        raise TlbtrapError(f"{option} takes seconds, {start} up to {MAX_SECONDS:,}", status=2)
+
+
+def parse_pid(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,10}", text) or not 0 < int(text) <= MAX_PID:
+        raise TlbtrapError(f"'{printable(text)}' is not a process ID", status=2)
+    return int(text)
+
+
+def add_model_arguments(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--tlb", metavar="PRESET[:key=value,...]", help="the TLB to model (default broadwell)"
     )
@@ -65,9 +115,36 @@ def add_trap_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[:key=value,...]",
         help="a model to feed the page walks to; repeatable (default range, spot, segment)",
     )
+
+
+def add_trap_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("TRAP options")
+    add_model_arguments(group)
     group.add_argument(
         "--engine",
         choices=ENGINES,
         default=ENGINES[0],
-        help="precise traps every L1 TLB miss (default %(default)s)",
+        help="what traps: every miss of the modelled L1 TLBs, only its page walks, "
+        "or the real TLB's misses (default %(default)s)",
+    )
+    group.add_argument(
+        "--threads",
+        choices=THREAD_MODES,
+        default=THREAD_MODES[0],
+        help="one TLB for all of a process's threads, or one for each thread, "
+        "which makes them take turns on one CPU (default %(default)s)",
+    )
+    group.add_argument(
+        "--no-children", dest="children", action="store_false", help="do not follow child processes"
+    )
+    group.add_argument(
+        "--stopped",
+        action="store_true",
+        help="count nothing until `tlbtrap control PID start`, or the program's tlbtrap_start()",
+    )
+    group.add_argument(
+        "--interval", type=float, metavar="S", help="also save the counts of every S seconds"
+    )
+    group.add_argument(
+        "--record", action="store_true", help="also save DIR/trace.bin, for `tlbtrap replay`"
     )

@@ -1,18 +1,11 @@
 """`tlbtrap attach`: measure a process that is already running."""
 
 import argparse
-import re
 
-from tlbtrap import measurement, result
-from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
-from tlbtrap.trap_options import TrapOptions, add_trap_arguments
+from tlbtrap import measurement, result, trace_file
+from tlbtrap.trap_options import TrapOptions, add_trap_arguments, check_seconds, parse_pid
 
 HELP = "trap the TLB misses of a running process, and save the counts"
-
-# The limits of tlbtrap-measure.
-MAX_PID = 2**31 - 1
-MAX_DURATION_S = 2_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,19 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    pid = _parse_pid(args.pid)
-    if args.duration is not None and not 0 < args.duration <= MAX_DURATION_S:
-        raise TlbtrapError(
-            f"--duration takes seconds, above 0 and up to {MAX_DURATION_S:,}", status=2
-        )
+    pid = parse_pid(args.pid)
+    check_seconds("--duration", args.duration)
     result.check_destination(args.output)
-    measured = measurement.measure_process(pid, args.duration, TrapOptions.from_args(args))
-    result.save(measured, args.output)
+    trap = TrapOptions.from_args(args)
+    with trace_file.draft_for(args.output, wanted=args.record) as trace:
+        measured = measurement.measure_process(pid, args.duration, trap, trace=trace)
+        trace_file.save(measured, trace, args.output)
     measurement.warn_of_gaps(measured)
     return 0
-
-
-def _parse_pid(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,10}", text) or not 0 < int(text) <= MAX_PID:
-        raise TlbtrapError(f"'{printable(text)}' is not a process ID", status=2)
-    return int(text)

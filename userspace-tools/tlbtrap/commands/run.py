@@ -5,9 +5,10 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from tlbtrap import host, measurement, result
+from tlbtrap import host, measurement, result, trace_file
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import GuestMachine, LocalMachine, Machine, tools_folder
 from tlbtrap.text import printable
@@ -44,6 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="madvise",
         help="transparent huge pages during the run (default %(default)s)",
     )
+    group.add_argument(
+        "--driver",
+        metavar="LINE",
+        help="CMD is a server: once it is ready, run this shell command line untrapped beside it, "
+        "count only meanwhile, and then stop the server",
+    )
+    group.add_argument(
+        "--warmup", metavar="LINE", help="run this shell command line before the driver, uncounted"
+    )
     add_trap_arguments(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="CMD", help="what to run")
 
@@ -52,6 +62,8 @@ def main(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise TlbtrapError("no command to run: tlbtrap run -o DIR -- CMD...", status=2)
+    if args.warmup is not None and args.driver is None:
+        raise TlbtrapError("--warmup needs --driver, which says when to count", status=2)
 
     # A kernel build and a boot may follow, so all that can be refused is refused first.
     vm_options = _vm_options(args)
@@ -60,11 +72,19 @@ def main(args: argparse.Namespace) -> int:
     if vm_options:
         _check_guest_has(command[0])
 
-    with _machine(vm_options) as machine:
-        measured = measurement.measure_command(
-            machine, command, trap, paging=args.paging, thp=args.thp
-        )
-    result.save(measured, args.output)
+    with trace_file.draft_for(args.output, wanted=args.record) as trace:
+        with _machine(vm_options, trace) as machine:
+            measured = measurement.measure_command(
+                machine,
+                command,
+                trap,
+                paging=args.paging,
+                thp=args.thp,
+                warmup=args.warmup,
+                driver=args.driver,
+                trace=trace,
+            )
+        trace_file.save(measured, trace, args.output)
     measurement.warn_of_gaps(measured)
     return measured.configuration.exit_status or 0
 
@@ -93,9 +113,9 @@ def _check_guest_has(program: str) -> None:
 
 
 @contextmanager
-def _machine(vm_options: VmOptions | None) -> Iterator[Machine]:
+def _machine(vm_options: VmOptions | None, trace: Path | None) -> Iterator[Machine]:
     if vm_options:
-        with Vm(vm_options) as vm:
+        with Vm(vm_options, outbox=trace.parent if trace else None) as vm:
             yield GuestMachine(vm)
     else:
         yield LocalMachine()

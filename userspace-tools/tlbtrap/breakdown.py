@@ -1,0 +1,165 @@
+"""`tlbtrap report --by`: one result's counts by process, interval, mapping or PC."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePath
+from typing import NamedTuple, TypeVar
+
+from tlbtrap import layout, table
+from tlbtrap.details import Pc
+from tlbtrap.details_json import add_up
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.layout import ABSENT, Column
+from tlbtrap.result import Result
+from tlbtrap.text import printable
+
+DEFAULT_TOP = 20
+OTHERS = "(others)"
+
+Row = TypeVar("Row")
+
+
+class Breakdown(NamedTuple):
+    columns: list[Column]
+    legend: list[str]
+
+
+def print_report(sources: Sequence[tuple[Path, Result]], kind: str, top: int | None) -> None:
+    """A table for each result. If one cannot have it, none is printed."""
+    for path, result in sources:
+        _check(path, result, kind)
+    for number, (path, result) in enumerate(sources):
+        if number:
+            print()
+        columns, legend = KINDS[kind](result, top)
+        legend.append(f"{path}: {table.setups([result])[0]}")
+        layout.print_table(columns, [*legend, *(f"{path}: {c}" for c in table.caveats(result))])
+
+
+def _check(path: Path, result: Result, kind: str) -> None:
+    details = result.details
+    if kind == "interval" and not details.intervals:
+        raise TlbtrapError(f"{printable(path)} has no intervals: measure with --interval S")
+    if kind != "interval" and not (details.processes or details.mappings or details.other_mappings):
+        raise TlbtrapError(f"{printable(path)} has no counts by {kind}: measure it again")
+
+
+def _by_process(result: Result, top: int | None) -> Breakdown:
+    details = result.details
+    shown, rest = _top(details.processes, lambda row: _walks(row.counters), top or DEFAULT_TOP)
+    rows = [process.counters for process in shown]
+    labels = [(str(row.pid), str(row.parent or ABSENT), row.name) for row in shown]
+    if rest or details.other_processes:
+        rows.append(add_up([details.other_processes, *(process.counters for process in rest)]))
+        labels.append(("", "", OTHERS))
+    return _counter_table(result, _labels(labels, "PID", "parent", "name"), rows)
+
+
+def _by_interval(result: Result, top: int | None) -> Breakdown:
+    intervals = result.details.intervals
+    shown, rest = _top(intervals, lambda row: _walks(row.counters), top or len(intervals))
+    shown.sort(key=lambda interval: interval.start_ns)
+    rows = [interval.counters for interval in shown]
+    labels = [(f"{row.start_ns / 1e9:,.3f}", f"{row.end_ns / 1e9:,.3f}") for row in shown]
+    if rest:
+        rows.append(add_up([interval.counters for interval in rest]))
+        labels.append((OTHERS, ""))
+    columns = [column._replace(numeric=True) for column in _labels(labels, "from s", "to s")]
+    breakdown = _counter_table(result, columns, rows)
+    breakdown.legend.append(
+        "Times are those of the trapped run, and say nothing of the program's own speed."
+    )
+    return breakdown
+
+
+def _by_mapping(result: Result, top: int | None) -> Breakdown:
+    details = result.details
+    shown, rest = _top(details.mappings, lambda row: row.walks, top or DEFAULT_TOP)
+    labels = [
+        (
+            str(row.pid),
+            f"{row.start:x}-{row.end:x}",
+            table.format_size(max(row.end - row.start, 0) // table.PAGE_BYTES),
+            row.name,
+        )
+        for row in shown
+    ]
+    walks = [row.walks for row in shown]
+    if others := details.other_mappings + sum(row.walks for row in rest):
+        walks.append(others)
+        labels.append(("", "", "", OTHERS))
+    pid, addresses, size, name = _labels(labels, "PID", "addresses", "size", "mapping")
+    return Breakdown(
+        [*_walk_columns(result, walks), pid, addresses, size._replace(numeric=True), name],
+        [f"{table.walks_meaning([result])}, by the mapping that holds the data."],
+    )
+
+
+def _by_pc(result: Result, top: int | None) -> Breakdown:
+    # An instruction in a file is the same one in every process that runs it.
+    groups: dict[tuple[object, ...], list[Pc]] = {}
+    for pc in result.details.pcs:
+        key = (pc.name, pc.offset) if pc.name.startswith("/") else (pc.name, pc.pid, pc.address)
+        groups.setdefault(key, []).append(pc)
+
+    def weight(group: list[Pc]) -> int:
+        return sum(pc.walks for pc in group)
+
+    shown, rest = _top(list(groups.values()), weight, top or DEFAULT_TOP)
+    labels = [_pc_labels(group) for group in shown]
+    walks = list(map(weight, shown))
+    if others := result.details.other_pcs + sum(map(weight, rest)):
+        walks.append(others)
+        labels.append(("", "", OTHERS, ""))
+    return Breakdown(
+        [*_walk_columns(result, walks), *_labels(labels, "PID", "PC", "file+offset", "symbol")],
+        [f"{table.walks_meaning([result])}, by the instruction that made the access."],
+    )
+
+
+def _pc_labels(group: list[Pc]) -> tuple[str, ...]:
+    pc = group[0]
+    pids, addresses = {one.pid for one in group}, {one.address for one in group}
+    return (
+        str(pc.pid) if len(pids) == 1 else f"({len(pids)})",
+        f"{pc.address:x}" if len(addresses) == 1 else ABSENT,
+        f"{PurePath(pc.name).name}+{pc.offset:#x}" if pc.name.startswith("/") else pc.name,
+        f"{pc.symbol}+{pc.symbol_offset or 0:#x}" if pc.symbol else ABSENT,
+    )
+
+
+def _walks(counters: dict[str, int]) -> int:
+    return counters.get("tlb.walks", 0)
+
+
+def _top(rows: list[Row], weight: Callable[[Row], int], top: int) -> tuple[list[Row], list[Row]]:
+    ranked = sorted(rows, key=weight, reverse=True)
+    return ranked[:top], ranked[top:]
+
+
+def _labels(rows: Sequence[Sequence[str]], *titles: str) -> list[Column]:
+    return [
+        Column((title,), [row[index] for row in rows], numeric=False)
+        for index, title in enumerate(titles)
+    ]
+
+
+def _walk_columns(result: Result, walks: list[int]) -> list[Column]:
+    return [
+        Column(("page", "walks"), [f"{count:,}" for count in walks]),
+        Column(("of all",), [table.format_share(n, _walks(result.counters)) for n in walks]),
+    ]
+
+
+def _counter_table(result: Result, labels: list[Column], rows: list[dict[str, int]]) -> Breakdown:
+    shares = table.shares(result)
+    columns = [
+        *labels,
+        *table.footprint_columns(rows),
+        *table.counter_column(("L1", "misses"), "tlb.l1_misses", rows),
+        *_walk_columns(result, list(map(_walks, rows))),
+        *(table.share_column(share, rows) for share in shares),
+    ]
+    return Breakdown(columns, table.definitions([result], rows, shares))
+
+
+KINDS = {"process": _by_process, "interval": _by_interval, "mapping": _by_mapping, "pc": _by_pc}

@@ -1,0 +1,160 @@
+"""A run's counts by process, interval, mapping and PC, and the text that they come from.
+
+tlbtrap-measure and tlbtrap-replay write that text; docs/commands.md has its form.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.text import printable
+
+_HEADING = re.compile(r"^\[(\w+) ?(.*)\]$\n?", re.MULTILINE)
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2})")
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int  # 0 for the first process
+    name: str
+    counters: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Interval:
+    start_ns: int
+    end_ns: int
+    counters: dict[str, int]  # what each one gained in this time
+
+
+@dataclass(frozen=True)
+class Mapping:
+    pid: int
+    walks: int
+    start: int
+    end: int
+    name: str  # a path, or "[kind]"
+
+
+@dataclass(frozen=True)
+class Pc:
+    pid: int
+    walks: int
+    address: int
+    offset: int  # in the file
+    name: str  # of the mapping that holds the instruction
+    symbol: str | None = None
+    symbol_offset: int | None = None
+
+
+@dataclass(frozen=True)
+class Details:
+    """Each table, with its `other_` entry, adds up to the run's totals."""
+
+    processes: list[Process] = field(default_factory=list)
+    other_processes: dict[str, int] = field(default_factory=dict)
+    intervals: list[Interval] = field(default_factory=list)
+    mappings: list[Mapping] = field(default_factory=list)
+    other_mappings: int = 0
+    pcs: list[Pc] = field(default_factory=list)
+    other_pcs: int = 0
+
+    # The config view: engine, threads, marker, children and tlb, and then the models. A result
+    # keeps these in its configuration.
+    config: dict[str, str] = field(default_factory=dict, compare=False)
+    models: list[str] = field(default_factory=list, compare=False)
+
+
+def is_additive(key: str) -> bool:
+    """Whether a counter counts events, so that sums and differences of it mean something."""
+    return not key.startswith("footprint.") and key != "engine.counting"
+
+
+def parse_report(text: str) -> tuple[dict[str, str], dict[str, int]]:
+    """Split an output file into what it says about the run, and the counters."""
+    header, _, stats = f"\n{text}".partition("\n\n")
+    try:
+        return dict(_pairs(header)), _counters(stats)
+    except ValueError as error:
+        raise TlbtrapError(printable(f"the counters are garbled: {error}")) from None
+
+
+def parse(text: str) -> Details:
+    """Read a details file. Sections and lines of kinds that are added later are passed over."""
+    try:
+        return _parse(text)
+    except ValueError as error:
+        raise TlbtrapError(printable(f"the details are garbled: {error}")) from None
+
+
+def _parse(text: str) -> Details:
+    config: list[tuple[str, str]] = []
+    samples: list[tuple[int, dict[str, int]]] = []
+    processes: list[Process] = []
+    profile: list[tuple[int, str, str]] = []
+
+    parts = _HEADING.split(text)
+    for section, title, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        if section == "config":
+            config += _pairs(body)
+        elif section == "interval":
+            samples.append((int(title), _counters(body)))
+        elif section == "process":
+            pid, parent, name = _split(title, 2)
+            processes.append(Process(int(pid), int(parent), name, _counters(body)))
+        elif section == "profile":
+            profile += [(int(title), kind, rest) for kind, rest in _pairs(body)]
+
+    return Details(
+        processes=processes,
+        intervals=_differences(samples),
+        mappings=[Mapping(pid, *_row(rest)) for pid, kind, rest in profile if kind == "mapping"],
+        other_mappings=sum(int(rest) for _, kind, rest in profile if kind == "other_mappings"),
+        pcs=[Pc(pid, *_row(rest)) for pid, kind, rest in profile if kind == "pc"],
+        other_pcs=sum(int(rest) for _, kind, rest in profile if kind == "other_pcs"),
+        config={key: value for key, value in config if key != "model"},
+        models=[value for key, value in config if key == "model"],
+    )
+
+
+def _differences(samples: list[tuple[int, dict[str, int]]]) -> list[Interval]:
+    intervals: list[Interval] = []
+    start_ns = 0
+    before: dict[str, int] = {}
+    for end_ns, totals in samples:
+        if _was_reset(before, totals):
+            # The totals have forgotten what came before, and so must the intervals.
+            intervals, before = [], {}
+        gains = {key: n - before.get(key, 0) for key, n in totals.items() if is_additive(key)}
+        intervals.append(Interval(start_ns, end_ns, gains))
+        start_ns, before = end_ns, totals
+    return intervals
+
+
+def _was_reset(before: dict[str, int], after: dict[str, int]) -> bool:
+    if after.get("engine.resets", 0) != before.get("engine.resets", 0):
+        return True
+    return any(after.get(key, 0) < before.get(key, 0) for key in ("traps", "tlb.walks"))
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    return (line.partition(" ")[::2] for line in text.split("\n") if line)
+
+
+def _counters(text: str) -> dict[str, int]:
+    return {key: int(value) for key, value in _pairs(text)}
+
+
+def _row(text: str) -> tuple[int, int, int, str]:
+    walks, first, second, name = _split(text, 3)
+    return int(walks), int(first, 0), int(second, 0), name
+
+
+def _split(text: str, numbers: int) -> list[str]:
+    """So many words, and then a name, which may be empty or hold spaces."""
+    *words, name = f"{text} ".split(" ", numbers)
+    raw = _ESCAPE.sub(lambda escape: bytes([int(escape[1], 8)]), os.fsencode(name[:-1]))
+    return [*words, os.fsdecode(raw)]

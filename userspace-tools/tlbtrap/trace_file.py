@@ -1,0 +1,47 @@
+"""A trace on its way to DIR/trace.bin: nobody sees it under that name until it is whole."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tlbtrap import result
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.text import printable
+
+
+@contextmanager
+def draft_for(folder: Path, *, wanted: bool) -> Iterator[Path | None]:
+    """Where to record: in a hidden folder of its own, on the file system that `folder` is on."""
+    if not wanted:
+        yield None
+        return
+    result.check_destination(folder, result.TRACE_NAME)
+    stage = tempfile.mkdtemp(prefix=".tlbtrap-trace-", dir=result.nearest_folder(folder))
+    draft = Path(stage).resolve() / result.TRACE_NAME
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it stays if it holds a rescued trace
+            os.rmdir(stage)
+
+
+def save(measured: result.Result, draft: Path | None, folder: Path) -> None:
+    """Save the trace, if there is one, and then the result, which so marks a complete folder."""
+    if draft:
+        try:
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            folder.mkdir(parents=True, exist_ok=True)
+            result.publish(draft, folder / result.TRACE_NAME)
+        except OSError as error:
+            # Not beside another run's trace; and not thrown away, as it may be hours' work.
+            kept = draft.rename(draft.with_name(f"unsaved-{draft.name}"))
+            result.save(measured, kept.parent)
+            raise TlbtrapError(
+                f"cannot write {printable(folder / result.TRACE_NAME)}: {error.strerror}; "
+                f"the trace and the result are in {printable(kept.parent)}"
+            ) from None
+    result.save(measured, folder)
