@@ -4,7 +4,7 @@
 
 PYTHON := .venv/bin/python
 
-.PHONY: help setup demo test lint build check-options kernel-tree export-patches
+.PHONY: help setup demo test stress bench lint build check-options kernel-tree export-patches
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s%s\n", $$1, $$2 }' Makefile
@@ -15,6 +15,13 @@ demo: build ## set up everything, run the main job, print the report
 test: build ## set up everything, run the tests (PYTEST_ARGS='-k NAME' picks some)
 	@$(PYTHON) -m tlbtrap build --debug
 	@$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+stress: build ## the long stress suite, about 15 minutes
+	@$(PYTHON) -m tlbtrap build --debug
+	@$(PYTHON) -m pytest tests/stress --long -v $(PYTEST_ARGS)
+
+bench: build ## measure speed against the targets (PARTS='trap replay' picks some)
+	@$(PYTHON) benchmarks/bench.py $(PARTS)
 
 lint: setup ## ruff, mypy, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
 	@$(PYTHON) scripts/lint.py $(LINTERS)

@@ -14,6 +14,7 @@ def test_programs_are_static_and_follow_the_kernels_headers(checkout):
     tools = build_tools(checkout)
     assert {str(path.relative_to(tools)) for path in tools.rglob("*") if path.is_file()} == {
         "bin/ask",
+        "bin/tlbtrap-replay",
         "lib/libtlbtrap.a",
         "include/tlbtrap.h",
         "include/linux/tlbtrap.h",

@@ -57,7 +57,8 @@ def test_the_boot_fails(fails):
 
 
 def test_the_module_refuses(fails):
-    fails("true", "cannot load tlbtrap.ko: tlbtrap: ", qemu_cpu="max,phys-bits=52")
+    cause = "cannot load tlbtrap.ko: .*tlbtrap is blacklisted"
+    fails("true", cause, boot_args=("module_blacklist=tlbtrap",))
 
 
 def test_a_warning_fails_its_command_and_the_shared_vm_boots_again(vm):

@@ -74,6 +74,11 @@ def test_a_folder_that_the_guest_needs_is_refused(folder):
         Vm(cwd=Path(folder))
 
 
+def test_instructions_are_counted_on_one_cpu_only():
+    with pytest.raises(VmError, match="needs cpus=1"):
+        Vm(VmOptions(cpus=2), count_instructions=True)
+
+
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(VmError, match="No such file"):
         Vm(cwd=tmp_path / "gone")

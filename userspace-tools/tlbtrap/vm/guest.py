@@ -12,6 +12,7 @@ from tlbtrap.vm.errors import VmError
 TOOLS = Path("/run/tlbtrap")
 BIN = TOOLS / "bin"
 KERNEL = TOOLS / "kernel"
+OUTBOX = TOOLS / "outbox"
 LAUNCHER = TOOLS / "python" / "tlbtrap"
 SCRATCH = Path("/tmp")
 
@@ -56,7 +57,7 @@ def tools_share(tools: Path) -> Share:
     return Share("tools", tools / "bin", BIN)
 
 
-def other_shares(kernel: Path, cwd: Path) -> list[Share]:
+def other_shares(kernel: Path, cwd: Path, outbox: Path | None = None) -> list[Share]:
     """In the order of mounting: the working directory may lie inside another share."""
     python = {_PACKAGE, Path(sys.prefix), Path(sys.base_prefix)}
     hidden = sorted(folder for folder in python if _is_under(folder, *_HIDDEN))
@@ -64,6 +65,7 @@ def other_shares(kernel: Path, cwd: Path) -> list[Share]:
         Share("kernel", kernel, KERNEL),
         *(Share(f"python{n}", folder, folder) for n, folder in enumerate(hidden)),
         Share("cwd", cwd, cwd, writable=True),
+        *([Share("outbox", outbox, OUTBOX, writable=True)] if outbox else []),
     ]
 
 

@@ -13,19 +13,22 @@ TICK_SECONDS = 0.25
 # Longer than the kernel's soft-lockup detector takes, because that can say where it hangs.
 HANG_SECONDS = 60.0
 BOOT_SECONDS = 300.0
+# The heartbeat follows the guest's clock, which runs slow when it counts instructions.
+COUNTING_SLOWDOWN = 10
 
 
 class Link:
-    def __init__(self, channel: Channel, console: Console) -> None:
+    def __init__(self, channel: Channel, console: Console, count_instructions: bool) -> None:
         self.channel = channel
         self._console = console
         self._silent_seconds = 0.0
         self._next_scan = 0.0
         self._booted = False
+        self._slowdown = COUNTING_SLOWDOWN if count_instructions else 1
 
     def is_healthy(self) -> bool:
         """Whether the agent can be expected to shut the guest down."""
-        heard_lately = self._silent_seconds < 3 * HEARTBEAT_SECONDS
+        heard_lately = self._silent_seconds < 3 * HEARTBEAT_SECONDS * self._slowdown
         return self._booted and heard_lately and not self._console.complaint()
 
     def await_boot(self) -> None:
@@ -51,7 +54,7 @@ class Link:
     def wait(self, wanted: Mapping[int, int], *, agent_busy: bool = True) -> set[int]:
         """Serve the channel for at most a tick; return the wanted descriptors that are ready."""
         # An idle agent sends no heartbeat.
-        return self._wait(wanted, HANG_SECONDS if agent_busy else math.inf)
+        return self._wait(wanted, HANG_SECONDS * self._slowdown if agent_busy else math.inf)
 
     def check_console(self) -> None:
         if complaint := self._console.complaint():

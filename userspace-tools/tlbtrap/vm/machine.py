@@ -48,13 +48,31 @@ class _Boot(NamedTuple):
 
 
 class Vm:
-    """`with Vm(options) as vm:` boots; a VmError from any method means that it has stopped."""
+    """`with Vm(options) as vm:` boots; a VmError from any method means that it has stopped.
+
+    `kernel` takes the place of the checkout's own. With `count_instructions` the VM is emulated,
+    and its clocks advance by one nanosecond for each instruction. `outbox` is a second folder
+    that the guest can write, as guest.OUTBOX.
+    """
 
     provenance: dict[str, Any]
 
-    def __init__(self, options: VmOptions | None = None, cwd: Path | None = None) -> None:
+    def __init__(
+        self,
+        options: VmOptions | None = None,
+        cwd: Path | None = None,
+        *,
+        kernel: build.Kernel | None = None,
+        count_instructions: bool = False,
+        outbox: Path | None = None,
+    ) -> None:
         self.options = options or VmOptions()
+        if count_instructions and self.options.cpus != 1:
+            raise VmError("counting instructions needs cpus=1, as all CPUs share one clock")
+        self.count_instructions = count_instructions
+        self._kernel = kernel
         self.cwd = guest.working_directory(cwd)
+        self.outbox = outbox.resolve() if outbox else None
         self._boot: _Boot | None = None
 
     def __enter__(self) -> Self:
@@ -85,13 +103,13 @@ class Vm:
         if self.running:
             raise RuntimeError("the VM is already running")
         fill_closed_standard_streams()
-        machine = {"accelerator": host.accelerator(), "qemu": qemu.version()}
+        machine = {"accelerator": qemu.accelerator(self.count_instructions), "qemu": qemu.version()}
         host.virtme_run()
         host.require(host.Job.VM)
         tools = guest.tools_share(build.build_tools())
-        kernel = build.build_kernel(self.options.debug_kernel)
+        kernel = self._kernel or build.build_kernel(self.options.debug_kernel)
         self.provenance = {"kernel": kernel.provenance, **machine}
-        shares = guest.other_shares(kernel.dir, self.cwd)
+        shares = guest.other_shares(kernel.dir, self.cwd, self.outbox)
 
         on_terminal = os.isatty(STDERR)
         with ui.progress("Booting the VM") if on_terminal else nullcontext():
@@ -103,7 +121,9 @@ class Vm:
                     link.request(FrameType.MOUNT, mount)
                 launcher = pack_strings(guest.LAUNCHER, guest.launcher_script())
                 link.request(FrameType.INSTALL, launcher)
-                link.request(FrameType.LOAD_MODULE, pack_strings(guest.KERNEL / kernel.module.name))
+                if kernel.module:
+                    module = pack_strings(guest.KERNEL / kernel.module.name)
+                    link.request(FrameType.LOAD_MODULE, module)
 
     def stop(self) -> None:
         """Shut down, and fail if the kernel has complained at any time."""
@@ -163,10 +183,12 @@ class Vm:
         ours, theirs = socket.socketpair()
         try:
             script = guest.agent_script(tools)
+            counting = self.count_instructions
             command = qemu.command_line(
-                self.options, image, script, [tools, *shares], self.console_log
+                self.options, image, script, [tools, *shares], self.console_log, counting
             )
-            self._boot = _Boot(qemu.Qemu(command, theirs), Link(Channel(ours), self._console))
+            link = Link(Channel(ours), self._console, counting)
+            self._boot = _Boot(qemu.Qemu(command, theirs), link)
         except BaseException:
             ours.close()
             self.console_log.unlink()

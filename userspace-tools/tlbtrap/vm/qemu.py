@@ -15,7 +15,6 @@ from tlbtrap.vm.options import VmOptions
 from tlbtrap.vm.protocol import PORT_NAME
 
 BOOT_ARGS = (
-    "tlbtrap=on",
     "panic_on_warn=1",
     "oops=panic",
     "softlockup_panic=1",
@@ -23,6 +22,12 @@ BOOT_ARGS = (
     "root=/dev/root",
     f"rootflags={guest.CACHED}",
 )
+# That clock skips idle time, so a short wait for the host can look like minutes.
+COUNTING_BOOT_ARGS = ("sysctl.kernel.hung_task_timeout_secs=0",)
+
+
+def accelerator(count_instructions: bool) -> host.Accelerator:
+    return "tcg" if count_instructions else host.accelerator()
 
 
 def version() -> str:
@@ -31,20 +36,28 @@ def version() -> str:
 
 
 def command_line(
-    options: VmOptions, image: Path, script: str, shares: Sequence[guest.Share], console: Path
+    options: VmOptions,
+    image: Path,
+    script: str,
+    shares: Sequence[guest.Share],
+    console: Path,
+    count_instructions: bool,
 ) -> list[str]:
-    boot_args = [*BOOT_ARGS, f"PATH={_idle_services()}", *options.boot_args]
+    ours = [*BOOT_ARGS, *(COUNTING_BOOT_ARGS if count_instructions else ())]
+    boot_args = [*ours, f"PATH={_idle_services()}", *options.boot_args]
     # virtme-run only prints the command: as our own child, QEMU can be killed and awaited.
     virtme = [
         *(str(host.virtme_run()), "--dry-run", "--show-command", f"--qemu-bin={host.qemu()}"),
         *(f"--kimg={image}", "--mods=none", "--force-9p", f"--overlay-rwdir={guest.SCRATCH}"),
         *(f"--memory={options.memory.upper()}", f"--cpus={options.cpus}", "--name=tlbtrap"),
-        *(["--disable-kvm"] if host.accelerator() != "kvm" else []),
+        *(["--disable-kvm"] if accelerator(count_instructions) != "kvm" else []),
         *(f"--kopt={arg}" for arg in boot_args),
         f"--script-sh={script}",
     ]
     command = _without_stdio(shlex.split(_output_of(virtme)))
     command += ["-chardev", f"file,id=console,path={_escape(console)}"]
+    if count_instructions:
+        command += ["-icount", "shift=0,sleep=off"]
     if options.qemu_cpu:
         command += ["-cpu", options.qemu_cpu]
     for share in shares:
