@@ -1,7 +1,6 @@
 """`make demo`: three programs under default and under CA paging, in one table."""
 
 import argparse
-import random
 import sys
 import tempfile
 import time
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from real_programs import sparse_samples
 from tlbtrap import build, cli, host, result, table, ui
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import GuestMachine
@@ -25,10 +25,6 @@ TEXT_SOURCE = "kernel/sched/fair.c"
 TEXT_BYTES = 300_000
 
 SAMPLES_FILE = "samples.svm"
-SAMPLES = 4000
-FEATURES_PER_SAMPLE = 30
-# The weight vector takes 10 MB, and the default TLB reaches 6 MiB with 4 KiB pages.
-FEATURES = 1_250_000
 
 # Each writes its result to stdout.
 COMMANDS = (
@@ -55,18 +51,6 @@ class CapturingGuest(GuestMachine):
         done = self.vm.run([name, *arguments])
         self.stdout, self.stderr = done.stdout, done.stderr
         return done.returncode
-
-
-def sparse_samples() -> str:
-    """A two-class data set in LIBSVM's format, with its features spread evenly."""
-    generator = random.Random(1)
-    lines = []
-    for _ in range(SAMPLES):
-        features = sorted(generator.sample(range(1, FEATURES + 1), FEATURES_PER_SAMPLE))
-        label = 1 if sum(feature % 2 for feature in features) * 2 > len(features) else -1
-        values = " ".join(f"{feature}:{generator.random():.3f}" for feature in features)
-        lines.append(f"{label} {values}\n")
-    return "".join(lines)
 
 
 def write_inputs(folder: Path) -> None:

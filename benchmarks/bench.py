@@ -1,0 +1,45 @@
+"""`make bench`: measure every speed target, or those of the named parts, and print one table."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+
+from speed import figures, replay, simulation, trap_cost, unattached
+from tlbtrap import cli, host, ui
+
+PARTS: dict[str, Callable[[], Iterator[figures.Figure]]] = {
+    "trap": trap_cost.against_a_fault,
+    "footprint": trap_cost.by_footprint,
+    "ranges": trap_cost.by_ranges,
+    "precise": simulation.precise_engine,
+    "fast": simulation.fast_engine,
+    "replay": replay.against_live,
+    "unattached": unattached.against_stock,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="*", help=f"any of: {', '.join(PARTS)} (default: all)")
+    chosen = parser.parse_args().part or list(PARTS)
+    if unknown := set(chosen) - set(PARTS):
+        parser.error(f"unknown part {min(unknown)}; choose from {', '.join(PARTS)}")
+    host.require(host.Job.VM)
+
+    measured: list[figures.Figure] = []
+    try:
+        for name in chosen:
+            ui.say(f"Measuring {name}")
+            for figure in PARTS[name]():
+                ui.say(f"  {figure.name}: {figure.value():.3f} ({figure.label})")
+                measured.append(figure)
+    finally:
+        # A part that fails should not cost the minutes of those before it.
+        if measured:
+            met = sum(figure.is_met() for figure in measured)
+            print(f"{figures.table(measured)}\n\n{met} of {len(measured)} met")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(cli.exit_status(main))

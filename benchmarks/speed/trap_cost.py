@@ -1,0 +1,91 @@
+"""What one trap costs: against a page fault, and as the footprint and the ranges grow."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from runner import Runner
+from speed import guests, unattached
+from speed.figures import Figure, at_most
+from tlbtrap.errors import TlbtrapError
+
+READS = 200_000
+SMALL, LARGE = "256M", "2560M"
+
+FEW_RANGES, MANY_RANGES = 10, 10_000
+# The many ranges have 16 pages each, enough for the range TLB to take them.
+RANGES_PAGES = 16 * MANY_RANGES
+
+
+class Layout(NamedTuple):
+    """Each list has one item for each round."""
+
+    costs: list[float]
+    counters: dict[str, list[int]]
+
+
+def against_a_fault() -> Iterator[Figure]:
+    for guest, rounds in _both_guests():
+        traps, faults = [], []
+        for _ in range(rounds):
+            traps += _measure(guest, 1, [SMALL])[0].costs
+            faults += unattached.costs_per_page(guest, 1)["write_fault"]
+        yield _figure(guest, "trap / demand-zero fault", 1 / 3, traps, faults)
+
+
+def by_footprint() -> Iterator[Figure]:
+    for guest, rounds in _both_guests():
+        # In order first: scattered frees leave the allocator's lists shuffled.
+        for suffix, order in (("", "in order"), (":scattered", "scattered")):
+            small, large = _measure(guest, rounds, [SMALL + suffix, LARGE + suffix])
+            name = f"trap at 2.5 GiB / 256 MiB, {order}"
+            yield _figure(guest, name, 1.3, large.costs, small.costs)
+
+
+def by_ranges() -> Iterator[Figure]:
+    for guest, rounds in _both_guests():
+        for shape, where in (("holes", "one VMA"), ("mappings", "a VMA each")):
+            specs = [f"{RANGES_PAGES * 4}K:{shape}={n}" for n in (FEW_RANGES, MANY_RANGES)]
+            few, many = _measure(guest, rounds, specs)
+            _check_ranges(few, FEW_RANGES)
+            _check_ranges(many, MANY_RANGES)
+            name = f"trap at 10,000 / 10 ranges, {where}"
+            yield _figure(guest, name, 2, many.costs, few.costs)
+
+
+def _both_guests() -> Iterator[tuple[Runner, int]]:
+    """Each with the number of rounds that its noise calls for."""
+    for counting, rounds in ((True, 2), (False, 5)):
+        with guests.boot(counting=counting) as guest:
+            yield guest, rounds
+
+
+def _measure(guest: Runner, rounds: int, specs: Sequence[str]) -> list[Layout]:
+    guest.plain(["trap-cost", str(READS), str(rounds), *specs])
+    values = guest.output_values()
+    return [_layout(values, f"{number}.") for number in range(len(specs))]
+
+
+def _layout(values: dict[str, list[int]], prefix: str) -> Layout:
+    own = {key.removeprefix(prefix): v for key, v in values.items() if key.startswith(prefix)}
+    # Only walks reach the models, so other traps would make the cost look lower.
+    if min(own["tlb.walks"]) < 0.95 * max(own["traps"]):
+        raise TlbtrapError(f"only {own['tlb.walks']} of {own['traps']} traps were walks")
+    rounds = zip(own["trapped_ns"], own["plain_ns"], own["traps"], strict=True)
+    return Layout([(trapped - plain) / traps for trapped, plain, traps in rounds], own)
+
+
+def _check_ranges(layout: Layout, ranges: int) -> None:
+    """The program's code and stack are ranges too, but under 1% of its pages."""
+    longest = layout.counters["footprint.largest_mapping_pages"][-1]
+    covering = layout.counters["footprint.mappings_99"][-1]
+    if covering < 0.99 * ranges or covering > ranges:
+        raise TlbtrapError(
+            f"wanted {ranges} equal ranges, but {covering} cover 99% of the footprint "
+            f"and the longest has {longest} pages"
+        )
+
+
+def _figure(
+    guest: Runner, name: str, bound: float, above: list[float], below: list[float]
+) -> Figure:
+    return Figure(name, at_most(bound), guests.label(guest), above, below, guests.clock_unit(guest))
