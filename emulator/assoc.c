@@ -19,43 +19,58 @@ int emu_assoc_check(u64 entries, u64 ways, struct emu_text *error)
 	return 0;
 }
 
-int emu_assoc_init(struct emu_assoc *assoc, u32 entries, u32 ways)
+int emu_assoc_init(struct emu_assoc *assoc, u32 entries, u32 ways, bool ordered,
+		   struct emu_pool *pool)
 {
-	u32 sets = entries / ways;
-
-	*assoc = (struct emu_assoc){
-		.sets = sets,
-		.ways = ways,
-		.sets_power_of_two = !(sets & (sets - 1)),
-	};
-	assoc->slots = emu_zalloc(entries * sizeof(*assoc->slots));
-	assoc->filled_sets = emu_zalloc(bitmap_words(assoc) * sizeof(*assoc->filled_sets));
-	return assoc->slots && assoc->filled_sets ? 0 : -ENOMEM;
+	*assoc = (struct emu_assoc){ .sets = entries / ways, .ways = ways, .ordered = ordered };
+	assoc->tags = emu_pool_zalloc(pool, entries * sizeof(*assoc->tags));
+	assoc->filled_sets = emu_pool_zalloc(pool, bitmap_words(assoc) * sizeof(u64));
+	return assoc->tags && assoc->filled_sets ? 0 : -ENOMEM;
 }
 
-void emu_assoc_destroy(struct emu_assoc *assoc)
+void emu_assoc_note_filled(struct emu_assoc *assoc, u64 index)
 {
-	emu_free(assoc->slots);
-	emu_free(assoc->filled_sets);
+	size_t set = emu_set_of(index, assoc->sets);
+
+	assoc->used++;
+	assoc->filled_sets[set / 64] |= 1ULL << (set % 64);
+}
+
+bool emu_assoc_remove(struct emu_assoc *assoc, u64 index, u64 tag)
+{
+	u64 *way = assoc->used ? emu_assoc_find(assoc, index, tag) : NULL, *last;
+
+	if (!way)
+		return false;
+	last = emu_assoc_set(assoc, index) + assoc->ways - 1;
+	for (; assoc->ordered && way < last; way++)
+		way[0] = way[1];
+	*way = 0;
+	assoc->used--;
+	return true;
 }
 
 /* Returns whether @set is now empty. */
 static bool sweep_set(struct emu_assoc *assoc, u32 set, bool (*doomed)(void *context, u64 tag),
 		      void *context)
 {
-	bool empty = true;
+	u64 *ways = emu_assoc_set(assoc, set);
+	u32 kept = 0;
 
 	for (u32 i = 0; i < assoc->ways; i++) {
-		struct emu_way *way = emu_assoc_way(assoc, set, i);
+		u64 tag = ways[i];
 
-		if (!way->stamp)
+		if (!tag)
 			continue;
-		if (doomed(context, way->tag))
-			emu_assoc_remove(assoc, way);
-		else
-			empty = false;
+		ways[i] = 0;
+		if (doomed(context, tag)) {
+			assoc->used--;
+		} else {
+			ways[assoc->ordered ? kept : i] = tag;
+			kept++;
+		}
 	}
-	return empty;
+	return !kept;
 }
 
 void emu_assoc_sweep(struct emu_assoc *assoc, bool (*doomed)(void *context, u64 tag),

@@ -1,42 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A set-associative array of tags, for TLB levels and prediction tables.
+ * A set-associative array of tags: one level of a TLB. No tag is 0, which
+ * marks an empty way.
  *
- * The victim of a set is the way with the oldest stamp, so a user that touches
- * its hits gets LRU and one that does not gets FIFO. Ways never move: a user
- * keeps any payload in an array of its own, by emu_assoc_slot().
+ * An ordered array keeps each set's newest tag first and its empty ways last,
+ * so a user that promotes its hits gets LRU and one that does not gets FIFO.
+ * In any other, tags stay where they are put.
  */
 #ifndef TLBTRAP_ASSOC_H
 #define TLBTRAP_ASSOC_H
 
+#include "pool.h"
 #include "text.h"
 
 #define EMU_MAX_ENTRIES	262144
 /* Ways are searched one by one, with the caller's lock held. */
 #define EMU_MAX_WAYS	4096
 
-struct emu_way {
-	u64 tag;
-	u64 stamp;	/* 0 if empty, which makes it the oldest */
-};
-
-/* All zeros is a valid array without entries, in which nothing is inserted. */
+/* All zeros is an array without entries, fit only for removing and sweeping. */
 struct emu_assoc {
-	struct emu_way *slots;
+	u64 *tags;
 	u64 *filled_sets;	/* a bit for each set that may hold a tag */
-	u64 clock;
 	u32 sets;
 	u32 ways;
 	u32 used;
-	bool sets_power_of_two;
+	bool ordered;
 };
 
 /* Says in @error why a geometry is impossible, if it is. */
 int emu_assoc_check(u64 entries, u64 ways, struct emu_text *error);
 
 /* The geometry must have passed emu_assoc_check(). Returns 0 or -ENOMEM. */
-int emu_assoc_init(struct emu_assoc *assoc, u32 entries, u32 ways);
-void emu_assoc_destroy(struct emu_assoc *assoc);
+int emu_assoc_init(struct emu_assoc *assoc, u32 entries, u32 ways, bool ordered,
+		   struct emu_pool *pool);
+
+/* Must follow the filling of an empty way in the set that @index selects. */
+void emu_assoc_note_filled(struct emu_assoc *assoc, u64 index);
+
+/* Returns whether @tag was there. */
+bool emu_assoc_remove(struct emu_assoc *assoc, u64 index, u64 tag);
 
 /*
  * Removes each tag for which @doomed returns true. The cost follows the sets
@@ -45,76 +47,49 @@ void emu_assoc_destroy(struct emu_assoc *assoc);
 void emu_assoc_sweep(struct emu_assoc *assoc, bool (*doomed)(void *context, u64 tag),
 		     void *context);
 
-static inline u32 emu_assoc_set(const struct emu_assoc *assoc, u64 index)
+/* @index modulo @sets, without a division for the usual sizes. */
+static inline size_t emu_set_of(u64 index, u32 sets)
 {
-	return assoc->sets_power_of_two ? index & (assoc->sets - 1) : index % assoc->sets;
+	return sets & (sets - 1) ? index % sets : index & (sets - 1);
 }
 
-static inline struct emu_way *emu_assoc_way(const struct emu_assoc *assoc, u32 set, u32 way)
+/* The first way of the set that @index selects. */
+static inline u64 *emu_assoc_set(const struct emu_assoc *assoc, u64 index)
 {
-	return &assoc->slots[set * assoc->ways + way];
+	return assoc->tags + emu_set_of(index, assoc->sets) * assoc->ways;
 }
 
-static inline u32 emu_assoc_slot(const struct emu_assoc *assoc, const struct emu_way *way)
+/* A @tag of 0 finds the first empty way. */
+static inline u64 *emu_assoc_find(const struct emu_assoc *assoc, u64 index, u64 tag)
 {
-	return way - assoc->slots;
-}
+	u64 *way = emu_assoc_set(assoc, index), *end = way + assoc->ways;
 
-/* Looks for @tag in the set that @index selects. */
-static inline struct emu_way *emu_assoc_find(const struct emu_assoc *assoc, u64 index, u64 tag)
-{
-	struct emu_way *way, *end;
-
-	if (!assoc->used)
-		return NULL;
-	way = emu_assoc_way(assoc, emu_assoc_set(assoc, index), 0);
-	for (end = way + assoc->ways; way < end; way++)
-		if (way->tag == tag && way->stamp)
+	do {
+		if (*way == tag)
 			return way;
+	} while (++way < end);
 	return NULL;
 }
 
-static inline struct emu_way *emu_assoc_oldest(const struct emu_assoc *assoc, u32 set)
+/*
+ * Makes @tag the newest of an ordered set. Returns @tag if it was there; else
+ * the tag that fell out, which is 0 if a way was empty.
+ */
+static inline u64 emu_assoc_promote(struct emu_assoc *assoc, u64 index, u64 tag)
 {
-	struct emu_way *oldest = emu_assoc_way(assoc, set, 0);
-	struct emu_way *end = oldest + assoc->ways;
+	u64 *way = emu_assoc_set(assoc, index), *end = way + assoc->ways;
+	u64 carried = tag;
 
-	for (struct emu_way *way = oldest + 1; way < end; way++)
-		if (way->stamp < oldest->stamp)
-			oldest = way;
-	return oldest;
-}
+	do {
+		u64 older = *way;
 
-static inline void emu_assoc_touch(struct emu_assoc *assoc, struct emu_way *way)
-{
-	way->stamp = ++assoc->clock;
-}
+		*way = carried;
+		carried = older;
+	} while (carried != tag && ++way < end);
 
-/* Puts @tag in @way, which belongs to @set, over whatever it held. */
-static inline void emu_assoc_fill(struct emu_assoc *assoc, u32 set, struct emu_way *way, u64 tag)
-{
-	if (!way->stamp) {
-		assoc->used++;
-		assoc->filled_sets[set / 64] |= 1ULL << (set % 64);
-	}
-	way->tag = tag;
-	emu_assoc_touch(assoc, way);
-}
-
-/* Puts @tag, which must be absent, in the oldest way of its set. */
-static inline struct emu_way *emu_assoc_insert(struct emu_assoc *assoc, u64 index, u64 tag)
-{
-	u32 set = emu_assoc_set(assoc, index);
-	struct emu_way *way = emu_assoc_oldest(assoc, set);
-
-	emu_assoc_fill(assoc, set, way, tag);
-	return way;
-}
-
-static inline void emu_assoc_remove(struct emu_assoc *assoc, struct emu_way *way)
-{
-	way->stamp = 0;
-	assoc->used--;
+	if (!carried)
+		emu_assoc_note_filled(assoc, index);
+	return carried;
 }
 
 #endif /* TLBTRAP_ASSOC_H */

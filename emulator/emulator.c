@@ -1,153 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The emulator's entry points, which hand each record to the TLB and the models. */
-#include "emulator.h"
+/* The emulator's entry points, which hand each record to the TLBs, the models and the profile. */
+#include "instance.h"
 
-#include "model.h"
-#include "tlb.h"
-
-struct emu {
-	struct emu_tlb tlb;
-	u32 nr_models;
-	struct emu_model models[EMU_MAX_MODELS];
-	struct emu_tlb_config tlb_config;
-	char *description;
-};
-
-#define for_each_model(model, emu) \
-	for (struct emu_model *model = (emu)->models; \
-	     model < (emu)->models + (emu)->nr_models; model++)
-
-static int create_tlb(struct emu *emu, const char *spec, struct emu_text *error)
+struct emu_thread *emu_shared_thread(struct emu *emu)
 {
-	emu_print(error, "tlb: ");
-	if (emu_tlb_config_parse(&emu->tlb_config, spec, error))
-		return -EINVAL;
-	emu_text_truncate(error, 0);
-	return emu_tlb_init(&emu->tlb, &emu->tlb_config);
+	return &emu->shared;
 }
 
-static int add_model(struct emu *emu, struct emu_slice spec, struct emu_text *error)
+void emu_thread_join(struct emu_thread *thread)
 {
-	struct emu_model *added;
-	int err;
-
-	if (emu->nr_models == EMU_MAX_MODELS)
-		return emu_refuse(error, "too many models at " EMU_QUOTE "; the limit is %d",
-				  EMU_QUOTED(spec), EMU_MAX_MODELS);
-	added = &emu->models[emu->nr_models++];
-	err = emu_model_init(added, spec, error);
-	if (err)
-		return err;
-
-	for_each_model(model, emu)
-		if (model != added && !strcmp(model->settings.name, added->settings.name))
-			return emu_refuse(error, "two models are named '%s'; give one another with name=NAME",
-					  added->settings.name);
-	return 0;
+	thread->next = &thread->emu->shared;
+	thread->previous = thread->next->previous;
+	thread->previous->next = thread;
+	thread->next->previous = thread;
 }
 
-static int create_models(struct emu *emu, const char *specs, struct emu_text *error)
+void emu_thread_leave(struct emu_thread *thread)
 {
-	struct emu_slice rest;
-	int err;
-
-	emu_print(error, "models: ");
-	err = emu_spec_accept(specs, &rest, error);
-	if (err)
-		return err;
-	emu_text_truncate(error, 0);
-
-	while (rest.start && !err)
-		err = add_model(emu, emu_slice_cut(&rest, ' '), error);
-	return err;
+	thread->previous->next = thread->next;
+	thread->next->previous = thread->previous;
+	thread->next = thread;
+	thread->previous = thread;
 }
 
-static void print_description(struct emu *emu, struct emu_text *text)
-{
-	emu_print(text, "tlb %s", emu->tlb_config.preset);
-	emu_settings_print(&emu->tlb_config.settings, text);
-	for_each_model(model, emu) {
-		emu_print(text, "\nmodel %s", model->ops->name);
-		emu_settings_print(&model->settings, text);
-	}
-	emu_print(text, "\n");
-}
-
-static int create_description(struct emu *emu)
-{
-	struct emu_text text = { NULL, 0, 0 };
-
-	print_description(emu, &text);
-	emu->description = emu_zalloc(text.length + 1);
-	if (!emu->description)
-		return -ENOMEM;
-	text = (struct emu_text){ emu->description, text.length + 1, 0 };
-	print_description(emu, &text);
-	return 0;
-}
-
-int emu_create(struct emu **emu, const char *tlb, const char *models,
-	       char *error, size_t error_size)
-{
-	struct emu_text message = { error, error_size, 0 };
-	struct emu *created = emu_zalloc(sizeof(*created));
-	int err = created ? 0 : -ENOMEM;
-
-	if (!err)
-		err = create_tlb(created, tlb ? tlb : EMU_DEFAULT_TLB, &message);
-	if (!err)
-		err = create_models(created, models ? models : EMU_DEFAULT_MODELS, &message);
-	if (!err)
-		err = create_description(created);
-
-	if (err == -ENOMEM) {
-		emu_text_truncate(&message, 0);
-		emu_print(&message, "not enough memory for the TLB and the models");
-	}
-	if (err)
-		emu_destroy(created);
-	*emu = err ? NULL : created;
-	return err;
-}
-
-void emu_destroy(struct emu *emu)
-{
-	if (!emu)
-		return;
-	for_each_model(model, emu)
-		emu_model_destroy(model);
-	emu_tlb_destroy(&emu->tlb);
-	emu_free(emu->description);
-	emu_free(emu);
-}
-
-enum emu_lookup emu_access(struct emu *emu, const struct emu_miss *miss,
+enum emu_lookup emu_access(struct emu_thread *thread, const struct emu_miss *miss,
 			   struct emu_page *evicted)
 {
-	return emu_tlb_access(&emu->tlb, miss, evicted);
+	return emu_tlb_access(&thread->tlb, miss, evicted);
 }
 
-void emu_walk(struct emu *emu, const struct emu_miss *miss)
+void emu_walk(struct emu_thread *thread, const struct emu_miss *miss)
 {
-	for_each_model(model, emu)
-		model->ops->walk(model, miss);
+	emu_for_each_model(model, thread)
+		model->walk(model, miss);
+	if (!thread->emu->stopped)
+		emu_profile_walk(&thread->emu->profile, miss);
+}
+
+static void invalidate_thread(struct emu_thread *thread, const struct emu_invalidation *inval,
+			      const struct emu_page_visitor *dropped)
+{
+	emu_tlb_invalidate(&thread->tlb, inval,
+			   dropped && dropped->thread == thread ? dropped : NULL);
+	emu_for_each_model(model, thread) {
+		const struct emu_model_ops *ops = model->config->ops;
+
+		if (ops->invalidate && (!ops->per_process || thread == &thread->emu->shared))
+			ops->invalidate(model, inval);
+	}
 }
 
 void emu_invalidate(struct emu *emu, const struct emu_invalidation *inval,
-		    void (*dropped)(void *context, struct emu_page page),
-		    void *context)
+		    const struct emu_page_visitor *dropped)
 {
-	emu_tlb_invalidate(&emu->tlb, inval, dropped, context);
-	for_each_model(model, emu)
-		if (model->ops->invalidate)
-			model->ops->invalidate(model, inval);
+	struct emu_thread *thread = &emu->shared;
+
+	emu->counters[inval->everything ? EMU_TLB_FLUSHES : EMU_TLB_INVALIDATIONS]++;
+	do {
+		invalidate_thread(thread, inval, dropped);
+		thread = thread->next;
+	} while (thread != &emu->shared);
+}
+
+void emu_visit_resident(const struct emu_page_visitor *visitor)
+{
+	emu_tlb_visit_resident(&visitor->thread->tlb, visitor);
 }
 
 void emu_region(struct emu *emu, const struct emu_region *region)
 {
-	for_each_model(model, emu)
-		if (model->ops->region)
-			model->ops->region(model, region);
+	emu_profile_region(&emu->profile, region);
+	emu_for_each_model(model, &emu->shared)
+		if (model->config->ops->region)
+			model->config->ops->region(model, region);
+}
+
+static void discard_counts_since_stop(struct emu *emu)
+{
+	if (emu->stopped)
+		memcpy(emu->counters, emu->at_stop, emu->nr_counters * sizeof(u64));
+}
+
+void emu_control(struct emu *emu, enum emu_control action)
+{
+	discard_counts_since_stop(emu);
+	if (action == EMU_RESET) {
+		memset(emu->counters, 0, emu->nr_counters * sizeof(u64));
+		emu_profile_reset(&emu->profile);
+	} else {
+		emu->stopped = action == EMU_STOP;
+	}
+	memcpy(emu->at_stop, emu->counters, emu->nr_counters * sizeof(u64));
+
+	emu_for_each_model(model, &emu->shared)
+		if (model->config->ops->control)
+			model->config->ops->control(model, action);
 }
 
 void emu_read(struct emu *emu, u64 now_ns,
@@ -155,20 +102,26 @@ void emu_read(struct emu *emu, u64 now_ns,
 			   u64 value),
 	      void *context)
 {
-	for (u32 i = 0; emu_tlb_counter_names[i]; i++)
-		emit(context, "tlb", emu_tlb_counter_names[i], emu->tlb.counters[i]);
+	discard_counts_since_stop(emu);
+	for (u32 i = 0; i < EMU_NR_TLB_COUNTERS; i++) {
+		const char *name = emu_tlb_counter_name(&emu->setup->tlb, i);
 
-	for_each_model(model, emu) {
-		const char *const *names = model->ops->counters;
+		if (name)
+			emit(context, "tlb", name, emu->counters[i]);
+	}
 
-		if (model->ops->settle)
-			model->ops->settle(model, now_ns);
-		for (u32 i = 0; names[i]; i++)
-			emit(context, model->settings.name, names[i], model->counters[i]);
+	emu_for_each_model(model, &emu->shared) {
+		const struct emu_model_ops *ops = model->config->ops;
+
+		if (ops->settle)
+			ops->settle(model, now_ns);
+		for (u32 i = 0; ops->counters[i]; i++)
+			emit(context, model->config->settings.name, ops->counters[i],
+			     model->counters[i]);
 	}
 }
 
-const char *emu_describe(const struct emu *emu)
+void emu_print_profile(const struct emu *emu, struct emu_text *text)
 {
-	return emu->description;
+	emu_profile_print(&emu->profile, text);
 }

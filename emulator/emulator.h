@@ -24,9 +24,12 @@ enum emu_resident {
 	EMU_RESIDENT_NONE,	/* a real TLB decides, so every access is a walk */
 };
 
+#define EMU_NO_MODELS	"none"
+
 /*
  * @tlb is "PRESET[:key=value,...]" and @models is "NAME[:key=value,...]" for
- * each model, joined by spaces. Both are untrusted; NULL means the default.
+ * each model, joined by spaces, or EMU_NO_MODELS. Both are untrusted; NULL means
+ * the default.
  */
 struct emu_config {
 	const char *tlb;
@@ -63,8 +66,9 @@ enum emu_lookup {
 /*
  * Looks @miss up and fills the TLBs. Reads only its va, page_shift and access.
  * A page is resident if the instruction or the data side holds it, as either
- * leaves it unpoisoned. @evicted is the page that has stopped being resident,
- * with a shift of 0 if none has.
+ * leaves it unpoisoned; but with sees_hits each side answers only for itself.
+ * @evicted is the page that has stopped being resident, with a shift of 0 if
+ * none has.
  */
 enum emu_lookup emu_access(struct emu_thread *thread, const struct emu_miss *miss,
 			   struct emu_page *evicted);
@@ -110,6 +114,8 @@ void emu_read(struct emu *emu, u64 now_ns,
  *	pc WALKS PC OFFSET NAME		walks by the instruction at this file offset
  *	other_mappings WALKS		the rest, so that each kind adds up to tlb.walks
  *	other_pcs WALKS
+ *
+ * The rows of a kind are in no order, and none has 0 walks.
  */
 void emu_print_profile(const struct emu *emu, struct emu_text *text);
 

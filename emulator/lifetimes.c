@@ -2,18 +2,22 @@
 /* Follows the regions of anonymous memory in two arrays of fixed size. */
 #include "lifetimes.h"
 
-int emu_lifetimes_init(struct emu_lifetimes *lifetimes, u32 capacity)
+#include "search.h"
+
+int emu_lifetimes_init(struct emu_lifetimes *lifetimes, u32 capacity, struct emu_pool *pool)
 {
 	lifetimes->capacity = capacity;
-	lifetimes->live = emu_zalloc(capacity * sizeof(*lifetimes->live));
-	lifetimes->dead = emu_zalloc(capacity * sizeof(*lifetimes->dead));
+	lifetimes->live = emu_pool_alloc(pool, capacity * sizeof(*lifetimes->live));
+	lifetimes->dead = emu_pool_alloc(pool, capacity * sizeof(*lifetimes->dead));
 	return lifetimes->live && lifetimes->dead ? 0 : -ENOMEM;
 }
 
-void emu_lifetimes_destroy(struct emu_lifetimes *lifetimes)
+/* Threads may read the clock in one order and report in the other. */
+static u64 time_in_run(const struct emu_lifetimes *lifetimes, u64 clock_ns)
 {
-	emu_free(lifetimes->live);
-	emu_free(lifetimes->dead);
+	if (clock_ns < lifetimes->start_ns + lifetimes->now_ns)
+		return lifetimes->now_ns;
+	return clock_ns - lifetimes->start_ns;
 }
 
 /* Over 80% of the run is over four times the rest of it. This cannot overflow. */
@@ -22,20 +26,14 @@ static bool is_long_lived(u64 lifetime_ns, u64 run_ns)
 	return lifetime_ns && (lifetime_ns - 1) / 4 >= run_ns - lifetime_ns;
 }
 
-/* The index of the first live region that ends after @va, or nr_live. */
-static u32 first_ending_after(const struct emu_lifetimes *lifetimes, u64 va)
+static inline u64 end_of(const void *live, size_t index)
 {
-	u32 low = 0, high = lifetimes->nr_live;
+	return ((const struct emu_live_region *)live)[index].end;
+}
 
-	while (low < high) {
-		u32 middle = (low + high) / 2;
-
-		if (lifetimes->live[middle].end > va)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+static inline u32 first_ending_after(const struct emu_lifetimes *lifetimes, u64 va)
+{
+	return emu_first_ending_after(lifetimes->live, lifetimes->nr_live, end_of, va);
 }
 
 void emu_lifetimes_count_walk(struct emu_lifetimes *lifetimes, u64 va)
@@ -44,6 +42,13 @@ void emu_lifetimes_count_walk(struct emu_lifetimes *lifetimes, u64 va)
 
 	if (index < lifetimes->nr_live && lifetimes->live[index].start <= va)
 		lifetimes->live[index].walks++;
+}
+
+void emu_lifetimes_forget_walks(struct emu_lifetimes *lifetimes)
+{
+	for (u32 i = 0; i < lifetimes->nr_live; i++)
+		lifetimes->live[i].walks = 0;
+	lifetimes->nr_dead = 0;
 }
 
 /* The run only gets longer, so a dead region that falls short does so for good. */
@@ -77,6 +82,8 @@ static void move_tail(struct emu_lifetimes *lifetimes, u32 from, u32 to)
 {
 	u32 count = lifetimes->nr_live - from;
 
+	if (from == to)
+		return;
 	memmove(lifetimes->live + to, lifetimes->live + from, count * sizeof(*lifetimes->live));
 	lifetimes->nr_live = to + count;
 }
@@ -118,15 +125,18 @@ static void end_overlapping(struct emu_lifetimes *lifetimes, u64 *start, u64 *en
 u32 emu_lifetimes_update(struct emu_lifetimes *lifetimes, const struct emu_region *record)
 {
 	u64 start = record->start, end = record->end, low, high;
+	bool begins = record->change != EMU_REGION_GONE &&
+		      (record->kind == EMU_REGION_ANONYMOUS || record->kind == EMU_REGION_HEAP);
 	u32 untracked;
 
+	if (!lifetimes->started)
+		lifetimes->start_ns = record->time_ns;
+	lifetimes->started = true;
 	if (start >= end)
 		return 0;
-	/* Threads may read the clock in one order and report in the other. */
-	if (record->time_ns > lifetimes->now_ns)
-		lifetimes->now_ns = record->time_ns;
+	lifetimes->now_ns = time_in_run(lifetimes, record->time_ns);
 
-	if (record->change == EMU_REGION_GROWN && start) {
+	if (begins && record->change == EMU_REGION_GROWN && start) {
 		u32 index = first_ending_after(lifetimes, start - 1);
 
 		if (index < lifetimes->nr_live && lifetimes->live[index].start < start)
@@ -137,14 +147,14 @@ u32 emu_lifetimes_update(struct emu_lifetimes *lifetimes, const struct emu_regio
 	high = end;
 	end_overlapping(lifetimes, &low, &high);
 	untracked = begin(lifetimes, low, start);
-	if (record->change != EMU_REGION_GONE)
+	if (begins)
 		untracked += begin(lifetimes, start, end);
 	return untracked + begin(lifetimes, end, high);
 }
 
 u64 emu_lifetimes_long_lived_walks(const struct emu_lifetimes *lifetimes, u64 now_ns)
 {
-	u64 run_ns = now_ns > lifetimes->now_ns ? now_ns : lifetimes->now_ns;
+	u64 run_ns = time_in_run(lifetimes, now_ns);
 	u64 walks = 0;
 
 	for (u32 i = 0; i < lifetimes->nr_live; i++)

@@ -9,7 +9,9 @@ static const struct emu_model_ops *const known_models[] = {
 };
 
 /* Counter groups that the TLB and the trap engine use. */
-static const char *const reserved_groups[] = { "tlb", "traps", "footprint", "process", "engine" };
+static const char *const reserved_groups[] = {
+	"tlb", "traps", "footprint", "process", "engine", "threads", "trace",
+};
 
 static const struct emu_model_ops *find_model(struct emu_slice name, struct emu_text *error)
 {
@@ -32,36 +34,46 @@ static int check_group(const char *group, struct emu_text *error)
 	return 0;
 }
 
-int emu_model_init(struct emu_model *model, struct emu_slice spec, struct emu_text *error)
+int emu_model_parse(struct emu_model_config *config, struct emu_slice spec,
+		    struct emu_text *error)
 {
-	struct emu_settings *settings = &model->settings;
+	struct emu_settings *settings = &config->settings;
 	struct emu_text name = { settings->name, sizeof(settings->name), 0 };
 	const struct emu_model_ops *ops = find_model(emu_slice_cut(&spec, ':'), error);
 	size_t mark = error->length;
-	int err;
 
 	if (!ops)
 		return -EINVAL;
-	model->ops = ops;
+	config->ops = ops;
 	emu_settings_init(settings, ops->params);
 	emu_print(&name, "%s", ops->name);
 
 	emu_print(error, "model %s: ", ops->name);
 	if (emu_settings_parse(settings, spec, error) || check_group(settings->name, error))
 		return -EINVAL;
+	emu_text_truncate(error, mark);
+	return 0;
+}
 
-	model->state = emu_zalloc(ops->state_size);
+int emu_model_init(struct emu_model *model, const struct emu_model_config *config, u64 *counters,
+		   struct emu_pool *pool, struct emu_text *error)
+{
+	const struct emu_model_ops *ops = config->ops;
+	size_t mark = error->length;
+	int err;
+
+	*model = (struct emu_model){
+		.walk = ops->walk,
+		.state = emu_pool_zalloc(pool, ops->state_size),
+		.counters = counters,
+		.config = config,
+	};
 	if (!model->state)
 		return -ENOMEM;
-	err = ops->init(model, error);
+
+	emu_print(error, "model %s: ", ops->name);
+	err = ops->init(model, pool, error);
 	if (!err)
 		emu_text_truncate(error, mark);
 	return err;
-}
-
-void emu_model_destroy(struct emu_model *model)
-{
-	if (model->state && model->ops->destroy)
-		model->ops->destroy(model);
-	emu_free(model->state);
 }

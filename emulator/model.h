@@ -6,51 +6,68 @@
 #ifndef TLBTRAP_MODEL_H
 #define TLBTRAP_MODEL_H
 
+#include "pool.h"
 #include "record.h"
 #include "spec.h"
 
 #define EMU_DEFAULT_MODELS	"range spot segment"
 #define EMU_MAX_MODELS		16
-#define EMU_MAX_COUNTERS	16
+
+/* A model as the user chose it, of which each thread may have an instance. */
+struct emu_model_config {
+	const struct emu_model_ops *ops;
+	struct emu_settings settings;	/* its name is the counters' group */
+};
 
 /* One instance of a model. */
 struct emu_model {
-	const struct emu_model_ops *ops;
-	void *state;			/* ops->state_size bytes, zeroed at first */
-	u64 counters[EMU_MAX_COUNTERS];	/* in the order of ops->counters */
-	struct emu_settings settings;	/* its name is the counters' group */
+	/* A copy of the ops' own, which saves each walk a page. */
+	void (*walk)(struct emu_model *model, const struct emu_miss *miss);
+	void *state;	/* ops->state_size bytes, zeroed at first */
+	u64 *counters;	/* in the order of ops->counters; shared by all instances */
+	const struct emu_model_config *config;
 };
 
 /**
  * struct emu_model_ops - a kind of model
  * @name: selects the model in a spec, and is its default counter group.
  * @params: at most EMU_MAX_PARAMS, then one without a key.
- * @counters: at most EMU_MAX_COUNTERS names, then NULL.
- * @state_size: how much emu_create() allocates for each instance's state.
- * @init: called once by emu_create(), with each parameter within its limits.
- *	Returns 0, -ENOMEM, or emu_refuse() if the parameters do not fit together.
- * @destroy: optional. Called once after @init, even if that failed.
+ * @counters: their names, then NULL.
+ * @state_size: how much is allocated for each instance's state.
+ * @per_process: the OS holds its state for the process, so one instance serves
+ *	all threads. Otherwise a CPU holds it, and each emu_thread has its own.
+ * @needs_physical: it reads a miss's pa, range or permissions, which a trace of
+ *	virtual addresses lacks.
+ * @init: called once for each instance, with each parameter within its limits.
+ *	Takes all the memory that it will need from @pool. Returns 0, -ENOMEM, or
+ *	emu_refuse() if the parameters do not fit together.
  * @walk: called by emu_walk() for each page walk for user data. It counts
- *	exactly one outcome, so that the outcomes add up to tlb.walks.
+ *	exactly one outcome, so that the outcomes add up to tlb.walks. It does so
+ *	even while counting is stopped: the emulator discards those counts.
  * @invalidate: optional. Called by emu_invalidate(), after the TLBs' turn.
- * @region: optional. Called by emu_region() when anonymous memory comes or goes.
- * @settle: optional. Called by emu_read() to set the counters that depend on
- *	how long the run has been. The run may go on afterwards.
+ * @region: optional, if @per_process. Called by emu_region() for every mapping.
+ * @control: optional, if @per_process. Called by emu_control(), for a model that
+ *	keeps counts in its state.
+ * @settle: optional, if @per_process. Called by emu_read() to set the counters
+ *	that depend on how long the run has been. The run may go on afterwards.
  *
- * Calls never overlap. All but @init and @destroy may come with a spinlock
- * held: they must not allocate or sleep, and must take bounded time.
+ * Only calls of @init may overlap others, so it must leave the counters alone.
+ * The rest may come with a spinlock held: they must not allocate or sleep, and
+ * must take bounded time.
  */
 struct emu_model_ops {
 	const char *name;
 	const struct emu_param *params;
 	const char *const *counters;
 	size_t state_size;
+	bool per_process;
+	bool needs_physical;
 
-	int (*init)(struct emu_model *model, struct emu_text *error);
-	void (*destroy)(struct emu_model *model);
+	int (*init)(struct emu_model *model, struct emu_pool *pool, struct emu_text *error);
 	void (*walk)(struct emu_model *model, const struct emu_miss *miss);
 	void (*invalidate)(struct emu_model *model, const struct emu_invalidation *inval);
 	void (*region)(struct emu_model *model, const struct emu_region *region);
+	void (*control)(struct emu_model *model, enum emu_control action);
 	void (*settle)(struct emu_model *model, u64 now_ns);
 };
 
@@ -59,13 +76,16 @@ extern const struct emu_model_ops emu_range_ops;
 extern const struct emu_model_ops emu_spot_ops;
 extern const struct emu_model_ops emu_segment_ops;
 
-/* @model starts zeroed, and needs emu_model_destroy() even after a failure. */
-int emu_model_init(struct emu_model *model, struct emu_slice spec, struct emu_text *error);
-void emu_model_destroy(struct emu_model *model);
+int emu_model_parse(struct emu_model_config *config, struct emu_slice spec,
+		    struct emu_text *error);
+
+/* Returns 0, -ENOMEM, or -EINVAL if the parameters do not fit together. */
+int emu_model_init(struct emu_model *model, const struct emu_model_config *config, u64 *counters,
+		   struct emu_pool *pool, struct emu_text *error);
 
 static inline u64 emu_model_param(const struct emu_model *model, u32 index)
 {
-	return model->settings.values[index].number;
+	return model->config->settings.values[index].number;
 }
 
 /* The most that a threshold in 4 KiB pages may be: a 57-bit address space. */

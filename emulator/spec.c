@@ -249,8 +249,8 @@ int emu_settings_parse(struct emu_settings *settings, struct emu_slice list,
 	return err;
 }
 
-static void print_value(const struct emu_param *param, const struct emu_value *value,
-			struct emu_text *text)
+void emu_value_print(const struct emu_param *param, const struct emu_value *value,
+		     struct emu_text *text)
 {
 	if (param->type == EMU_DECIMAL)
 		print_decimal(value->number, text);
@@ -272,7 +272,7 @@ void emu_settings_print(const struct emu_settings *settings, struct emu_text *te
 	}
 	for (u32 i = 0; settings->params[i].key; i++) {
 		emu_print(text, "%c%s=", separator, settings->params[i].key);
-		print_value(&settings->params[i], &settings->values[i], text);
+		emu_value_print(&settings->params[i], &settings->values[i], text);
 		separator = ',';
 	}
 }

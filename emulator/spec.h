@@ -89,6 +89,9 @@ void emu_settings_init(struct emu_settings *settings,
 int emu_settings_parse(struct emu_settings *settings, struct emu_slice list,
 		       struct emu_text *error);
 
+void emu_value_print(const struct emu_param *param, const struct emu_value *value,
+		     struct emu_text *text);
+
 /* Prints ":key=value,..." with every key, as emu_settings_parse() reads it. */
 void emu_settings_print(const struct emu_settings *settings,
 			struct emu_text *text);

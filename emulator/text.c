@@ -30,6 +30,28 @@ int emu_refuse(struct emu_text *error, const char *format, ...)
 	return -EINVAL;
 }
 
+static bool is_plain(u8 byte)
+{
+	return byte >= ' ' && byte != 0x7f && byte != '\\';
+}
+
+void emu_print_escaped(struct emu_text *text, const char *string, size_t limit)
+{
+	const char *end = string + strnlen(string, limit);
+
+	while (string < end) {
+		int plain = 0;
+
+		while (string + plain < end && is_plain(string[plain]))
+			plain++;
+		if (plain)
+			emu_print(text, "%.*s", plain, string);
+		else
+			emu_print(text, "\\%03o", (u8)*string);
+		string += plain ? plain : 1;
+	}
+}
+
 void emu_text_truncate(struct emu_text *text, size_t length)
 {
 	text->length = length;

@@ -17,6 +17,12 @@ __printf(2, 3) void emu_print(struct emu_text *text, const char *format, ...);
 __printf(2, 3) int emu_refuse(struct emu_text *error, const char *format, ...);
 
 /*
+ * Appends @string, or its first @limit bytes, with each byte below 0x20, 0x7f
+ * and the backslash as a backslash and three octal digits.
+ */
+void emu_print_escaped(struct emu_text *text, const char *string, size_t limit);
+
+/*
  * Takes back all but the first @length characters. A message grows from the
  * outside in: each layer says where it is, and takes that back if all is well.
  */

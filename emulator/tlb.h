@@ -28,18 +28,23 @@ enum emu_tlb_param {
 	EMU_NR_TLB_PARAMS
 };
 
+/* The replacement of the resident levels, whichever they are. */
 enum emu_l1_policy {
 	EMU_L1_FIFO,
 	EMU_L1_RANDOM,
+	EMU_L1_LRU,
 };
 
 struct emu_tlb_config {
 	const char *preset;
 	struct emu_settings settings;	/* already scaled */
+	enum emu_resident resident;
+	bool sees_hits;
 };
 
-int emu_tlb_config_parse(struct emu_tlb_config *config, const char *spec,
+int emu_tlb_config_parse(struct emu_tlb_config *config, const struct emu_config *wanted,
 			 struct emu_text *error);
+bool emu_tlb_is_resident(const struct emu_tlb_config *config, enum emu_tlb_level level);
 
 enum emu_tlb_counter {
 	EMU_TLB_L1_MISSES,
@@ -56,24 +61,41 @@ enum emu_tlb_counter {
 	EMU_NR_TLB_COUNTERS
 };
 
-/* Ends with NULL. */
-extern const char *const emu_tlb_counter_names[];
+/* Returns NULL for a counter that is unknown under @config. */
+const char *emu_tlb_counter_name(const struct emu_tlb_config *config, enum emu_tlb_counter counter);
 
-struct emu_tlb {
-	struct emu_assoc levels[EMU_NR_LEVELS];
-	enum emu_l1_policy l1_policy;
-	u64 random_state;
-	u64 counters[EMU_NR_TLB_COUNTERS];
+#define EMU_NR_PAGE_SIZES	3
+
+/* The levels that pages of one size pass through. NULL stands for none. */
+struct emu_tlb_route {
+	struct emu_assoc *data;		/* resident */
+	struct emu_assoc *fetch;	/* resident; may be the same */
+	struct emu_assoc *behind;	/* simulated from their misses */
 };
 
-/* @tlb starts zeroed, and needs emu_tlb_destroy() even after a failure. */
-int emu_tlb_init(struct emu_tlb *tlb, const struct emu_tlb_config *config);
-void emu_tlb_destroy(struct emu_tlb *tlb);
+struct emu_tlb {
+	struct emu_tlb_route routes[EMU_NR_PAGE_SIZES];
+	struct emu_assoc levels[EMU_NR_LEVELS];
+	u64 *counters;		/* shared by all threads */
+	u64 fetched_zones;	/* a filter that spares most data a search of the ITLB */
+	u64 random_state;
+	u8 resident_levels;	/* a bit for each */
+	u8 policy;		/* enum emu_l1_policy */
+	bool sees_hits;
+};
 
-/* As emu_access() and emu_invalidate(). */
+/* @tlb starts zeroed. Returns 0 or -ENOMEM. */
+int emu_tlb_init(struct emu_tlb *tlb, const struct emu_tlb_config *config, u64 *counters,
+		 struct emu_pool *pool);
+
+/* As emu_access(). */
 enum emu_lookup emu_tlb_access(struct emu_tlb *tlb, const struct emu_miss *miss,
 			       struct emu_page *evicted);
+
+/* Counts nothing. @dropped, unless NULL, gets the resident pages that are lost. */
 void emu_tlb_invalidate(struct emu_tlb *tlb, const struct emu_invalidation *inval,
-			void (*dropped)(void *context, struct emu_page page), void *context);
+			const struct emu_page_visitor *dropped);
+
+void emu_tlb_visit_resident(struct emu_tlb *tlb, const struct emu_page_visitor *visitor);
 
 #endif /* TLBTRAP_TLB_H */

@@ -9,6 +9,7 @@
 static const char *const l1_policies[] = {
 	[EMU_L1_FIFO] = "fifo",
 	[EMU_L1_RANDOM] = "random",
+	[EMU_L1_LRU] = "lru",
 	NULL
 };
 
@@ -38,6 +39,19 @@ static const struct preset {
 			[EMU_L1_1G] = { 4, 4 },
 			[EMU_ITLB_4K] = { 128, 8 },
 			[EMU_ITLB_2M] = { 8, 8 },
+			[EMU_L2] = { 1536, 6 },
+			[EMU_L2_1G] = { 16, 4 },
+		},
+	},
+	{
+		/* Traps at nearly every change of page, for a trace that suits any L1. */
+		.name = "minimal",
+		.levels = {
+			[EMU_L1_4K] = { 1, 1 },
+			[EMU_L1_2M] = { 1, 1 },
+			[EMU_L1_1G] = { 1, 1 },
+			[EMU_ITLB_4K] = { 1, 1 },
+			[EMU_ITLB_2M] = { 1, 1 },
 			[EMU_L2] = { 1536, 6 },
 			[EMU_L2_1G] = { 16, 4 },
 		},
@@ -88,9 +102,35 @@ static int apply_scale(struct emu_value *values, struct emu_text *error)
 	return 0;
 }
 
-int emu_tlb_config_parse(struct emu_tlb_config *config, const char *spec,
+static int check_engine(const struct emu_tlb_config *config, struct emu_text *error)
+{
+	const struct emu_value *values = config->settings.values;
+
+	if (values[EMU_TLB_L1_POLICY].number == EMU_L1_LRU && !config->sees_hits)
+		return emu_refuse(error, "'l1_policy=lru' needs to see hits, which do not trap; use fifo or random, or replay a trace recorded with the minimal preset");
+	if (config->resident == EMU_RESIDENT_L2 && !values[EMU_L2].number)
+		return emu_refuse(error, "the fast engine traps the misses of the L2, and 'l2=0' leaves none; use the precise engine");
+	return 0;
+}
+
+bool emu_tlb_is_resident(const struct emu_tlb_config *config, enum emu_tlb_level level)
+{
+	switch (config->resident) {
+	case EMU_RESIDENT_L1:
+		return level < EMU_L2;
+	case EMU_RESIDENT_L2:
+		/* Without an L2 of their own, the last level for 1 GiB pages is their L1. */
+		return level >= EMU_L2 ||
+		       (level == EMU_L1_1G && !config->settings.values[EMU_L2_1G].number);
+	default:
+		return false;
+	}
+}
+
+int emu_tlb_config_parse(struct emu_tlb_config *config, const struct emu_config *wanted,
 			 struct emu_text *error)
 {
+	const char *spec = wanted->tlb ? wanted->tlb : EMU_DEFAULT_TLB;
 	const struct preset *preset;
 	struct emu_slice rest;
 
@@ -101,9 +141,11 @@ int emu_tlb_config_parse(struct emu_tlb_config *config, const char *spec,
 		return -EINVAL;
 
 	config->preset = preset->name;
+	config->resident = wanted->resident;
+	config->sees_hits = wanted->sees_hits;
 	emu_settings_init(&config->settings, params);
 	memcpy(config->settings.values, preset->levels, sizeof(preset->levels));
-	if (emu_settings_parse(&config->settings, rest, error))
+	if (emu_settings_parse(&config->settings, rest, error) || check_engine(config, error))
 		return -EINVAL;
 	return apply_scale(config->settings.values, error);
 }

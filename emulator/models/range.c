@@ -7,6 +7,7 @@
 #include "assoc.h"
 #include "invlpg.h"
 #include "model.h"
+#include "search.h"
 
 enum { PARAM_ENTRIES, PARAM_MIN_PAGES, NR_PARAMS };
 
@@ -28,108 +29,157 @@ struct range_entry {
 	u64 start;
 	u64 end;
 	u64 offset;
+	struct range_entry *newer;
+	struct range_entry *older;
 	u8 perms;
 };
 
 struct range_tlb {
-	/* Disjoint, and most recently used first: a usual hit ends the search early. */
-	struct range_entry *entries;
+	/* The entries in use, which are disjoint, by address; then the free ones. */
+	struct range_entry **sorted;
 	u32 used;
 	u32 capacity;
 	u64 min_size;
+	/* Covers nothing, and closes the ring of ages: the newest is just older than it. */
+	struct range_entry ring;
 };
 
-static int range_init(struct emu_model *model, struct emu_text *error)
+static int range_init(struct emu_model *model, struct emu_pool *pool, struct emu_text *error)
 {
 	struct range_tlb *tlb = model->state;
+	struct range_entry *entries;
 
 	(void)error;
 	tlb->capacity = emu_model_param(model, PARAM_ENTRIES);
 	tlb->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
-	tlb->entries = emu_zalloc(tlb->capacity * sizeof(*tlb->entries));
-	return tlb->entries ? 0 : -ENOMEM;
+	tlb->ring.newer = &tlb->ring;
+	tlb->ring.older = &tlb->ring;
+	tlb->sorted = emu_pool_alloc(pool, tlb->capacity * sizeof(*tlb->sorted));
+	entries = emu_pool_alloc(pool, tlb->capacity * sizeof(*entries));
+	if (!tlb->sorted || !entries)
+		return -ENOMEM;
+	for (u32 i = 0; i < tlb->capacity; i++)
+		tlb->sorted[i] = &entries[i];
+	return 0;
 }
 
-static void range_destroy(struct emu_model *model)
+static void leave_ring(struct range_entry *entry)
 {
-	struct range_tlb *tlb = model->state;
-
-	emu_free(tlb->entries);
+	entry->newer->older = entry->older;
+	entry->older->newer = entry->newer;
 }
 
-/* Makes @entry the first, and closes the gap by overwriting number @vacated. */
-static void put_first(struct range_tlb *tlb, struct range_entry entry, u32 vacated)
+static void make_newest(struct range_tlb *tlb, struct range_entry *entry)
 {
-	memmove(tlb->entries + 1, tlb->entries, vacated * sizeof(entry));
-	tlb->entries[0] = entry;
+	entry->newer = &tlb->ring;
+	entry->older = tlb->ring.older;
+	entry->older->newer = entry;
+	tlb->ring.older = entry;
+}
+
+static inline u64 end_of(const void *sorted, size_t index)
+{
+	return ((struct range_entry *const *)sorted)[index]->end;
+}
+
+static inline u32 first_ending_after(const struct range_tlb *tlb, u64 va)
+{
+	return emu_first_ending_after(tlb->sorted, tlb->used, end_of, va);
+}
+
+/* Moves one entry in the order of addresses, and those between by one place. */
+static inline void move_entry(struct range_tlb *tlb, u32 from, u32 to)
+{
+	struct range_entry **sorted = tlb->sorted, *entry = sorted[from];
+
+	if (from < to)
+		memmove(sorted + from, sorted + from + 1, (to - from) * sizeof(*sorted));
+	else
+		memmove(sorted + to + 1, sorted + to, (from - to) * sizeof(*sorted));
+	sorted[to] = entry;
 }
 
 static void drop_entry(struct range_tlb *tlb, u32 index)
 {
-	tlb->used--;
-	memmove(tlb->entries + index, tlb->entries + index + 1,
-		(tlb->used - index) * sizeof(*tlb->entries));
+	leave_ring(tlb->sorted[index]);
+	move_entry(tlb, index, --tlb->used);
 }
 
-static bool lookup(struct range_tlb *tlb, const struct emu_miss *miss)
+/* @index is that of the first entry that ends after the walk's address. */
+static void fill(struct range_tlb *tlb, const struct emu_miss *miss, u32 index)
 {
-	for (u32 i = 0; i < tlb->used; i++) {
-		const struct range_entry *entry = &tlb->entries[i];
-
-		if (miss->va - entry->start >= entry->end - entry->start)
-			continue;
-		/* The mapping changed, yet no INVLPG fell inside this entry. */
-		if (entry->offset != emu_miss_offset(miss) || entry->perms != miss->perms) {
-			drop_entry(tlb, i);
-			return false;
-		}
-		if (i)
-			put_first(tlb, *entry, i);
-		return true;
-	}
-	return false;
-}
-
-static void fill(struct range_tlb *tlb, const struct emu_miss *miss)
-{
-	struct range_entry entry = {
-		.start = miss->range_start,
-		.end = miss->range_end,
-		.offset = emu_miss_offset(miss),
-		.perms = miss->perms,
-	};
+	struct range_entry *entry;
+	u32 taken;
 
 	/* A range that has grown supersedes the entries for its parts. */
-	for (u32 i = tlb->used; i--;)
-		if (tlb->entries[i].start < entry.end && entry.start < tlb->entries[i].end)
-			drop_entry(tlb, i);
+	while (index < tlb->used && tlb->sorted[index]->start < miss->range_end)
+		drop_entry(tlb, index);
+	while (index && tlb->sorted[index - 1]->end > miss->range_start)
+		drop_entry(tlb, --index);
 
-	if (tlb->used < tlb->capacity)
-		tlb->used++;
-	put_first(tlb, entry, tlb->used - 1);
+	if (tlb->used < tlb->capacity) {
+		taken = tlb->used++;
+	} else {
+		taken = first_ending_after(tlb, tlb->ring.newer->start);
+		leave_ring(tlb->ring.newer);
+		index -= taken < index;
+	}
+	entry = tlb->sorted[taken];
+	move_entry(tlb, taken, index);
+	entry->start = miss->range_start;
+	entry->end = miss->range_end;
+	entry->offset = emu_miss_offset(miss);
+	entry->perms = miss->perms;
+	make_newest(tlb, entry);
+}
+
+static bool is_current(const struct range_entry *entry, const struct emu_miss *miss)
+{
+	return entry->offset == emu_miss_offset(miss) && entry->perms == miss->perms;
+}
+
+static emu_out_of_line void search(struct emu_model *model, const struct emu_miss *miss)
+{
+	struct range_tlb *tlb = model->state;
+	u32 index = first_ending_after(tlb, miss->va);
+
+	if (index < tlb->used && tlb->sorted[index]->start <= miss->va) {
+		struct range_entry *entry = tlb->sorted[index];
+
+		if (is_current(entry, miss)) {
+			leave_ring(entry);
+			make_newest(tlb, entry);
+			model->counters[HITS]++;
+			return;
+		}
+		/* The mapping changed, yet no INVLPG fell inside this entry. */
+		drop_entry(tlb, index);
+	}
+	model->counters[MISSES]++;
+	if (emu_miss_range_size(miss) >= tlb->min_size) {
+		fill(tlb, miss, index);
+		model->counters[FILLS]++;
+	}
 }
 
 static void range_walk(struct emu_model *model, const struct emu_miss *miss)
 {
 	struct range_tlb *tlb = model->state;
+	const struct range_entry *newest = tlb->ring.older;
 
-	if (lookup(tlb, miss)) {
+	if (miss->va >= newest->start && miss->va < newest->end && is_current(newest, miss))
 		model->counters[HITS]++;
-		return;
-	}
-	model->counters[MISSES]++;
-	if (emu_miss_range_size(miss) >= tlb->min_size) {
-		fill(tlb, miss);
-		model->counters[FILLS]++;
-	}
+	else
+		search(model, miss);
 }
 
 static void range_invalidate(struct emu_model *model, const struct emu_invalidation *inval)
 {
 	struct range_tlb *tlb = model->state;
+	u32 first = inval->everything ? 0 : first_ending_after(tlb, inval->start);
 
-	for (u32 i = tlb->used; i--;)
-		if (emu_invlpg_drops(inval, tlb->entries[i].start, tlb->entries[i].end - 1))
+	for (u32 i = tlb->used; i-- > first;)
+		if (emu_invlpg_drops(inval, tlb->sorted[i]->start, tlb->sorted[i]->end - 1))
 			drop_entry(tlb, i);
 }
 
@@ -138,8 +188,8 @@ const struct emu_model_ops emu_range_ops = {
 	.params = params,
 	.counters = counters,
 	.state_size = sizeof(struct range_tlb),
+	.needs_physical = true,
 	.init = range_init,
-	.destroy = range_destroy,
 	.walk = range_walk,
 	.invalidate = range_invalidate,
 };

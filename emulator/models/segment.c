@@ -30,21 +30,17 @@ struct direct_segment {
 	u64 limit;	/* exclusive */
 	u64 offset;
 	struct emu_lifetimes lifetimes;
+	/* Outlasts a stop or a reset, since those regions stay untracked. */
+	u64 untracked_regions;
+	bool stopped;
 };
 
-static int segment_init(struct emu_model *model, struct emu_text *error)
+static int segment_init(struct emu_model *model, struct emu_pool *pool, struct emu_text *error)
 {
 	struct direct_segment *segment = model->state;
 
 	(void)error;
-	return emu_lifetimes_init(&segment->lifetimes, emu_model_param(model, PARAM_REGIONS));
-}
-
-static void segment_destroy(struct emu_model *model)
-{
-	struct direct_segment *segment = model->state;
-
-	emu_lifetimes_destroy(&segment->lifetimes);
+	return emu_lifetimes_init(&segment->lifetimes, emu_model_param(model, PARAM_REGIONS), pool);
 }
 
 static bool covers(const struct direct_segment *segment, u64 va)
@@ -66,7 +62,8 @@ static void segment_walk(struct emu_model *model, const struct emu_miss *miss)
 		segment->offset = emu_miss_offset(miss);
 	}
 	model->counters[covers(segment, miss->va) ? HITS : MISSES]++;
-	emu_lifetimes_count_walk(&segment->lifetimes, miss->va);
+	if (!segment->stopped)
+		emu_lifetimes_count_walk(&segment->lifetimes, miss->va);
 }
 
 /* The OS sets the registers, so what matters is what changed, not how it flushed. */
@@ -91,7 +88,17 @@ static void segment_region(struct emu_model *model, const struct emu_region *reg
 {
 	struct direct_segment *segment = model->state;
 
-	model->counters[UNTRACKED_REGIONS] += emu_lifetimes_update(&segment->lifetimes, region);
+	segment->untracked_regions += emu_lifetimes_update(&segment->lifetimes, region);
+}
+
+static void segment_control(struct emu_model *model, enum emu_control action)
+{
+	struct direct_segment *segment = model->state;
+
+	if (action == EMU_RESET)
+		emu_lifetimes_forget_walks(&segment->lifetimes);
+	else
+		segment->stopped = action == EMU_STOP;
 }
 
 static void segment_settle(struct emu_model *model, u64 now_ns)
@@ -101,6 +108,7 @@ static void segment_settle(struct emu_model *model, u64 now_ns)
 
 	counts[IDEAL_HITS] = emu_lifetimes_long_lived_walks(&segment->lifetimes, now_ns);
 	counts[IDEAL_MISSES] = counts[HITS] + counts[MISSES] - counts[IDEAL_HITS];
+	counts[UNTRACKED_REGIONS] = segment->untracked_regions;
 }
 
 const struct emu_model_ops emu_segment_ops = {
@@ -108,10 +116,12 @@ const struct emu_model_ops emu_segment_ops = {
 	.params = params,
 	.counters = counters,
 	.state_size = sizeof(struct direct_segment),
+	.per_process = true,
+	.needs_physical = true,
 	.init = segment_init,
-	.destroy = segment_destroy,
 	.walk = segment_walk,
 	.invalidate = segment_invalidate,
 	.region = segment_region,
+	.control = segment_control,
 	.settle = segment_settle,
 };

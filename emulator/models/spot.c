@@ -30,36 +30,33 @@ static const char *const counters[] = {
 };
 
 struct prediction {
+	u64 pc;
+	u64 last_use;	/* 0 if empty, which makes it the oldest */
 	u64 offset;
 	u8 perms;
 	u8 confidence;
 };
 
 struct spot {
-	struct emu_assoc pcs;
-	struct prediction *predictions;	/* by slot of pcs */
+	struct prediction *table;
+	u32 sets;
+	u32 ways;
+	u64 clock;
 	u64 min_size;
 };
 
-static int spot_init(struct emu_model *model, struct emu_text *error)
+static int spot_init(struct emu_model *model, struct emu_pool *pool, struct emu_text *error)
 {
 	struct spot *spot = model->state;
 	u32 entries = emu_model_param(model, PARAM_ENTRIES);
-	u32 ways = emu_model_param(model, PARAM_WAYS);
 
-	if (emu_assoc_check(entries, ways, error))
+	spot->ways = emu_model_param(model, PARAM_WAYS);
+	if (emu_assoc_check(entries, spot->ways, error))
 		return -EINVAL;
+	spot->sets = entries / spot->ways;
 	spot->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
-	spot->predictions = emu_zalloc(entries * sizeof(*spot->predictions));
-	return spot->predictions ? emu_assoc_init(&spot->pcs, entries, ways) : -ENOMEM;
-}
-
-static void spot_destroy(struct emu_model *model)
-{
-	struct spot *spot = model->state;
-
-	emu_assoc_destroy(&spot->pcs);
-	emu_free(spot->predictions);
+	spot->table = emu_pool_zalloc(pool, entries * sizeof(*spot->table));
+	return spot->table ? 0 : -ENOMEM;
 }
 
 /* Returns the outcome of @prediction, and then adjusts its confidence. */
@@ -77,22 +74,31 @@ static u32 verify(struct prediction *prediction, const struct emu_miss *miss)
 	return used ? MISPREDICTED : UNPREDICTED;
 }
 
-static struct prediction *prediction_of(struct spot *spot, const struct emu_way *way)
+/* Returns the entry of @pc or, if it has none, the one that it would replace. */
+static struct prediction *look_up(struct spot *spot, u64 pc)
 {
-	return &spot->predictions[emu_assoc_slot(&spot->pcs, way)];
+	struct prediction *entry = spot->table + emu_set_of(pc, spot->sets) * spot->ways;
+	struct prediction *end = entry + spot->ways, *oldest = entry;
+
+	/* Entries fill in order and are never emptied, so an empty one may match PC 0. */
+	do {
+		if (entry->pc == pc)
+			return entry;
+		if (entry->last_use < oldest->last_use)
+			oldest = entry;
+	} while (++entry < end);
+	return oldest;
 }
 
 static void spot_walk(struct emu_model *model, const struct emu_miss *miss)
 {
 	struct spot *spot = model->state;
-	struct emu_way *way = emu_assoc_find(&spot->pcs, miss->pc, miss->pc);
+	struct prediction *entry = look_up(spot, miss->pc);
 
-	if (way) {
-		struct prediction *prediction = prediction_of(spot, way);
-
-		emu_assoc_touch(&spot->pcs, way);
-		model->counters[verify(prediction, miss)]++;
-		if (prediction->confidence)
+	if (entry->pc == miss->pc && entry->last_use) {
+		entry->last_use = ++spot->clock;
+		model->counters[verify(entry, miss)]++;
+		if (entry->confidence)
 			return;
 	} else {
 		model->counters[UNPREDICTED]++;
@@ -101,9 +107,9 @@ static void spot_walk(struct emu_model *model, const struct emu_miss *miss)
 	/* The offset of a short range would seldom be of use again. */
 	if (emu_miss_range_size(miss) < spot->min_size)
 		return;
-	if (!way)
-		way = emu_assoc_insert(&spot->pcs, miss->pc, miss->pc);
-	*prediction_of(spot, way) = (struct prediction){
+	*entry = (struct prediction){
+		.pc = miss->pc,
+		.last_use = ++spot->clock,
 		.offset = emu_miss_offset(miss),
 		.perms = miss->perms,
 		.confidence = CONFIDENCE_NEW,
@@ -115,7 +121,7 @@ const struct emu_model_ops emu_spot_ops = {
 	.params = params,
 	.counters = counters,
 	.state_size = sizeof(struct spot),
+	.needs_physical = true,
 	.init = spot_init,
-	.destroy = spot_destroy,
 	.walk = spot_walk,
 };

@@ -14,12 +14,18 @@
 #include "spec.h"
 
 #define EXIT_BAD_INPUT	2
-#define USAGE		"usage: tlbtrap-spec [--tlb SPEC] [--model SPEC]..."
+#define USAGE		"usage: tlbtrap-spec [--engine precise|fast|hardware] [--sees-hits] " \
+			"[--tlb SPEC] [--model SPEC]..."
 
 struct options {
-	const char *tlb;
+	struct emu_config config;
 	struct emu_text models;
-	bool have_models;
+};
+
+static const char *const engines[] = {
+	[EMU_RESIDENT_L1] = "precise",
+	[EMU_RESIDENT_L2] = "fast",
+	[EMU_RESIDENT_NONE] = "hardware",
 };
 
 /* The emulator would take a space for the start of another model. */
@@ -37,26 +43,50 @@ static int check_one_spec(const char *option, const char *spec, struct emu_text 
 	return 0;
 }
 
+static int parse_engine(const char *name, struct emu_config *config, struct emu_text *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		if (!strcmp(name, engines[i])) {
+			config->resident = i;
+			return 0;
+		}
+	}
+	return emu_refuse(error, "engine: use one of: precise, fast, hardware");
+}
+
+static int parse_option(const char *option, const char *value, struct options *options,
+			struct emu_text *error)
+{
+	struct emu_config *config = &options->config;
+	bool is_tlb = !strcmp(option, "--tlb");
+
+	if (value && !strcmp(option, "--engine"))
+		return parse_engine(value, config, error);
+	if (!value || (!is_tlb && strcmp(option, "--model")))
+		return emu_refuse(error, USAGE);
+	if (check_one_spec(option, value, error))
+		return -EINVAL;
+	if (is_tlb && config->tlb)
+		return emu_refuse(error, "--tlb is given twice; keep one");
+
+	if (is_tlb) {
+		config->tlb = value;
+	} else {
+		emu_print(&options->models, "%s%s", config->models ? " " : "", value);
+		config->models = options->models.buffer;
+	}
+	return 0;
+}
+
 static int parse_options(char **args, struct options *options, struct emu_text *error)
 {
-	for (; *args; args += 2) {
-		const char *option = args[0], *spec = args[1];
-		bool is_tlb = !strcmp(option, "--tlb");
+	while (*args) {
+		const char *option = *args++;
 
-		if (!spec || (!is_tlb && strcmp(option, "--model")))
-			return emu_refuse(error, USAGE);
-		if (check_one_spec(option, spec, error))
+		if (!strcmp(option, "--sees-hits"))
+			options->config.sees_hits = true;
+		else if (parse_option(option, *args++, options, error))
 			return -EINVAL;
-
-		if (is_tlb && options->tlb)
-			return emu_refuse(error, "--tlb is given twice; keep one");
-
-		if (is_tlb) {
-			options->tlb = spec;
-		} else {
-			emu_print(&options->models, "%s%s", options->have_models ? " " : "", spec);
-			options->have_models = true;
-		}
 	}
 	return 0;
 }
@@ -78,8 +108,7 @@ int main(int argc, char **argv)
 
 	err = parse_options(argv + 1, &options, &error);
 	if (!err)
-		err = emu_create(&emu, options.tlb, options.have_models ? models : NULL,
-				 message, sizeof(message));
+		err = emu_create(&emu, &options.config, message, sizeof(message));
 	if (err) {
 		fprintf(stderr, "%s\n", message);
 		return err == -EINVAL ? EXIT_BAD_INPUT : EXIT_FAILURE;

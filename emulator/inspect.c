@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Compares and lists what emulators were configured with. */
+#include "inspect.h"
+
+#include "instance.h"
+
+static const char *const resident_names[] = {
+	[EMU_RESIDENT_L1] = "the L1",
+	[EMU_RESIDENT_L2] = "the L2",
+	[EMU_RESIDENT_NONE] = "a real TLB",
+};
+
+static bool same_setting(const struct emu_tlb_config *recorded, const struct emu_tlb_config *wanted,
+			 u32 index, struct emu_text *difference)
+{
+	const struct emu_param *param = &wanted->settings.params[index];
+	const struct emu_value *was = &recorded->settings.values[index];
+	const struct emu_value *is = &wanted->settings.values[index];
+
+	/* 4 and 4x4 are one geometry. */
+	if (is->number == was->number && emu_geometry_ways(is) == emu_geometry_ways(was))
+		return true;
+	emu_print(difference, "%s is ", param->key);
+	emu_value_print(param, is, difference);
+	emu_print(difference, ", not ");
+	emu_value_print(param, was, difference);
+	return false;
+}
+
+bool emu_same_resident_set(const struct emu *recorded, const struct emu *wanted,
+			   struct emu_text *difference)
+{
+	const struct emu_tlb_config *was = &recorded->setup->tlb, *is = &wanted->setup->tlb;
+	bool has_choice = false;
+
+	if (is->resident != was->resident) {
+		emu_print(difference, "the resident level is %s, not %s",
+			  resident_names[is->resident], resident_names[was->resident]);
+		return false;
+	}
+	for (u32 i = 0; i < EMU_NR_LEVELS; i++) {
+		/* A level that only one keeps resident is explained by a later one. */
+		if (!emu_tlb_is_resident(was, i) || !emu_tlb_is_resident(is, i))
+			continue;
+		if (!same_setting(was, is, i, difference))
+			return false;
+		has_choice |= emu_geometry_ways(&is->settings.values[i]) > 1;
+	}
+	if (!has_choice)
+		return true;
+	return same_setting(was, is, EMU_TLB_L1_POLICY, difference) &&
+	       (is->settings.values[EMU_TLB_L1_POLICY].number != EMU_L1_RANDOM ||
+		same_setting(was, is, EMU_TLB_SEED, difference));
+}
+
+bool emu_is_minimal(const struct emu *emu)
+{
+	const struct emu_tlb_config *config = &emu->setup->tlb;
+
+	for (u32 i = 0; i < EMU_L2; i++)
+		if (config->settings.values[i].number != 1)
+			return false;
+	return config->resident == EMU_RESIDENT_L1;
+}
+
+bool emu_model_info(const struct emu *emu, u32 index, struct emu_model_info *info)
+{
+	const struct emu_model_config *config;
+
+	if (index >= emu->setup->nr_models)
+		return false;
+	config = &emu->setup->models[index];
+	*info = (struct emu_model_info){
+		.kind = config->ops->name,
+		.name = config->settings.name,
+		.needs_physical = config->ops->needs_physical,
+	};
+	return true;
+}

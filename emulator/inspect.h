@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Questions about a configuration, whose answers say which traces it can replay. */
+#ifndef TLBTRAP_INSPECT_H
+#define TLBTRAP_INSPECT_H
+
+#include "emulator.h"
+
+/*
+ * Whether both keep the same pages resident, and so trap alike. If not, the
+ * first difference is appended to @difference as "KEY is WANTED, not RECORDED".
+ * sees_hits is not compared.
+ */
+bool emu_same_resident_set(const struct emu *recorded, const struct emu *wanted,
+			   struct emu_text *difference);
+
+/* Whether the L1s are resident and of one entry each, as in the minimal preset. */
+bool emu_is_minimal(const struct emu *emu);
+
+struct emu_model_info {
+	const char *kind;	/* such as "spot" */
+	const char *name;	/* its counters' group */
+	bool needs_physical;	/* reads a miss's pa, range or permissions */
+};
+
+/* Returns false past the last model. The strings live as long as @emu. */
+bool emu_model_info(const struct emu *emu, u32 index, struct emu_model_info *info);
+
+#endif /* TLBTRAP_INSPECT_H */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an emulator and its threads are made of. Private to this folder. */
+#ifndef TLBTRAP_INSTANCE_H
+#define TLBTRAP_INSTANCE_H
+
+#include "emulator.h"
+#include "model.h"
+#include "profile.h"
+#include "tlb.h"
+
+struct emu_thread {
+	struct emu_tlb tlb;
+	struct emu *emu;
+	/* In the emu's order. A per-process one shares the shared thread's state. */
+	struct emu_model *models;
+	struct emu_model *models_end;
+	/* The ring of threads that have joined, which starts at the shared one. */
+	struct emu_thread *next;
+	struct emu_thread *previous;
+	struct emu_pool pool;	/* empty in the shared thread */
+};
+
+/* Constant once the emulator is made. */
+struct emu_setup {
+	struct emu_tlb_config tlb;
+	u32 nr_models;
+	struct emu_model_config models[EMU_MAX_MODELS];
+	char *description;
+};
+
+struct emu {
+	struct emu_thread shared;
+	struct emu_profile profile;
+	bool stopped;
+	/*
+	 * The TLB's, then each model's. They run on after a stop, so that nothing
+	 * need test for one; what counts then is the copy in @at_stop.
+	 */
+	u64 *counters;
+	u64 *at_stop;
+	u32 nr_counters;
+	struct emu_setup *setup;
+	struct emu_pool pool;
+};
+
+#define emu_for_each_model(model, thread) \
+	for (struct emu_model *model = (thread)->models; model < (thread)->models_end; model++)
+
+#endif /* TLBTRAP_INSTANCE_H */

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The names of mappings, each stored once for as long as something holds it.
+ * A name is a chain of small blocks, so the store never needs compacting.
+ */
+#ifndef TLBTRAP_NAMES_H
+#define TLBTRAP_NAMES_H
+
+#include "pool.h"
+#include "text.h"
+
+#define EMU_NAME_BLOCKS		1024
+#define EMU_NAME_BUCKETS	256
+
+/* The numbers of names. These few are always there; the rest are stored ones. */
+enum {
+	EMU_NAME_UNKNOWN,	/* outside every mapping that is followed */
+	EMU_NAME_ANONYMOUS,
+	EMU_NAME_HEAP,
+	EMU_NAME_STACK,
+	EMU_NAME_UNNAMED,	/* its name was empty, or found no room */
+	EMU_FIRST_STORED_NAME
+};
+
+struct emu_names {
+	struct emu_name_block *blocks;	/* by number, so the first few are unused */
+	u16 *buckets;
+	u16 free;		/* a chain of blocks; 0 ends every chain */
+	u16 never_used;		/* the first such block */
+	u16 room;		/* in blocks */
+};
+
+/* @names starts zeroed. Returns 0 or -ENOMEM. */
+int emu_names_init(struct emu_names *names, struct emu_pool *pool);
+
+/* Returns the number of @string, held once more, or 0 if there is no room. It is not empty. */
+u16 emu_names_add(struct emu_names *names, const char *string);
+
+void emu_names_hold(struct emu_names *names, u16 name);
+void emu_names_release(struct emu_names *names, u16 name);
+
+/* Prints it escaped. */
+void emu_names_print(const struct emu_names *names, u16 name, struct emu_text *text);
+
+#endif /* TLBTRAP_NAMES_H */

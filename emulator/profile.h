@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Walks by mapping and by PC, in memory that is fixed when it is made. A walk
+ * that has no row, or whose row has made room for another, is in the totals alone.
+ */
+#ifndef TLBTRAP_PROFILE_H
+#define TLBTRAP_PROFILE_H
+
+#include "mappings.h"
+#include "record.h"
+#include "tally.h"
+
+#define EMU_PC_ROWS	2048
+#define EMU_ENDED_ROWS	1024
+
+struct emu_profile {
+	u64 walks;
+	struct emu_piece recent;	/* of the last walk, or empty */
+	/* Changes with the address space. A PC's row with another may be of older code. */
+	u32 stamp;
+	struct emu_tally pcs;		/* by PC, file offset and name */
+	struct emu_mappings live;
+	struct emu_tally ended;		/* mappings, by start, end and name */
+	struct emu_names names;
+};
+
+/* @profile starts zeroed. Returns 0 or -ENOMEM. */
+int emu_profile_init(struct emu_profile *profile, struct emu_pool *pool);
+
+void emu_profile_walk(struct emu_profile *profile, const struct emu_miss *miss);
+void emu_profile_region(struct emu_profile *profile, const struct emu_region *region);
+
+/* Forgets the walks, but not the address space. */
+void emu_profile_reset(struct emu_profile *profile);
+
+/* As emu_print_profile(). */
+void emu_profile_print(const struct emu_profile *profile, struct emu_text *text);
+
+#endif /* TLBTRAP_PROFILE_H */

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The making of an emulator and its threads from a configuration: all that allocates. */
+#include "instance.h"
+
+static int add_model(struct emu_setup *setup, struct emu_slice spec, struct emu_text *error)
+{
+	struct emu_model_config *added = setup->models + setup->nr_models;
+
+	if (setup->nr_models == EMU_MAX_MODELS)
+		return emu_refuse(error, "too many models at " EMU_QUOTE "; the limit is %d",
+				  EMU_QUOTED(spec), EMU_MAX_MODELS);
+	if (emu_slice_is(spec, EMU_NO_MODELS))
+		return emu_refuse(error, "the model '" EMU_NO_MODELS "' must be the only one");
+	if (emu_model_parse(added, spec, error))
+		return -EINVAL;
+
+	for (u32 i = 0; i < setup->nr_models; i++)
+		if (!strcmp(setup->models[i].settings.name, added->settings.name))
+			return emu_refuse(error, "two models are named '%s'; give one another with name=NAME",
+					  added->settings.name);
+	setup->nr_models++;
+	return 0;
+}
+
+static int parse(struct emu_setup *setup, const struct emu_config *config, struct emu_text *error)
+{
+	struct emu_slice rest;
+
+	emu_print(error, "tlb: ");
+	if (emu_tlb_config_parse(&setup->tlb, config, error))
+		return -EINVAL;
+	emu_text_truncate(error, 0);
+
+	emu_print(error, "models: ");
+	if (emu_spec_accept(config->models ? config->models : EMU_DEFAULT_MODELS, &rest, error))
+		return -EINVAL;
+	emu_text_truncate(error, 0);
+
+	if (emu_slice_is(rest, EMU_NO_MODELS))
+		return 0;
+	while (rest.start)
+		if (add_model(setup, emu_slice_cut(&rest, ' '), error))
+			return -EINVAL;
+	return 0;
+}
+
+static void print_description(const struct emu_setup *setup, struct emu_text *text)
+{
+	emu_print(text, "tlb %s", setup->tlb.preset);
+	emu_settings_print(&setup->tlb.settings, text);
+	for (u32 i = 0; i < setup->nr_models; i++) {
+		emu_print(text, "\nmodel %s", setup->models[i].ops->name);
+		emu_settings_print(&setup->models[i].settings, text);
+	}
+	emu_print(text, "%s\n", setup->nr_models ? "" : "\nmodel " EMU_NO_MODELS);
+}
+
+static int create_description(struct emu_setup *setup, struct emu_pool *pool)
+{
+	struct emu_text text = { NULL, 0, 0 };
+
+	print_description(setup, &text);
+	setup->description = emu_pool_alloc(pool, text.length + 1);
+	if (!setup->description)
+		return -ENOMEM;
+	text = (struct emu_text){ setup->description, text.length + 1, 0 };
+	print_description(setup, &text);
+	return 0;
+}
+
+static u32 counters_of(const struct emu_model_config *config)
+{
+	u32 count = 0;
+
+	while (config->ops->counters[count])
+		count++;
+	return count;
+}
+
+static int create_counters(struct emu *emu)
+{
+	emu->nr_counters = EMU_NR_TLB_COUNTERS;
+	for (u32 i = 0; i < emu->setup->nr_models; i++)
+		emu->nr_counters += counters_of(&emu->setup->models[i]);
+	emu->counters = emu_pool_zalloc(&emu->pool, emu->nr_counters * sizeof(u64));
+	emu->at_stop = emu_pool_zalloc(&emu->pool, emu->nr_counters * sizeof(u64));
+	return emu->counters && emu->at_stop ? 0 : -ENOMEM;
+}
+
+static int init_thread(struct emu_thread *thread, struct emu *emu, struct emu_pool *pool,
+		       struct emu_text *error)
+{
+	const struct emu_setup *setup = emu->setup;
+	u64 *counters = emu->counters + EMU_NR_TLB_COUNTERS;
+	int err;
+
+	thread->emu = emu;
+	thread->next = thread;
+	thread->previous = thread;
+	thread->models = emu_pool_alloc(pool, setup->nr_models * sizeof(*thread->models));
+	if (!thread->models)
+		return -ENOMEM;
+	thread->models_end = thread->models + setup->nr_models;
+
+	err = emu_tlb_init(&thread->tlb, &setup->tlb, emu->counters, pool);
+	for (u32 i = 0; !err && i < setup->nr_models; i++) {
+		const struct emu_model_config *config = &setup->models[i];
+
+		if (config->ops->per_process && thread != &emu->shared)
+			thread->models[i] = emu->shared.models[i];
+		else
+			err = emu_model_init(&thread->models[i], config, counters, pool, error);
+		counters += counters_of(config);
+	}
+	return err;
+}
+
+static int init_emu(struct emu *emu, const struct emu_config *config, struct emu_text *error)
+{
+	int err;
+
+	emu->setup = emu_pool_zalloc(&emu->pool, sizeof(*emu->setup));
+	err = emu->setup ? parse(emu->setup, config, error) : -ENOMEM;
+	if (!err)
+		err = create_counters(emu);
+	if (!err)
+		err = emu_profile_init(&emu->profile, &emu->pool);
+	if (!err)
+		err = init_thread(&emu->shared, emu, &emu->pool, error);
+	return err ? err : create_description(emu->setup, &emu->pool);
+}
+
+int emu_create(struct emu **emu, const struct emu_config *config, char *error, size_t error_size)
+{
+	struct emu_text message = { error, error_size, 0 };
+	struct emu_pool pool = { NULL, NULL, 0 };
+	struct emu *created = emu_pool_zalloc(&pool, sizeof(*created));
+	int err = -ENOMEM;
+
+	if (created) {
+		created->pool = pool;
+		err = init_emu(created, config, &message);
+	}
+	if (err == -ENOMEM) {
+		emu_text_truncate(&message, 0);
+		emu_print(&message, "not enough memory for the TLB and the models");
+	}
+	if (err)
+		emu_destroy(created);
+	*emu = err ? NULL : created;
+	return err;
+}
+
+void emu_destroy(struct emu *emu)
+{
+	if (emu)
+		emu_pool_free(&emu->pool);
+}
+
+struct emu_thread *emu_thread_create(struct emu *emu)
+{
+	/* The shared thread has shown that the parameters fit together. */
+	struct emu_text no_error = { NULL, 0, 0 };
+	struct emu_pool pool = { NULL, NULL, 0 };
+	struct emu_thread *thread = emu_pool_zalloc(&pool, sizeof(*thread));
+
+	if (!thread || init_thread(thread, emu, &pool, &no_error)) {
+		emu_pool_free(&pool);
+		return NULL;
+	}
+	thread->pool = pool;
+	return thread;
+}
+
+void emu_thread_destroy(struct emu_thread *thread)
+{
+	if (thread)
+		emu_pool_free(&thread->pool);
+}
+
+const char *emu_describe(const struct emu *emu)
+{
+	return emu->setup->description;
+}
