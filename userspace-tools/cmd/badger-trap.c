@@ -105,29 +105,25 @@ static int trap_names(char **names, const struct tlbtrap_options *options)
 
 int main(int argc, char **argv)
 {
-	static const struct option known[] = {
-		TRAP_OPTIONS,
+	static const struct option own[] = {
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	struct tlbtrap_options options;
-	struct tlbtrap_error error;
 	const char *models[argc + 1];
+	struct tlbtrap_options options;
+	struct tlbtrap_parser parser = { own, &options, models };
 	const char *mode;
 	int option;
 
-	tlbtrap_default_options(&options, models);
+	tlbtrap_default_options(&parser);
 	options.flags |= TLBTRAP_PERSIST;
-	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
-		if (option == '?')
-			return STATUS_USAGE;
-		if (option == 'h') {
-			fputs(usage, stdout);
-			return 0;
-		}
-		if (tlbtrap_take_option(&options, models, option, optarg, &error))
-			return complain(&error, STATUS_USAGE);
+	option = tlbtrap_next_option(&parser, argc, argv);
+	if (option == 'h') {
+		fputs(usage, stdout);
+		return 0;
 	}
+	if (option != -1)
+		return STATUS_USAGE;
 
 	mode = argv[optind] ?: "";
 	if (!strcmp(mode, "command"))

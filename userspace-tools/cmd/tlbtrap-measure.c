@@ -80,8 +80,7 @@ static int check_request(const struct request *request, const struct paths *path
 static int parse_arguments(int argc, char **argv, const char **models, struct request *request,
 			   struct paths *paths)
 {
-	static const struct option known[] = {
-		TRAP_OPTIONS,
+	static const struct option own[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "details", required_argument, NULL, 'e' },
 		{ "record", required_argument, NULL, 'r' },
@@ -96,11 +95,12 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
+	struct tlbtrap_parser parser = { own, &request->trap, models };
 	struct tlbtrap_error error;
 	int option;
 
-	tlbtrap_default_options(&request->trap, models);
-	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
+	tlbtrap_default_options(&parser);
+	while ((option = tlbtrap_next_option(&parser, argc, argv)) != -1) {
 		switch (option) {
 		case 'o':
 			paths->output = optarg;
@@ -145,11 +145,8 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		case 'h':
 			fputs(usage, stdout);
 			exit(0);
-		case '?':
-			return STATUS_USAGE;
 		default:
-			if (tlbtrap_take_option(&request->trap, models, option, optarg, &error))
-				return misused(error.message);
+			return STATUS_USAGE;
 		}
 	}
 	request->command = argv + optind;

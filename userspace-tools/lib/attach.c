@@ -94,8 +94,8 @@ static int join_file_names(const char *const *names, char joined[TLBTRAP_SPEC_MA
 }
 
 /* The system call. @names may be NULL. */
-static int attach(int pidfd, const struct tlbtrap_options *options, const char *names,
-		  struct tlbtrap_error *error)
+static int ask_kernel(int pidfd, const struct tlbtrap_options *options, const char *names,
+		      struct tlbtrap_error *error)
 {
 	char reason[sizeof(error->message)] = "";
 	char models[TLBTRAP_SPEC_MAX];
@@ -135,7 +135,7 @@ int tlbtrap_attach_unprobed(pid_t pid, const struct tlbtrap_options *options,
 
 	if (pidfd < 0)
 		return pidfd;
-	ret = attach(pidfd, options, NULL, error);
+	ret = ask_kernel(pidfd, options, NULL, error);
 	close(pidfd);
 	return ret;
 }
@@ -159,7 +159,7 @@ int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_option
 
 	/* No option may stand in the way of clearing the list. */
 	if (!names || !*names)
-		return attach(-1, &by_name, "", error);
+		return ask_kernel(-1, &by_name, "", error);
 
 	if (options) {
 		by_name = *options;
@@ -167,7 +167,7 @@ int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_option
 	}
 	return join_file_names(names, joined, error) ?:
 	       tlbtrap_probe_engine(by_name.engine, error) ?:
-	       attach(-1, &by_name, joined, error);
+	       ask_kernel(-1, &by_name, joined, error);
 }
 
 int tlbtrap_control(int fd, unsigned int action, struct tlbtrap_error *error)

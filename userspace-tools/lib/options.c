@@ -1,20 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options that badger-trap and tlbtrap-measure share. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "internal.h"
 #include "options.h"
 
-void tlbtrap_default_options(struct tlbtrap_options *options, const char **models)
+/* Clear of the characters that a command uses for its own options. */
+enum {
+	OPTION_TLB = 256,
+	OPTION_MODEL,
+	OPTION_ENGINE,
+	OPTION_THREADS,
+	OPTION_NO_CHILDREN,
+	OPTION_STOPPED,
+};
+
+static const struct option shared[] = {
+	{ "tlb", required_argument, NULL, OPTION_TLB },
+	{ "model", required_argument, NULL, OPTION_MODEL },
+	{ "engine", required_argument, NULL, OPTION_ENGINE },
+	{ "threads", required_argument, NULL, OPTION_THREADS },
+	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
+	{ "stopped", no_argument, NULL, OPTION_STOPPED },
+};
+
+#define NR_SHARED (sizeof(shared) / sizeof(*shared))
+
+void tlbtrap_default_options(const struct tlbtrap_parser *parser)
 {
-	*models = NULL;
-	*options = (struct tlbtrap_options){ .flags = TLBTRAP_CHILDREN, .models = models };
+	*parser->models = NULL;
+	*parser->options = (struct tlbtrap_options){
+		.flags = TLBTRAP_CHILDREN,
+		.models = parser->models,
+	};
 }
 
-int tlbtrap_take_option(struct tlbtrap_options *options, const char **models, int option,
-			const char *value, struct tlbtrap_error *error)
+static int take_option(const struct tlbtrap_parser *parser, int option, const char *value,
+		       struct tlbtrap_error *error)
 {
+	struct tlbtrap_options *options = parser->options;
+	const char **models = parser->models;
 	int engine;
 
 	switch (option) {
@@ -50,4 +77,26 @@ int tlbtrap_take_option(struct tlbtrap_options *options, const char **models, in
 		break;
 	}
 	return 0;
+}
+
+int tlbtrap_next_option(const struct tlbtrap_parser *parser, int argc, char **argv)
+{
+	size_t nr_own = 0;
+	int option;
+
+	while (parser->own[nr_own].name)
+		nr_own++;
+
+	struct option known[NR_SHARED + nr_own + 1];
+	struct tlbtrap_error error;
+
+	memcpy(known, shared, sizeof(shared));
+	memcpy(known + NR_SHARED, parser->own, (nr_own + 1) * sizeof(*known));
+	while ((option = getopt_long(argc, argv, "+h", known, NULL)) >= OPTION_TLB) {
+		if (take_option(parser, option, optarg, &error)) {
+			fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.message);
+			return '?';
+		}
+	}
+	return option;
 }

@@ -7,25 +7,6 @@
 
 #include "tlbtrap.h"
 
-/* Clear of the characters that a command uses for its own options. */
-enum {
-	OPTION_TLB = 256,
-	OPTION_MODEL,
-	OPTION_ENGINE,
-	OPTION_THREADS,
-	OPTION_NO_CHILDREN,
-	OPTION_STOPPED,
-};
-
-/* Entries for getopt_long()'s table. */
-#define TRAP_OPTIONS							\
-	{ "tlb", required_argument, NULL, OPTION_TLB },			\
-	{ "model", required_argument, NULL, OPTION_MODEL },		\
-	{ "engine", required_argument, NULL, OPTION_ENGINE },		\
-	{ "threads", required_argument, NULL, OPTION_THREADS },		\
-	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },	\
-	{ "stopped", no_argument, NULL, OPTION_STOPPED }
-
 #define TRAP_OPTIONS_USAGE									\
 	"  --tlb PRESET[:key=value,...]   the TLB to model (default: broadwell)\n"		\
 	"  --model NAME[:key=value,...]   repeatable (default: range, spot, segment)\n"		\
@@ -34,11 +15,25 @@ enum {
 	"  --no-children                  do not follow child processes\n"			\
 	"  --stopped                      count nothing until told to start\n"
 
-/* @models has room for an entry for each of the command's arguments, and one more. */
-void tlbtrap_default_options(struct tlbtrap_options *options, const char **models);
+/**
+ * struct tlbtrap_parser - a command line that is being read
+ * @own: getopt_long()'s table of the command's own options, whose values are characters
+ * @options: receives the shared options
+ * @models: has room for an entry for each argument, and one more
+ */
+struct tlbtrap_parser {
+	const struct option *own;
+	struct tlbtrap_options *options;
+	const char **models;
+};
 
-/* Applies one of TRAP_OPTIONS, as getopt_long() returned it. */
-int tlbtrap_take_option(struct tlbtrap_options *options, const char **models, int option,
-			const char *value, struct tlbtrap_error *error);
+/* Gives @parser's options the commands' defaults. */
+void tlbtrap_default_options(const struct tlbtrap_parser *parser);
+
+/*
+ * As getopt_long(), but applies the shared options itself, and returns only the
+ * command's own. After a bad option it has printed a line, and returns '?'.
+ */
+int tlbtrap_next_option(const struct tlbtrap_parser *parser, int argc, char **argv);
 
 #endif /* LIBTLBTRAP_OPTIONS_H */
