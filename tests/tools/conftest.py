@@ -1,3 +1,4 @@
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -5,8 +6,20 @@ import pytest
 
 pytest.register_assert_rewrite("tools.support")
 
+from tlbtrap.machines import tools_folder  # noqa: E402
+from tools.support import DATA  # noqa: E402
+
 
 @pytest.fixture
 def workdir(shared_dir: Path) -> Path:
     """An empty folder that both the host and the shared VM can write."""
     return Path(tempfile.mkdtemp(dir=shared_dir))
+
+
+@pytest.fixture(scope="session")
+def sweeper(shared_dir: Path) -> Path:
+    """data/sweeper.c, built against the installed headers."""
+    program = Path(tempfile.mkdtemp(dir=shared_dir), "sweeper")
+    flags = ["-O1", "-static", "-Wall", "-Werror", f"-I{tools_folder().parent}/include"]
+    subprocess.run(["gcc", *flags, DATA / "sweeper.c", "-o", program], check=True)
+    return program

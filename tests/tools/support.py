@@ -4,17 +4,22 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tlbtrap import host, result
+from tlbtrap import details, host, result
+from tlbtrap.details_json import add_up
 from tlbtrap.machines import tools_folder
 from tlbtrap.vm import Vm
 
 DATA = Path(__file__).parent / "data"
 VERSION_1 = DATA / "result-v1.json"
+
+# The page walks in one sweep of data/sweeper.c.
+PAGES = 8192
 
 # 8,192 pages against 1,536 TLB entries: about four updates in five walk.
 GUPS = ["gups", "--size=32M", "--updates=100000", "--touch=scattered"]
@@ -66,3 +71,38 @@ def sample_result(counters: dict[str, int] | None = None, **configuration: Any) 
 
 def shell(vm: Vm, folder: Path, script: str) -> Done:
     return vm.run(["sh", "-c", f'cd "$0" || exit; {script}', folder], timeout=300)
+
+
+def measure(vm: Vm, folder: Path, *arguments: Any) -> result.Result:
+    """Run tlbtrap-measure in the VM. Only the counters and the details are this run's."""
+    files = ["--output", folder / "out", "--details", folder / "details"]
+    done = vm.run(["tlbtrap-measure", *files, *arguments], timeout=300)
+    assert (done.returncode, done.stderr) == (0, b"")
+    run, counters = details.parse_report((folder / "out").read_text())
+    assert run == {"exit_code": "0"}
+    tables = details.parse((folder / "details").read_text())
+    return replace(sample_result(), counters=counters, details=tables)
+
+
+def sweeps(walks: int) -> int:
+    """So many walks as a number of sweeps, which has to be whole to within 3% of one."""
+    whole = round(walks / PAGES)
+    assert abs(walks - whole * PAGES) < 0.03 * PAGES
+    return whole
+
+
+def assert_adds_up(measured: result.Result) -> None:
+    tables, totals = measured.details, add_up([measured.counters])
+    walks = totals["tlb.walks"]
+    assert sum(row.walks for row in tables.mappings) + tables.other_mappings == walks
+    assert sum(row.walks for row in tables.pcs) + tables.other_pcs == walks
+    by_process = add_up([tables.other_processes, *(row.counters for row in tables.processes)])
+    assert by_process["tlb.walks"] == walks
+    if tables.intervals:
+        assert add_up([row.counters for row in tables.intervals]) == totals
+        assert all(a.end_ns == b.start_ns for a, b in pairwise(tables.intervals))
+
+
+def rows(report: str) -> list[list[str]]:
+    """The words in each row of a report's table."""
+    return [line.split() for line in report.split("\n\n")[0].split("\n")[3:]]

@@ -59,7 +59,7 @@ def test_attach_gives_the_kernels_reason(vm: Vm, workdir: Path) -> None:
 def test_run_in_place_sets_up_the_os_and_restores_it(vm: Vm, workdir: Path) -> None:
     thp_before = vm.run(["cat", THP_SWITCH]).stdout
     script = f"cat {THP_SWITCH} /proc/self/personality; kill -USR1 $$"
-    options = ["--thp", "always", "--paging", "ca", "-o", workdir / "out"]
+    options = ["--thp", "always", "--paging", "ca", "--no-children", "-o", workdir / "out"]
     done = vm.run(["tlbtrap", "run", *options, "--", "sh", "-c", script])
 
     assert done.returncode == 128 + 10

@@ -24,6 +24,12 @@ NO_SUCH_PID = "2147483647"
         ("run -o out --tlb broadwell:l2=100x7 -- true", "l2", 2),
         ("run -o out --tlb '' -- true", "tlb", 2),
         ("run -o out --memory 1 -- true", "--memory", 2),
+        ("run -o out --warmup true -- true", "--warmup needs --driver", 2),
+        ("run -o out --interval 0.0001 -- true", "--interval takes seconds, from 0.001", 2),
+        ("run -o used/traced --record -- true", "used/traced/trace.bin exists", 1),
+        (f"attach {NO_SUCH_PID} --record -o out", f"no process has PID {NO_SUCH_PID}", 1),
+        ("control 12x start", "'12x' is not a process ID", 2),
+        (f"control {NO_SUCH_PID} stop", "trapped", 1),
         ("run -o used -- true", "used/result.json exists", 1),
         ("run -o file/out -- true", "cannot write to file/out: Not a directory", 1),
         (f"run -o {'x' * 300} -- true", "File name too long", 1),
@@ -38,7 +44,8 @@ NO_SUCH_PID = "2147483647"
 )
 def test_tlbtrap(tmp_path: Path, arguments: str, reason: str, status: int) -> None:
     (tmp_path / "file").touch()
-    (tmp_path / "used").mkdir()
+    (tmp_path / "used" / "traced").mkdir(parents=True)
+    (tmp_path / "used" / "traced" / "trace.bin").touch()
     (tmp_path / "used" / "result.json").touch()
     # Any build or boot would create the cache.
     places = {"TLBTRAP_TOOLS": str(tools_folder().parent), "TLBTRAP_CACHE": str(tmp_path / "cache")}
@@ -59,6 +66,16 @@ def test_tlbtrap(tmp_path: Path, arguments: str, reason: str, status: int) -> No
         ("badger-trap pid", "needs a process ID", 2),
         ("badger-trap pid 4294967297", "'4294967297' is not a process ID", 1),
         (f"badger-trap pid {NO_SUCH_PID}", f"no process has PID {NO_SUCH_PID}", 1),
+        ("badger-trap name /usr/bin/", "'/usr/bin/' is not a program's name", 1),
+        ("badger-trap name xz --engine fast", "options go before 'name'", 2),
+        pytest.param(f"badger-trap name {'abcdefgh ' * 500}", "exceed 4095 bytes", 1, id="names"),
+        ("badger-trap --engine slow name", "unknown engine 'slow'", 2),
+        ("tlbtrap-measure --threads many", "--threads takes shared or private", 2),
+        ("tlbtrap-measure --output /dev/null --interval 1 -- true", "needs --details", 2),
+        ("tlbtrap-measure --output /dev/null --interval inf -- true", "--interval takes", 2),
+        ("tlbtrap-measure --output /dev/null --warmup true -- true", "needs --driver", 2),
+        (f"tlbtrap-measure --output /dev/null --driver x --pid {NO_SUCH_PID}", "not to --pid", 2),
+        ("tlbtrap-measure --output /dev/null --record / -- echo ran", "cannot write /:", 1),
         ("tlbtrap-measure -- true", "--output is required", 2),
         ("tlbtrap-measure --output /dev/null", "either a command or --pid", 2),
         ("tlbtrap-measure --output /dev/null --duration 1 -- true", "applies to --pid", 2),
@@ -86,5 +103,7 @@ def test_a_stock_kernel_is_named_and_nothing_runs(tmp_path: Path) -> None:
     pid, output = str(os.getpid()), tmp_path / "out"
     assert_refused(tool("badger-trap", "command", "echo", "ran"), STOCK_KERNEL)
     assert_refused(tool("badger-trap", "pid", pid), STOCK_KERNEL)
+    assert_refused(tool("badger-trap", "name", "x"), STOCK_KERNEL)
+    assert_refused(tool("badger-trap", "--engine", "hardware", "pid", pid), STOCK_KERNEL)
     assert_refused(tlbtrap("attach", pid, "-o", output), STOCK_KERNEL)
     assert_refused(tool("tlbtrap-measure", "--output", output, "--", "echo", "ran"), STOCK_KERNEL)

@@ -1,13 +1,14 @@
 """`tlbtrap report`: the table's numbers, width and legend."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tlbtrap import result
 from tlbtrap.table import format_share, format_size
-from tools.support import VERSION_1, sample_result, tlbtrap
+from tools.support import VERSION_1, rows, sample_result, tlbtrap
 
 COUNTERS = {
     "footprint.pages": 262_144,
@@ -28,10 +29,6 @@ def report(folder: Path, *results: result.Result, **environment: str) -> str:
     done = tlbtrap("report", *folders, env=os.environ | environment)
     assert (done.returncode, done.stderr) == (0, b"")
     return done.stdout.decode()
-
-
-def rows(text: str) -> list[list[str]]:
-    return [line.split() for line in text.split("\n\n")[0].split("\n")[3:]]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +95,46 @@ def test_rows_that_look_alike_are_told_apart(tmp_path: Path) -> None:
     labels = [row[3:5] for row in rows(text)]
     assert labels == [["1", "run0"], ["1", "run1"], ["2", "run2"], ["3", "run3"]]
     assert "Setup 3: TLB broadwell (l2=64x4); model spot (entries=8);" in text
+
+
+def test_the_legend_names_the_engine_the_thread_mode_and_the_marker(tmp_path: Path) -> None:
+    text = report(
+        tmp_path,
+        sample_result(engine="fast", threads="private", marker="absent", tlb="broadwell"),
+        sample_result(engine="hardware", marker="reserved"),
+    )
+    legend = " ".join(text.split())
+    assert "1: TLB broadwell; fast engine; threads have private TLBs; absent marker;" in legend
+    assert "2: The real TLB; hardware engine; threads share a TLB; reserved marker;" in legend
+
+
+def test_a_replay_with_walks_alone_claims_no_more(tmp_path: Path) -> None:
+    bare = sample_result(command=[], models=["none"], paging=None, thp=None, replay_of="/xz.lackey")
+    provenance = {"replay": {"notes": ["range needs physical addresses"]}}
+    text = report(tmp_path, replace(bare, provenance=provenance, counters={"tlb.walks": 1234}))
+    assert rows(text) == [["xz.lackey", "-", "-", "1,234"]]
+    assert "replayed from a trace" in " ".join(text.split())
+    assert "range needs physical addresses." in " ".join(text.split())
+    assert not any(word in text for word in ("footprint", "share of", "unknown"))
+
+
+@pytest.mark.parametrize(
+    ("counter", "warning"),
+    [
+        ("threads.without_tlb", "threads (7) got no TLB"),
+        ("threads.overlaps", "ran at once (7 times)"),
+        ("engine.stalls", "translations (7) would not stay"),
+        ("trace.lost_events", "lost events (7)"),
+    ],
+)
+def test_each_gap_has_a_warning(counter: str, warning: str) -> None:
+    (gap,) = sample_result({counter: 7}).gaps()
+    assert warning in gap
+
+
+def test_counting_that_never_started_is_a_gap() -> None:
+    assert sample_result(stopped=True).gaps() == []
+    assert "nothing was counted" in sample_result({"traps": 0}, stopped=True).gaps()[0]
 
 
 def test_failed_and_incomplete_runs_are_flagged(tmp_path: Path) -> None:

@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tlbtrap import host, result
-from tools.support import GUPS, needs_stock_kernel, tlbtrap, tool
+from tlbtrap.vm import Vm, VmOptions
+from tools.support import GUPS, assert_adds_up, assert_refused, needs_stock_kernel, tlbtrap, tool
 
 pytestmark = needs_stock_kernel
 
@@ -12,7 +15,10 @@ pytestmark = needs_stock_kernel
 def test_from_a_command_to_a_report(tmp_path: Path) -> None:
     options = ["--memory", "1G", "--paging", "ca", "--thp", "never", "--tlb", "broadwell:l2=512x4"]
     models = ["--model", "range", "--model", "spot:name=small,entries=8"]
-    done = tlbtrap("run", *options, *models, "-o", "out", "--", *GUPS, cwd=tmp_path)
+    # The output folder is not one that the VM can write.
+    (tmp_path / "cwd").mkdir()
+    output = ["--record", "--interval", "0.1", "-o", "../out"]
+    done = tlbtrap("run", *options, *models, *output, "--", *GUPS, cwd=tmp_path / "cwd")
     assert (done.returncode, done.stdout) == (0, tool(*GUPS).stdout), done.stderr
 
     measured = result.load(tmp_path / "out")
@@ -26,6 +32,22 @@ def test_from_a_command_to_a_report(tmp_path: Path) -> None:
     report = tlbtrap("report", "out", cwd=tmp_path).stdout.decode()
     assert f" {counters['tlb.walks']:,} " in report
     assert "small" in report
+    assert f"{configuration.marker} marker" in " ".join(report.split())
+
+    assert_adds_up(measured)
+    assert max(measured.details.pcs, key=lambda pc: pc.walks).symbol
+    assert sorted(os.listdir(tmp_path)) == ["cwd", "out"]
+    assert (tmp_path / "out/trace.bin").stat().st_size > counters["trace.bytes"] > 100_000
+
+
+def test_the_probe_refuses_the_hardware_engine_on_an_emulator_that_hides(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(host, "accelerator", lambda: "tcg")
+    options = VmOptions(memory="512M", qemu_cpu="max,tcg-cpuid=off", boot_args=("pti=off",))
+    with Vm(options, tmp_path) as vm:
+        done = vm.run(["badger-trap", "--engine", "hardware", "command", "echo", "ran"])
+    assert_refused(done, "did not stay in the TLB", 1)
 
 
 def test_a_failing_command_passes_through_and_gets_its_result(tmp_path: Path) -> None:

@@ -4,8 +4,8 @@
  * include it, from C or C++: it needs no other header and no library.
  *
  * The calls act on the counters of all of the attachment's processes; the TLBs
- * and models stay warm. Each returns 0, or a negative errno value if the caller
- * is not trapped or the kernel lacks tlbtrap, and then does nothing at all.
+ * and models stay warm. Each returns 0, or a negative value if the caller is
+ * not trapped or the kernel lacks tlbtrap, and then does nothing at all.
  */
 #ifndef TLBTRAP_CONTROL_H
 #define TLBTRAP_CONTROL_H
@@ -17,13 +17,13 @@
 static inline int tlbtrap_control_self(long action)
 {
 #if defined(__linux__) && defined(__x86_64__) && !defined(__ILP32__)
-	long result = 157;	/* SYS_prctl */
+	int result;
 
 	__asm__ __volatile__("xor %%r10, %%r10; xor %%r8, %%r8; syscall"
-			     : "+a"(result)
-			     : "D"(0x544c4243L), "S"(action), "d"(0L)
+			     : "=a"(result)
+			     : "0"(157 /* SYS_prctl */), "D"(0x544c4243L), "S"(action), "d"(0L)
 			     : "rcx", "r8", "r10", "r11", "cc", "memory");
-	return (int)result;
+	return result;
 #else
 	(void)action;
 	return -1;

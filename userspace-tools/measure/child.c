@@ -82,7 +82,7 @@ int child_start_trapped(struct child *child, struct watch *watch, struct tlbtrap
 int child_start_beside(struct child *child, char *line, const struct watch *watch,
 		       struct tlbtrap_error *error)
 {
-	char *command[] = { "/bin/sh", "-c", "--", line, NULL };
+	char *const command[] = { "/bin/sh", "-c", "--", line, NULL };
 
 	if (fork_child(child, watch, error))
 		return EXIT_FAILURE;

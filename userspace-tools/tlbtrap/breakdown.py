@@ -40,7 +40,12 @@ def _check(path: Path, result: Result, kind: str) -> None:
     if kind == "interval" and not details.intervals:
         raise TlbtrapError(f"{printable(path)} has no intervals: measure with --interval S")
     if kind != "interval" and not (details.processes or details.mappings or details.other_mappings):
-        raise TlbtrapError(f"{printable(path)} has no counts by {kind}: measure it again")
+        why = (
+            "a lackey trace has none"
+            if result.configuration.engine == "lackey"
+            else "measure it again"
+        )
+        raise TlbtrapError(f"{printable(path)} has no counts by {kind}: {why}")
 
 
 def _by_process(result: Result, top: int | None) -> Breakdown:

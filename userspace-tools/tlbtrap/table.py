@@ -9,6 +9,7 @@ from tlbtrap.layout import ABSENT, Column
 from tlbtrap.result import Result
 
 PAGE_BYTES = 4096
+NO_MODELS = "none"
 THREAD_MODES = {"shared": "threads share a TLB", "private": "threads have private TLBs"}
 
 Counters = dict[str, int]
@@ -90,6 +91,8 @@ def format_size(pages: int) -> str:
 def _instances(result: Result) -> list[Instance]:
     instances = []
     for spec in result.configuration.models:
+        if spec == NO_MODELS:
+            continue
         model, _, parameters = spec.partition(":")
         values = dict(pair.partition("=")[::2] for pair in parameters.split(","))
         instances.append(Instance(values.get("name", model), model, spec))
@@ -221,6 +224,13 @@ def definitions(
     ]
 
 
+def _replay_notes(result: Result) -> list[object]:
+    """Nothing has checked the provenance, so it may have any shape."""
+    replay = result.provenance.get("replay")
+    notes = replay.get("notes") if isinstance(replay, dict) else None
+    return notes if isinstance(notes, list) else []
+
+
 def caveats(result: Result) -> list[str]:
     configuration = result.configuration
     notes = []
@@ -236,6 +246,7 @@ def caveats(result: Result) -> list[str]:
         notes.append(
             f"the totals cover {children + 1:,} processes; their footprint is the largest one's."
         )
+    notes += [f"{note}." for note in _replay_notes(result)]
     notes += [f"{gap}." for gap in result.gaps()]
     notes += [
         f"model '{instance.model}' is unknown to this tlbtrap, and has no column."

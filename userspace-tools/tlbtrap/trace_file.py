@@ -24,8 +24,8 @@ def draft_for(folder: Path, *, wanted: bool) -> Iterator[Path | None]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
-        with suppress(OSError):  # it stays if it holds a rescued trace
-            os.rmdir(stage)
+        with suppress(FileNotFoundError):  # save() has kept it under another name
+            draft.parent.rmdir()
 
 
 def save(measured: result.Result, draft: Path | None, folder: Path) -> None:
@@ -38,10 +38,11 @@ def save(measured: result.Result, draft: Path | None, folder: Path) -> None:
             result.publish(draft, folder / result.TRACE_NAME)
         except OSError as error:
             # Not beside another run's trace; and not thrown away, as it may be hours' work.
-            kept = draft.rename(draft.with_name(f"unsaved-{draft.name}"))
-            result.save(measured, kept.parent)
+            stage = draft.parent
+            kept = stage.rename(stage.with_name(stage.name.removeprefix(".")))
+            result.save(measured, kept)
             raise TlbtrapError(
                 f"cannot write {printable(folder / result.TRACE_NAME)}: {error.strerror}; "
-                f"the trace and the result are in {printable(kept.parent)}"
+                f"the trace and the result are in {printable(kept)}"
             ) from None
     result.save(measured, folder)

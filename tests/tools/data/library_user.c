@@ -62,6 +62,36 @@ static void check_attachment(void)
 	assert(tlbtrap_wait(-1, -1, NULL) == -EBADF);
 }
 
+static void check_control_and_views(void)
+{
+	struct tlbtrap_options options = {
+		.flags = TLBTRAP_STOPPED,
+		.engine = tlbtrap_find_engine("fast", NULL),
+	};
+	int fd = tlbtrap_attach(getpid(), &options, NULL);
+	char *config;
+
+	touch_table();
+	assert(counter(fd, "tlb.walks") == 0);
+	assert(!tlbtrap_control(fd, TLBTRAP_START, NULL));
+	touch_table();
+	assert(!tlbtrap_control(fd, TLBTRAP_STOP, NULL));
+	assert(counter(fd, "tlb.walks") >= PAGES);
+	assert(!tlbtrap_control(fd, TLBTRAP_RESET, NULL));
+	assert(counter(fd, "tlb.walks") == 0);
+	assert(tlbtrap_control(fd, 3, NULL) == -EINVAL);
+
+	assert(!tlbtrap_read_view(fd, TLBTRAP_VIEW_CONFIG, &config, NULL));
+	assert(strstr(config, "engine fast\n"));
+	free(config);
+	assert(tlbtrap_read_view(fd, 99, &config, NULL) == -EINVAL);
+	assert(!strcmp(tlbtrap_engine_name(options.engine), "fast") && !tlbtrap_engine_name(3));
+
+	assert(!tlbtrap_detach(fd, NULL));
+	assert(tlbtrap_control(fd, TLBTRAP_START, NULL) == -ESRCH);
+	close(fd);
+}
+
 static void check_keys_match_whole(void)
 {
 	const char *stats = "traps.raced 1\ntraps 18446744073709551615\n";
@@ -84,6 +114,7 @@ static void check_paging(void)
 int main(void)
 {
 	check_attachment();
+	check_control_and_views();
 	check_keys_match_whole();
 	check_paging();
 	return 0;

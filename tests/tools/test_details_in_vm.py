@@ -1,0 +1,110 @@
+"""Details, control and recording, through the C tools on the patched kernel."""
+
+import os
+import shutil
+
+import pytest
+
+from tlbtrap import symbols
+from tools.support import PAGES, assert_adds_up, assert_refused, measure, parse_stats, shell, sweeps
+
+
+def test_counts_by_process_interval_mapping_and_pc(vm, workdir, sweeper):
+    steps = ["sweep", "nap", "fork", "sweep", "sweep"]
+    measured = measure(vm, workdir, "--interval", "0.1", "--", sweeper, *steps)
+    tables = measured.details
+    assert_adds_up(measured)
+
+    parent, child = tables.processes
+    assert (parent.parent, child.parent, child.name) == (0, parent.pid, "sweeper")
+    assert len(tables.intervals) > 1
+    in_sweep = [pc for pc in symbols.resolve(tables.pcs) if pc.symbol == "sweep"]
+    in_table = [row for row in tables.mappings if row.end - row.start >= PAGES * 4096]
+    for found in (in_sweep, in_table):
+        assert {row.pid: sweeps(row.walks) for row in found} == {
+            process.pid: sweeps(process.counters["tlb.walks"]) for process in (parent, child)
+        }
+    assert sweeps(child.counters["tlb.walks"]) >= 2
+
+
+def test_a_long_run_joins_its_intervals(vm, workdir, sweeper):
+    # The shell ends once the tool has woken, and so has sampled, 1,500 times.
+    script = """until [ $(awk '/^voluntary/ {print $2}' /proc/$PPID/status) -gt 1500 ]
+        do sleep 0.5; done"""
+    options = ["--engine", "fast", "--no-children", "--interval", "0.001"]
+    measured = measure(vm, workdir, *options, "--", "sh", "-c", script)
+    assert 512 <= len(measured.details.intervals) <= 1024
+    assert_adds_up(measured)
+
+
+def test_the_options_reach_the_kernel(vm, workdir, sweeper):
+    options = ["--engine", "fast", "--threads", "private", "--no-children"]
+    measured = measure(vm, workdir, *options, "--", sweeper, "sweep", "fork", "sweep")
+    config = measured.details.config
+    assert [config[key] for key in ("engine", "threads", "children")] == [
+        "fast",
+        "private",
+        "untrapped",
+    ]
+    assert sweeps(measured.counters["tlb.walks"]) == 1
+    assert measured.counters["process.untrapped_children"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "steps", "counted"),
+    [
+        (["--stopped"], "sweep start sweep sweep stop sweep", 2),
+        (["--interval", "0.1"], "sweep sweep nap reset sweep", 1),
+    ],
+)
+def test_a_program_says_what_to_count(vm, workdir, sweeper, options, steps, counted):
+    measured = measure(vm, workdir, *options, "--", sweeper, *steps.split())
+    assert sweeps(measured.counters["tlb.walks"]) == counted
+    assert_adds_up(measured)
+
+
+def test_control_from_outside(vm, workdir, sweeper):
+    script = f"""badger-trap --stopped command {sweeper} sweep pause sweep sweep 2>/dev/null &
+        pid=$!; until grep -q '^State:.T' /proc/$pid/status; do sleep 0.1; done
+        tlbtrap control $pid start; kill -CONT $pid; wait $pid
+        cat /proc/tlbtrap/$pid/stats; tlbtrap control $pid reset"""
+    done = shell(vm, workdir, script)
+    assert sweeps(parse_stats(done.stdout)["tlb.walks"]) == 2
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"its counts are final\n") and done.stderr.count(b"\n") == 1
+
+
+def test_a_name_traps_each_start_until_the_list_is_cleared(vm, workdir, sweeper):
+    shutil.copy(sweeper, workdir / "trapped-by-its-long-name")
+    script = """run() { ./trapped-by-its-long-name sweep & wait $!; }
+        badger-trap --engine fast name other /some/where/trapped-by-its-long-name || exit
+        run; first=$!; badger-trap name || exit; run
+        grep -qx 'engine fast' /proc/tlbtrap/$first/config && [ ! -e /proc/tlbtrap/$! ] &&
+            cat /proc/tlbtrap/$first/stats"""
+    done = shell(vm, workdir, script)
+    assert done.returncode == 0, done.stderr
+    assert sweeps(parse_stats(done.stdout)["tlb.walks"]) == 1
+
+
+def test_a_trapped_caller_cannot_probe_the_hardware_engine(vm, workdir):
+    done = shell(
+        vm, workdir, "badger-trap pid $$ 2>/dev/null; badger-trap --engine hardware name x"
+    )
+    assert_refused(done, "hardware engine")
+
+
+@pytest.mark.parametrize(
+    ("trace", "reason"),
+    [
+        ("/run/limited-trace", "File too large"),
+        ("/run/unread-trace", "Broken pipe"),
+    ],
+)
+def test_the_program_outlives_a_trace_that_cannot_be_written(vm, workdir, trace, reason):
+    script = f"""mkfifo /run/unread-trace; head -c 1 /run/unread-trace >/dev/null 2>&1 &
+        ulimit -f 64
+        tlbtrap-measure --output out --record {trace} -- gups --size 32M --updates 1M >checksum
+        status=$?; kill $! 2>/dev/null; rm -f /run/*-trace; exit $status"""
+    assert_refused(shell(vm, workdir, script), reason, 1)
+    assert (workdir / "checksum").read_text().startswith("checksum ")
+    assert os.fsdecode((workdir / "out").read_bytes()).startswith("error ")
