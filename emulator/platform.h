@@ -52,7 +52,7 @@ typedef unsigned long long u64;
 #endif
 
 /* Keeps a rare path from costing the usual one its registers. */
-#define emu_out_of_line		__attribute__((__noinline__))
+#define emu_out_of_line		__attribute_noinline__
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))

@@ -20,22 +20,18 @@ static bool is_marked(const u64 *marks, size_t index)
 	     mapping < (profile)->live.slots + (profile)->live.nr_slots; mapping++)
 
 /* A buffer that is mapped again and again in one place adds up to one row. */
-static size_t ended_key(const struct emu_profile *profile, const struct emu_mapping *mapping,
-			struct emu_tally_key *key)
+static struct emu_tally_key key_of(const struct emu_mapping *mapping)
 {
-	*key = (struct emu_tally_key){ mapping->start, mapping->end, mapping->name };
-	return emu_tally_set(&profile->ended, (key->address >> EMU_SHIFT_4K) +
-			     (key->detail - key->address) * 31 + key->name * 1000003ULL);
+	return (struct emu_tally_key){ mapping->start, mapping->end, mapping->name };
 }
 
 static void mapping_ended(void *context, const struct emu_mapping *mapping)
 {
 	struct emu_profile *profile = context;
-	struct emu_tally_key key;
-	size_t set = ended_key(profile, mapping, &key);
+	struct emu_tally_key key = key_of(mapping);
 
 	if (mapping->walks)
-		emu_tally_get(&profile->ended, set, &key)->walks += mapping->walks;
+		emu_tally_get(&profile->ended, &key)->walks += mapping->walks;
 	emu_names_release(&profile->names, mapping->name);
 }
 
@@ -50,8 +46,7 @@ int emu_profile_init(struct emu_profile *profile, struct emu_pool *pool)
 	return 0;
 }
 
-/* For a PC that has had no walk since the address space last changed. */
-static emu_out_of_line void count_new_pc(struct emu_profile *profile, size_t set, u64 pc)
+static emu_out_of_line void count_unhinted_pc(struct emu_profile *profile, u16 *hint, u64 pc)
 {
 	const struct emu_piece *piece = emu_mappings_find(&profile->live, pc);
 	struct emu_tally_key key = { pc, 0, EMU_NAME_UNKNOWN };
@@ -61,22 +56,25 @@ static emu_out_of_line void count_new_pc(struct emu_profile *profile, size_t set
 		key.detail = pc - piece->mapping->start + piece->mapping->offset;
 		key.name = piece->mapping->name;
 	}
-	row = emu_tally_get(&profile->pcs, set, &key);
+	row = emu_tally_get(&profile->pcs, &key);
 	row->stamp = profile->stamp;
 	row->walks++;
+	*hint = row - profile->pcs.rows + 1;
 }
 
 static inline void count_pc(struct emu_profile *profile, u64 pc)
 {
-	size_t set = emu_tally_set(&profile->pcs, pc);
+	u16 *hint = &profile->pc_hints[emu_hash(pc, EMU_PC_HINT_BITS)];
 
-	emu_tally_for_each_in_set(row, &profile->pcs, set) {
+	if (*hint) {
+		struct emu_tally_row *row = &profile->pcs.rows[*hint - 1];
+
 		if (row->address == pc && row->stamp == profile->stamp) {
 			row->walks++;
 			return;
 		}
 	}
-	count_new_pc(profile, set, pc);
+	count_unhinted_pc(profile, hint, pc);
 }
 
 static emu_out_of_line void count_elsewhere(struct emu_profile *profile,
@@ -181,6 +179,7 @@ void emu_profile_region(struct emu_profile *profile, const struct emu_region *re
 void emu_profile_reset(struct emu_profile *profile)
 {
 	profile->walks = 0;
+	profile->stamp++;
 	emu_tally_sweep(&profile->pcs, NULL, NULL);
 	emu_tally_sweep(&profile->ended, NULL, NULL);
 	for_each_live_mapping(mapping, profile)
@@ -205,7 +204,7 @@ static u64 print_mappings(const struct emu_profile *profile, struct emu_text *te
 
 	for_each_live_mapping(mapping, profile) {
 		const struct emu_tally_row *earlier;
-		struct emu_tally_key key;
+		struct emu_tally_key key = key_of(mapping);
 		struct emu_tally_row row = {
 			.address = mapping->start,
 			.detail = mapping->end,
@@ -215,7 +214,7 @@ static u64 print_mappings(const struct emu_profile *profile, struct emu_text *te
 
 		if (!mapping->pieces || !mapping->walks)
 			continue;
-		earlier = emu_tally_find(ended, ended_key(profile, mapping, &key), &key);
+		earlier = emu_tally_find(ended, &key);
 		if (earlier && !is_marked(merged, earlier - ended->rows)) {
 			set_mark(merged, earlier - ended->rows);
 			row.walks += earlier->walks;

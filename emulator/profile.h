@@ -12,16 +12,22 @@
 
 #define EMU_PC_ROWS	2048
 #define EMU_ENDED_ROWS	1024
+#define EMU_PC_HINT_BITS	9
 
 struct emu_profile {
 	u64 walks;
 	struct emu_piece recent;	/* of the last walk, or empty */
-	/* Changes with the address space. A PC's row with another may be of older code. */
+	/*
+	 * Changes with the address space, and whenever rows move. A PC's row with
+	 * another may be of older code, or no row at all.
+	 */
 	u32 stamp;
 	struct emu_tally pcs;		/* by PC, file offset and name */
 	struct emu_mappings live;
 	struct emu_tally ended;		/* mappings, by start, end and name */
 	struct emu_names names;
+	/* By a hash of the PC alone: the row that it last counted in, plus one. */
+	u16 pc_hints[1 << EMU_PC_HINT_BITS];
 };
 
 /* @profile starts zeroed. Returns 0 or -ENOMEM. */

@@ -12,9 +12,19 @@ int emu_tally_init(struct emu_tally *tally, u32 rows, struct emu_names *names,
 	return tally->rows && tally->used ? 0 : -ENOMEM;
 }
 
-struct emu_tally_row *emu_tally_find(const struct emu_tally *tally, size_t set,
+/* By the whole key: many files may be mapped at one address in turn. */
+static size_t set_of(const struct emu_tally *tally, const struct emu_tally_key *key)
+{
+	u64 mixed = key->address ^ emu_hash(key->detail + key->name, 48);
+
+	return emu_hash(mixed, tally->set_bits);
+}
+
+struct emu_tally_row *emu_tally_find(const struct emu_tally *tally,
 				     const struct emu_tally_key *key)
 {
+	size_t set = set_of(tally, key);
+
 	emu_tally_for_each_in_set(row, tally, set)
 		if (row->address == key->address && row->detail == key->detail &&
 		    row->name == key->name)
@@ -27,10 +37,10 @@ static u64 weight_of(const struct emu_tally_row *row)
 	return row->inherited + row->walks;
 }
 
-struct emu_tally_row *emu_tally_get(struct emu_tally *tally, size_t set,
-				    const struct emu_tally_key *key)
+struct emu_tally_row *emu_tally_get(struct emu_tally *tally, const struct emu_tally_key *key)
 {
-	struct emu_tally_row *taken = emu_tally_find(tally, set, key);
+	struct emu_tally_row *taken = emu_tally_find(tally, key);
+	size_t set = set_of(tally, key);
 	u64 inherited = 0;
 
 	if (taken)

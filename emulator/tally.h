@@ -40,10 +40,10 @@ struct emu_tally {
 int emu_tally_init(struct emu_tally *tally, u32 rows, struct emu_names *names,
 		   struct emu_pool *pool);
 
-/* The user chooses what of a key to hash. Fibonacci hashing spreads evenly spaced numbers. */
-static inline size_t emu_tally_set(const struct emu_tally *tally, u64 hashed)
+/* Fibonacci hashing, which spreads evenly spaced numbers. */
+static inline size_t emu_hash(u64 number, u32 bits)
 {
-	return hashed * 0x9e3779b97f4a7c15ULL >> (64 - tally->set_bits);
+	return number * 0x9e3779b97f4a7c15ULL >> (64 - bits);
 }
 
 #define emu_tally_for_each_in_set(row, tally, set) \
@@ -55,12 +55,11 @@ static inline size_t emu_tally_sets(const struct emu_tally *tally)
 	return (size_t)1 << tally->set_bits;
 }
 
-struct emu_tally_row *emu_tally_find(const struct emu_tally *tally, size_t set,
+struct emu_tally_row *emu_tally_find(const struct emu_tally *tally,
 				     const struct emu_tally_key *key);
 
 /* Returns the row of @key, which is made if there is none. */
-struct emu_tally_row *emu_tally_get(struct emu_tally *tally, size_t set,
-				    const struct emu_tally_key *key);
+struct emu_tally_row *emu_tally_get(struct emu_tally *tally, const struct emu_tally_key *key);
 
 /* Removes each row for which @doomed returns true; every row, if it is NULL. */
 void emu_tally_sweep(struct emu_tally *tally,
