@@ -26,9 +26,10 @@ def sanitized_emulator_dir(tmp_path_factory) -> Path:
     def compile_there(*arguments):
         subprocess.run([*COMPILE, *arguments], cwd=directory, check=True)
 
-    compile_there("-c", *SOURCE_DIR.glob("*.c"), *SOURCE_DIR.glob("models/*.c"))
+    sources = [path for path in SOURCE_DIR.rglob("*.c") if not path.name.startswith("trace")]
+    compile_there("-c", *sources)
     objects = list(directory.glob("*.o"))
-    compile_there("-o", "driver", "-Wl,--wrap=calloc", HERE / "driver.c", *objects)
+    compile_there("-o", "driver", "-Wl,--wrap=malloc", HERE / "driver.c", *objects)
     compile_there("-o", "tlbtrap-spec", TOP_DIR / "userspace-tools/cmd/tlbtrap-spec.c", *objects)
     return directory
 

@@ -1,22 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Lets the tests call the emulator. Each line of input is a command and its
- * arguments, and gets one line in reply. Link with --wrap=calloc.
+ * arguments, and gets one line in reply. Link with --wrap=malloc.
  */
 #include <assert.h>
 
-#include "emulator.h"
+#include "inspect.h"
+
+#define MAX_THREADS	8
 
 static struct emu *emu;
+static struct emu *earlier_emu;
+static struct emu_thread *threads[MAX_THREADS];	/* number 0 is the shared one */
 static u64 allocations;
+static u64 allocated_bytes;
 static u64 failing_allocation;
 
-void *__real_calloc(size_t count, size_t size);
-void *__wrap_calloc(size_t count, size_t size);
+void *__real_malloc(size_t size);
+void *__wrap_malloc(size_t size);
 
-void *__wrap_calloc(size_t count, size_t size)
+/* Only the emulator calls this. The filling shows up any reliance on zeros. */
+void *__wrap_malloc(size_t size)
 {
-	return ++allocations == failing_allocation ? NULL : __real_calloc(count, size);
+	allocated_bytes += size;
+	return ++allocations == failing_allocation ? NULL : memset(__real_malloc(size), 0xa5, size);
 }
 
 static char *next_word(void)
@@ -45,7 +52,7 @@ static char *next_string(void)
 	if (*hex++ == '-')
 		return NULL;
 	length = strlen(hex) / 2;
-	string = malloc(length + 1);
+	string = __real_malloc(length + 1);
 	for (size_t i = 0; i < length; i++)
 		string[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
 	string[length] = '\0';
@@ -58,29 +65,73 @@ static void print_string(const char *string)
 		printf("%02x", (u8)*string);
 }
 
+static void end_thread(u64 number)
+{
+	if (threads[number])
+		emu_thread_leave(threads[number]);
+	emu_thread_destroy(threads[number]);
+	threads[number] = NULL;
+}
+
+static void retire_emu(void)
+{
+	for (u64 number = 1; number < MAX_THREADS; number++)
+		end_thread(number);
+	emu_destroy(earlier_emu);
+	earlier_emu = emu;
+	emu = NULL;
+}
+
 static void do_create(void)
 {
 	char *tlb = next_string();
 	char *models = next_string();
+	struct emu_config config = { .tlb = tlb, .models = models };
 	size_t error_size = next_number();
-	char *error = error_size ? malloc(error_size) : NULL;
+	char *error = error_size ? __real_malloc(error_size) : NULL;
 	int err;
 
-	emu_destroy(emu);
-	allocations = 0;
+	retire_emu();
+	allocated_bytes = 0;
 	failing_allocation = next_number();
-	err = emu_create(&emu, tlb, models, error, error_size);
+	config.resident = next_number();
+	config.sees_hits = next_number();
+	err = emu_create(&emu, &config, error, error_size);
 	assert(!err == !!emu);
 	free(tlb);
 	free(models);
 
 	printf("%d ", -err);
-	if (err)
+	if (err) {
 		print_string(error ? error : "");
-	else
+	} else {
 		print_string(emu_describe(emu));
+		threads[0] = emu_shared_thread(emu);
+	}
 	free(error);
 	allocations = 0;
+}
+
+static void do_memory(void)
+{
+	printf("%llu", allocated_bytes);
+}
+
+static void do_join(void)
+{
+	struct emu_thread **thread = &threads[next_number()];
+
+	failing_allocation = next_number();
+	*thread = emu_thread_create(emu);
+	allocations = 0;
+	if (*thread)
+		emu_thread_join(*thread);
+	printf("%d", !!*thread);
+}
+
+static void do_leave(void)
+{
+	end_thread(next_number());
 }
 
 static struct emu_miss next_miss(void)
@@ -101,21 +152,23 @@ static struct emu_miss next_miss(void)
 /* Does what a trap engine does. */
 static void do_access(void)
 {
+	struct emu_thread *thread = threads[next_number()];
 	struct emu_miss miss = next_miss();
 	struct emu_page evicted = { 1, 1 };
-	enum emu_lookup lookup = emu_access(emu, &miss, &evicted);
+	enum emu_lookup lookup = emu_access(thread, &miss, &evicted);
 
 	if (lookup == EMU_WALK)
-		emu_walk(emu, &miss);
+		emu_walk(thread, &miss);
 	printf("%d %llu %d", lookup, evicted.va, evicted.shift);
 }
 
 /* Goes straight to the models, whatever the TLB holds. */
 static void do_walk(void)
 {
+	struct emu_thread *thread = threads[next_number()];
 	struct emu_miss miss = next_miss();
 
-	emu_walk(emu, &miss);
+	emu_walk(thread, &miss);
 }
 
 static void print_page(void *stream, struct emu_page page)
@@ -125,24 +178,101 @@ static void print_page(void *stream, struct emu_page page)
 
 static void do_invalidate(void)
 {
+	struct emu_page_visitor dropped = { threads[next_number()], print_page, stdout };
 	struct emu_invalidation inval;
 
 	inval.start = next_number();
 	inval.end = next_number();
 	inval.stride_shift = next_number();
 	inval.everything = next_number();
-	emu_invalidate(emu, &inval, print_page, stdout);
+	emu_invalidate(emu, &inval, dropped.thread ? &dropped : NULL);
+}
+
+static void do_resident(void)
+{
+	struct emu_page_visitor visitor = { threads[next_number()], print_page, stdout };
+
+	emu_visit_resident(&visitor);
 }
 
 static void do_region(void)
 {
 	struct emu_region region;
+	char *name;
 
 	region.change = next_number();
 	region.start = next_number();
 	region.end = next_number();
 	region.time_ns = next_number();
+	region.kind = next_number();
+	region.file_offset = next_number();
+	name = next_string();
+	region.name = name;
 	emu_region(emu, &region);
+	free(name);
+}
+
+/* A loop that would take too long through the pipe: map, walk, unmap, move on. */
+static void do_churn(void)
+{
+	u64 rounds = next_number(), size = next_number(), step = next_number();
+	u64 walks = next_number(), pc_step = next_number();
+	char *prefix = next_string(), name[EMU_NAME_MAX];
+	struct emu_miss miss = next_miss();
+	struct emu_region region = {
+		.kind = prefix ? EMU_REGION_NAMED : EMU_REGION_ANONYMOUS,
+		.name = name,
+	};
+
+	for (u64 round = 0; round < rounds; round++, miss.va += step, miss.pc += pc_step) {
+		if (prefix)
+			snprintf(name, sizeof(name), "%s%llu", prefix, round);
+		region.start = miss.va;
+		region.end = miss.va + size;
+		region.change = EMU_REGION_NEW;
+		emu_region(emu, &region);
+		for (u64 i = 0; i < walks; i++)
+			emu_walk(threads[0], &miss);
+		region.change = EMU_REGION_GONE;
+		emu_region(emu, &region);
+	}
+	free(prefix);
+}
+
+static void do_control(void)
+{
+	emu_control(emu, next_number());
+}
+
+static void do_profile(void)
+{
+	struct emu_text text = { NULL, 0, 0 };
+
+	emu_print_profile(emu, &text);
+	text = (struct emu_text){ __real_malloc(text.length + 1), text.length + 1, 0 };
+	emu_print_profile(emu, &text);
+	assert(text.length + 1 == text.size);
+	print_string(text.buffer);
+	free(text.buffer);
+}
+
+static void do_compare(void)
+{
+	char buffer[256] = "";
+	struct emu_text difference = { buffer, sizeof(buffer), 0 };
+	bool same = emu_same_resident_set(earlier_emu, emu, &difference);
+
+	assert(same == !difference.length);
+	print_string(buffer);
+}
+
+static void do_inspect(void)
+{
+	struct emu_model_info info;
+
+	printf("%d", emu_is_minimal(emu));
+	for (u32 i = 0; emu_model_info(emu, i, &info); i++)
+		printf(" %s,%s,%d", info.kind, info.name, info.needs_physical);
 }
 
 static void print_counter(void *stream, const char *group, const char *name, u64 value)
@@ -165,6 +295,15 @@ static const struct {
 	{ "invalidate", do_invalidate },
 	{ "region", do_region },
 	{ "read", do_read },
+	{ "memory", do_memory },
+	{ "join", do_join },
+	{ "leave", do_leave },
+	{ "resident", do_resident },
+	{ "churn", do_churn },
+	{ "control", do_control },
+	{ "profile", do_profile },
+	{ "compare", do_compare },
+	{ "inspect", do_inspect },
 };
 
 int main(void)
@@ -173,18 +312,19 @@ int main(void)
 	size_t size = 0;
 
 	while (getline(&line, &size, stdin) > 0) {
-		const char *name = strtok(line, " ");
+		const char *name = strtok(line, "\n ");
 		size_t i = 0;
 
 		while (strcmp(name, commands[i].name))
 			i++;
 		commands[i].run();
-		/* The module makes every call but emu_create() under a spinlock. */
+		/* The module makes every call but those that create under a spinlock. */
 		assert(!allocations);
 		putchar('\n');
 		fflush(stdout);
 	}
-	emu_destroy(emu);
+	retire_emu();
+	emu_destroy(earlier_emu);
 	free(line);
 	return 0;
 }

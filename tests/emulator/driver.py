@@ -21,8 +21,8 @@ class Access(IntEnum):
 
 
 class Lookup(IntEnum):
-    L1_HIT = 0
-    L2_HIT = 1
+    RESIDENT = 0
+    FILLED = 1
     WALK = 2
 
 
@@ -30,6 +30,25 @@ class Change(IntEnum):
     NEW = 0
     GROWN = 1
     GONE = 2
+
+
+class Kind(IntEnum):
+    ANONYMOUS = 0
+    HEAP = 1
+    STACK = 2
+    NAMED = 3
+
+
+class Engine(IntEnum):
+    PRECISE = 0
+    FAST = 1
+    HARDWARE = 2
+
+
+class Control(IntEnum):
+    START = 0
+    STOP = 1
+    RESET = 2
 
 
 class Page(NamedTuple):
@@ -59,7 +78,23 @@ class Region(NamedTuple):
     change: Change
     start: int
     end: int
-    time: int
+    time: int = 0
+    kind: Kind = Kind.ANONYMOUS
+    file_offset: int = 0
+    name: str | bytes | None = None
+
+
+class Profile(NamedTuple):
+    mappings: dict[tuple[int, int, str], int]  # walks by start, end and name
+    pcs: dict[tuple[int, int, str], int]  # walks by PC, offset and name
+    other_mappings: int = 0
+    other_pcs: int = 0
+
+    def totals(self) -> tuple[int, int]:
+        return (
+            sum(self.mappings.values()) + self.other_mappings,
+            sum(self.pcs.values()) + self.other_pcs,
+        )
 
 
 class Refused(Exception):
@@ -76,7 +111,18 @@ def _encode(spec: str | bytes | None) -> str:
     return "=" + (spec if isinstance(spec, bytes) else spec.encode()).hex()
 
 
+def _decode(word: str) -> str:
+    return bytes.fromhex(word[1:]).decode()
+
+
+def _pages(words: list[str]) -> list[Page]:
+    numbers = [int(word) for word in words]
+    return sorted(map(Page, numbers[::2], numbers[1::2]))
+
+
 class Emulator:
+    """Threads are small numbers, of which 0 is the shared thread."""
+
     def __init__(self, program: Path):
         self._process = subprocess.Popen(
             [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -100,31 +146,80 @@ class Emulator:
         assert reply.endswith("\n"), f"the driver died at: {line[:200]}"
         return reply.split()
 
-    def create(self, tlb=None, models=None, *, error_size=256, failing_allocation=0) -> str:
+    def create(
+        self,
+        tlb=None,
+        models=None,
+        *,
+        engine=Engine.PRECISE,
+        sees_hits=False,
+        error_size=256,
+        failing_allocation=0,
+    ) -> str:
         """Replaces the instance, and returns the new one's description."""
+        specs = _encode(tlb), _encode(models)
         errno, text = self._call(
-            "create", _encode(tlb), _encode(models), error_size, failing_allocation
+            "create", *specs, error_size, failing_allocation, engine, sees_hits
         )
-        text = bytes.fromhex(text[1:]).decode("ascii")
         if int(errno):
-            raise Refused(int(errno), text)
-        return text
+            raise Refused(int(errno), _decode(text))
+        return _decode(text)
 
-    def access(self, miss: Miss) -> tuple[Lookup, Page | None]:
+    def memory(self) -> int:
+        """The bytes allocated for this instance and its threads."""
+        return int(*self._call("memory"))
+
+    def difference(self) -> str:
+        """How this instance's resident set differs from that of the one before it."""
+        return _decode(*self._call("compare"))
+
+    def inspect(self) -> tuple[bool, list[str]]:
+        """Whether it is minimal, and "KIND,NAME,NEEDS_PHYSICAL" for each model."""
+        minimal, *models = self._call("inspect")
+        return minimal == "1", models
+
+    def join(self, thread: int, failing_allocation=0) -> bool:
+        return self._call("join", thread, failing_allocation) == ["1"]
+
+    def leave(self, thread: int) -> None:
+        self._call("leave", thread)
+
+    def access(self, miss: Miss, thread=0) -> tuple[Lookup, Page | None]:
         """Returns the lookup's result and the evicted page. A walk goes on to the models."""
-        lookup, va, shift = map(int, self._call("access", *miss))
+        lookup, va, shift = map(int, self._call("access", thread, *miss))
         return Lookup(lookup), Page(va, shift) if shift else None
 
-    def walk(self, miss: Miss) -> None:
-        self._call("walk", *miss)
+    def walk(self, miss: Miss, thread=0) -> None:
+        self._call("walk", thread, *miss)
 
-    def invalidate(self, invalidation: Invalidation) -> list[Page]:
-        """Returns the pages that left the L1s, sorted."""
-        numbers = [int(word) for word in self._call("invalidate", *invalidation)]
-        return sorted(map(Page, numbers[::2], numbers[1::2]))
+    def invalidate(self, invalidation: Invalidation, thread=0) -> list[Page]:
+        """Returns the resident pages that `thread` lost, sorted; none if there is no such thread."""
+        return _pages(self._call("invalidate", thread, *invalidation))
+
+    def resident(self, thread=0) -> list[Page]:
+        return _pages(self._call("resident", thread))
 
     def region(self, region: Region) -> None:
-        self._call("region", *region)
+        self._call("region", *region[:-1], _encode(region.name))
+
+    def churn(self, first: Miss, rounds: int, *, step=0, walks=1, pc_step=0, prefix=None) -> None:
+        """Maps a page, walks in it and unmaps it; as a numbered file, given a `prefix`."""
+        self._call("churn", rounds, PAGE, step, walks, pc_step, _encode(prefix), *first)
+
+    def control(self, action: Control) -> None:
+        self._call("control", action)
+
+    def profile(self) -> Profile:
+        *lines, other_mappings, other_pcs, end = _decode(*self._call("profile")).split("\n")
+        rows = {"mapping": {}, "pc": {}}
+        for line in lines:
+            kind, walks, first, second, name = line.split(" ", 4)
+            key = (int(first, 0), int(second, 0), name)
+            assert int(walks) and key not in rows[kind], line
+            rows[kind][key] = int(walks)
+        others = dict(line.split(" ") for line in (other_mappings, other_pcs))
+        assert end == ""
+        return Profile(*rows.values(), **{key: int(walks) for key, walks in others.items()})
 
     def read(self, now: int = 0) -> dict[str, int]:
         words = self._call("read", now)

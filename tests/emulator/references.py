@@ -1,14 +1,28 @@
 """The TLB and the models as docs/models.md states them, with no regard for speed.
 
-They share no data structure with the C code: queues in place of stamps, every INVLPG spelt
-out, and regions that are never forgotten.
+They share no data structure with the C code: lists that are searched whole, every INVLPG and
+every mapped page spelt out, and regions and rows that are never forgotten.
 """
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 
-from .driver import PAGE, Access, Change, Invalidation, Lookup, Miss, Page, Region
+from .driver import (
+    PAGE,
+    Access,
+    Change,
+    Engine,
+    Invalidation,
+    Kind,
+    Lookup,
+    Miss,
+    Page,
+    Profile,
+    Region,
+)
+
+SIZES = {12: "4k", 21: "2m", 30: "1g"}
 
 
 def is_dropped(start: int, end: int, inval: Invalidation) -> bool:
@@ -17,8 +31,9 @@ def is_dropped(start: int, end: int, inval: Invalidation) -> bool:
 
 
 class Tlb:
-    def __init__(self, geometry: dict[str, tuple[int, int]]):
-        self.geometry = geometry
+    def __init__(self, geometry, engine=Engine.PRECISE, sees_hits=False, lru=False):
+        self.geometry = geometry  # (entries, ways) by level
+        self.engine, self.sees_hits, self.lru = engine, sees_hits, lru
         self.queues = defaultdict(list)  # by (level, set); the next victim comes first
         self.counters = Counter()
 
@@ -33,7 +48,7 @@ class Tlb:
 
     def _hits_l2(self, page: Page) -> bool:
         level = "l2_1g" if page.shift == 30 else "l2"
-        if not self.geometry[level][0]:
+        if self.engine != Engine.PRECISE or not self.geometry[level][0]:
             return False
         hit = page in self._queue(level, page)
         if hit:
@@ -41,31 +56,48 @@ class Tlb:
         self._push(level, page)
         return hit
 
+    def _resident_level(self, page: Page, fetch: bool) -> str:
+        if self.engine == Engine.FAST and page.shift < 30:
+            return "l2"
+        if page.shift == 30:
+            return "l2_1g" if self.engine == Engine.FAST and self.geometry["l2_1g"][0] else "l1_1g"
+        return f"{'itlb' if fetch else 'l1'}_{SIZES[page.shift]}"
+
+    def resident(self) -> list[Page]:
+        return sorted(
+            page
+            for (level, _), queue in self.queues.items()
+            for page in queue
+            if self.engine == Engine.FAST or not level.startswith("l2")
+        )
+
     def access(self, miss: Miss) -> tuple[Lookup, Page | None]:
         page = Page(miss.va - miss.va % (1 << miss.shift), miss.shift)
-        size = {12: "4k", 21: "2m", 30: "1g"}[miss.shift]
-        data, fetch = f"l1_{size}", "l1_1g" if size == "1g" else f"itlb_{size}"
-        if page in self._queue(data, page) + self._queue(fetch, page):
-            return Lookup.L1_HIT, None
+        level, evicted = self._resident_level(page, miss.access == Access.FETCH), None
+        if page in (self._queue(level, page) if self.sees_hits else self.resident()):
+            if self.lru:
+                self._queue(level, page).remove(page)
+                self._push(level, page)
+            return Lookup.RESIDENT, None
+        if self.engine != Engine.HARDWARE:
+            evicted = self._push(level, page)
+            evicted = None if evicted in self.resident() else evicted
 
-        evicted = self._push(fetch if miss.access == Access.FETCH else data, page)
-        walked = not self._hits_l2(page)
+        walked, missed_l1 = not self._hits_l2(page), self.engine == Engine.PRECISE
         if miss.access in (Access.FETCH, Access.KERNEL):
             side = "itlb" if miss.access == Access.FETCH else "kernel"
-            self.counters.update([f"{side}_misses"] + walked * [f"{side}_walks"])
-            return Lookup.L2_HIT, evicted
-        self.counters.update(["l1_misses"] + walked * ["walks", f"walks_{size}"])
-        return Lookup.WALK if walked else Lookup.L2_HIT, evicted
+            self.counters.update(missed_l1 * [f"{side}_misses"] + walked * [f"{side}_walks"])
+            return Lookup.FILLED, evicted
+        walk_counters = ["walks", f"walks_{SIZES[page.shift]}"]
+        self.counters.update(missed_l1 * ["l1_misses"] + walked * walk_counters)
+        return Lookup.WALK if walked else Lookup.FILLED, evicted
 
     def invalidate(self, inval: Invalidation) -> list[Page]:
         self.counters["flushes" if inval.everything else "invalidations"] += 1
-        dropped = []
-        for (level, _), queue in self.queues.items():
-            for page in [p for p in queue if is_dropped(p.va, p.va + (1 << p.shift), inval)]:
-                queue.remove(page)
-                if not level.startswith("l2"):
-                    dropped.append(page)
-        return sorted(dropped)
+        before = Counter(self.resident())
+        for queue in self.queues.values():
+            queue[:] = [p for p in queue if not is_dropped(p.va, p.va + (1 << p.shift), inval)]
+        return sorted((before - Counter(self.resident())).elements())
 
 
 class RangeTlb:
@@ -153,6 +185,7 @@ class Life:
 class IdealSegment:
     def __init__(self):
         self.lives: list[Life] = []
+        self.start = None
 
     def _living(self) -> list[Life]:
         return [life for life in self.lives if life.died is None]
@@ -162,7 +195,11 @@ class IdealSegment:
             life.walks += life.start <= miss.va < life.end
 
     def region(self, region: Region) -> None:
-        change, start, end, time = region
+        change, start, end, time = region[:4]
+        if self.start is None:
+            self.start = time
+        if region.kind in (Kind.STACK, Kind.NAMED):
+            change = Change.GONE
         for life in self._living():
             if life.start < end and start < life.end:
                 life.died = time
@@ -178,5 +215,54 @@ class IdealSegment:
         return sum(
             life.walks
             for life in self.lives
-            if (now if life.died is None else life.died) - life.born > Fraction(4, 5) * now
+            if (now if life.died is None else life.died) - life.born
+            > Fraction(4, 5) * (now - self.start)
         )
+
+
+@dataclass
+class Mapping:
+    start: int
+    end: int
+    name: str
+    file_offset: int
+    walks: int = 0
+
+
+class Profiler:
+    def __init__(self):
+        self.mappings: list[Mapping] = []
+        self.owners: dict[int, Mapping] = {}  # by page
+        self.pcs = Counter()
+        self.unmapped_walks = 0
+
+    def region(self, region: Region) -> None:
+        pages = range(region.start // PAGE, region.end // PAGE)
+        for page in pages:
+            self.owners.pop(page, None)
+        if region.change == Change.GONE:
+            return
+        named = region.kind == Kind.NAMED
+        name = region.name if named else f"[{region.kind.name.lower()}]"
+        mapping = self.owners.get(pages.start - 1)
+        if region.change == Change.NEW or mapping is None or mapping.name != name:
+            mapping = Mapping(region.start, region.end, name, region.file_offset * named)
+            self.mappings.append(mapping)
+        mapping.end = max(mapping.end, region.end)
+        self.owners.update(dict.fromkeys(pages, mapping))
+
+    def walk(self, miss: Miss) -> None:
+        if data := self.owners.get(miss.va // PAGE):
+            data.walks += 1
+        else:
+            self.unmapped_walks += 1
+        if code := self.owners.get(miss.pc // PAGE):
+            self.pcs[miss.pc, code.file_offset + miss.pc - code.start, code.name] += 1
+        else:
+            self.pcs[miss.pc, 0, "[unknown]"] += 1
+
+    def profile(self) -> Profile:
+        rows = Counter()
+        for mapping in self.mappings:
+            rows[mapping.start, mapping.end, mapping.name] += mapping.walks
+        return Profile(dict(+rows), dict(self.pcs), self.unmapped_walks)

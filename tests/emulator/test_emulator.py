@@ -18,7 +18,7 @@ def run(emu, models):
     for record in remapping_stream(seed=1, length=800):
         if isinstance(record, Miss):
             lookup, _ = emu.access(record._replace(access=rng.choice(list(Access))))
-            traps += lookup != Lookup.L1_HIT
+            traps += lookup != Lookup.RESIDENT
         else:
             emu.invalidate(record)
     return emu.read(now=100), traps

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from . import references
-from .driver import PAGE, TOP, Change, Invalidation, Miss, Region, invlpg, walk_in
+from .driver import PAGE, TOP, Change, Invalidation, Kind, Miss, Region, invlpg, walk_in
 from .streams import feed, remapping_stream
 
 HIT, MISS = "hits", "misses"
@@ -62,8 +62,8 @@ def test_real_segment_agrees_with_the_reference(emu, seed):
     assert {name: emu.group("segment")[name] for name in (HIT, MISS)} == reference.counters
 
 
-def region(emu, change, first, end, time):
-    emu.region(Region(change, first * PAGE, end * PAGE, time))
+def region(emu, change, first, end, time, kind=Kind.ANONYMOUS):
+    emu.region(Region(change, first * PAGE, end * PAGE, time, kind))
 
 
 def touch(emu, *pages):
@@ -87,9 +87,27 @@ def test_long_lived_regions_are_joined(emu):
 @pytest.mark.parametrize("unit", [1, TOP // 101])
 def test_eighty_percent_is_not_enough(emu, unit):
     emu.create()
+    region(emu, GONE, 0, 100, 0)
     region(emu, NEW, 10, 20, 20 * unit)
     touch(emu, 10)
     assert [ideal(emu, 100 * unit), ideal(emu, 100 * unit + 1)] == [(0, 1), (1, 0)]
+
+
+def test_the_run_starts_at_the_first_record_of_any_kind(emu):
+    emu.create()
+    region(emu, NEW, 0, 5, 1000, Kind.NAMED)
+    region(emu, NEW, 10, 20, 1020)
+    touch(emu, 10)
+    assert [ideal(emu, now) for now in (0, 1100, 1101)] == [(0, 1), (0, 1), (1, 0)]
+
+
+@pytest.mark.parametrize(("kind", "hits"), list(zip(Kind, [2, 2, 1, 1], strict=True)))
+def test_files_and_stacks_replace_a_region_without_being_one(emu, kind, hits):
+    emu.create()
+    region(emu, NEW, 10, 20, 0)
+    region(emu, NEW, 15, 20, 0, kind)
+    touch(emu, 10, 15)
+    assert ideal(emu, 100)[0] == hits
 
 
 def test_a_dead_region_counts_until_the_run_outgrows_it(emu):
@@ -133,6 +151,7 @@ def test_overflow_is_counted(emu):
 def test_dead_regions_make_room_for_later_ones(emu):
     """Each generation outlives all before it, so each is long-lived when it dies."""
     emu.create(models="segment:regions=2")
+    region(emu, GONE, 0, 30, 0)
     for generation in range(1, 6):
         for first in (10, 20):
             region(emu, NEW, first, first + 5, 10 ** (generation - 1))
@@ -155,12 +174,13 @@ def test_time_never_goes_back(emu):
 def test_ideal_segment_agrees_with_the_reference(emu, seed):
     """Time leaps now and then, or hardly any region would be long-lived."""
     emu.create(models="segment:regions=40")
-    rng, reference, now = random.Random(seed), references.IdealSegment(), 0
+    rng, reference, now = random.Random(seed), references.IdealSegment(), seed * 10
     for _ in range(150):
         now += now * 5 if rng.random() < 0.08 and now < TOP >> 8 else rng.randrange(3)
         first = rng.randrange(32)
         end = first + rng.randint(1, 8)
-        record = Region(rng.choice(list(Change)), first * PAGE, end * PAGE, now)
+        kind = rng.choice([Kind.ANONYMOUS] * 4 + list(Kind))
+        record = Region(rng.choice(list(Change)), first * PAGE, end * PAGE, now, kind)
         emu.region(record)
         reference.region(record)
         feed([Miss(rng.randrange(40 * PAGE)) for _ in range(4)], emu, reference)

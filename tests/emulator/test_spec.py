@@ -32,6 +32,18 @@ def test_defaults(emu):
     ]
 
 
+def test_the_minimal_preset(emu):
+    assert specs_of(emu.create("minimal"))[0].startswith(
+        "minimal:l1_4k=1x1,l1_2m=1x1,l1_1g=1x1,itlb_4k=1x1,itlb_2m=1x1,l2=1536x6,l2_1g=16x4,"
+    )
+
+
+def test_no_models_at_all(emu):
+    assert specs_of(emu.create(models="None"))[1] == "none"
+    emu.access(walk_in(0, 64))
+    assert {key.split(".")[0] for key in emu.read()} == {"tlb"}
+
+
 def test_letter_case_is_ignored(emu):
     specs = ("BroadWell:L1_4K=12X3,L1_Policy=RANDOM", "SpOT:Name=Small,ENTRIES=8")
     assert emu.create(*specs) == emu.create(*map(str.lower, specs))
@@ -55,7 +67,7 @@ def test_scale(emu, settings, expected):
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ("skylake", ["unknown preset 'skylake'", "broadwell"]),
+        ("skylake", ["unknown preset 'skylake'", "broadwell, minimal"]),
         ("", ["unknown preset ''"]),
         ("broadwell:l3=8", ["unknown key 'l3'", "l1_4k", "scale"]),
         ("broadwell:name=x", ["unknown key 'name'"]),
@@ -72,7 +84,8 @@ def test_scale(emu, settings, expected):
         ("broadwell:l2=4097", ["4097 ways", "4096"]),
         (f"broadwell:l2={2**32 + 8}x4", ["use 1 to 262144"]),
         (f"broadwell:seed={2**64}", [f"0 to {2**64 - 1}"]),
-        ("broadwell:l1_policy=lru", ["'l1_policy=lru'", "fifo, random"]),
+        ("broadwell:l1_policy=mru", ["'l1_policy=mru'", "fifo, random, lru"]),
+        ("broadwell:l1_policy=lru", ["'l1_policy=lru'", "hits, which do not trap", "replay"]),
         ("broadwell:scale=0", ["'scale=0'", "above 0"]),
         ("broadwell:scale=1024.1", ["at most 1024"]),
         ("broadwell:scale=18446744074", ["at most 1024"]),
@@ -106,11 +119,12 @@ def test_bad_tlb(emu, spec, words):
         ("range:name=a spot:name=A", ["two models are named 'a'"]),
         ("spot:name=a,name=b", ["'name' is set twice"]),
         ("spot:name=a.b", ["'name=a.b'", "letters"]),
+        ("spot none", ["'none' must be the only one"]),
         ("spot:name=1", ["a letter"]),
         ("spot:name=" + "n" * 32, ["up to 30"]),
         *(
             (f"spot:name={name}", [f"'{name}' is reserved"])
-            for name in ("tlb", "traps", "footprint", "process", "engine")
+            for name in ("tlb", "traps", "footprint", "process", "engine", "threads", "trace")
         ),
         pytest.param(" ".join(f"spot:name=s{i}" for i in range(17)), ["s16", "is 16"], id="17"),
     ],
@@ -176,6 +190,13 @@ def test_command_prints_the_description(emu, tlbtrap_spec):
     assert tlbtrap_spec(*arguments) == (0, emu.create("broadwell:l2=0", "spot range:entries=4"), "")
 
 
+@pytest.mark.parametrize("engine", ["precise", "hardware"])
+def test_command_takes_an_engine_and_sees_hits(emu, tlbtrap_spec, engine):
+    tlb = "broadwell:l2=0,l1_policy=lru"
+    expected = (0, emu.create(tlb, sees_hits=True), "")
+    assert tlbtrap_spec("--engine", engine, "--sees-hits", "--tlb", tlb) == expected
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -186,7 +207,11 @@ def test_command_prints_the_description(emu, tlbtrap_spec):
         (["--tlb", "broadwell", "--tlb", "broadwell"], "twice"),
         (["--model", "range:entries=" + "0" * 4081 + "1", "--model", "spot"], "too long"),
         (["--tlb"], "usage:"),
-        (["--engine", "fast"], "usage:"),
+        (["--threads", "shared"], "usage:"),
+        (["--sees-hits", "--engine"], "usage:"),
+        (["--engine", "slow"], "precise, fast, hardware"),
+        (["--engine", "fast", "--tlb", "broadwell:l2=0"], "'l2=0' leaves none"),
+        (["--tlb", "broadwell:l1_policy=lru"], "needs to see hits"),
     ],
 )
 def test_command_refuses_in_one_line(tlbtrap_spec, arguments, words):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from . import references
-from .driver import GIANT, HUGE, PAGE, TOP, Access, Invalidation, Lookup, Miss, Page, invlpg
+from .driver import GIANT, HUGE, PAGE, TOP, Access, Engine, Invalidation, Lookup, Miss, Page, invlpg
 
 L1, L2, WALK = Lookup
 
@@ -141,17 +141,70 @@ def test_random_policy_fills_empty_ways_and_then_picks_evenly(emu):
     assert [victim_ages[age] for age in range(3)] == pytest.approx([300] * 3, abs=50)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_agrees_with_the_reference(emu, seed):
+def test_fast_keeps_the_l2_resident_as_a_fifo(emu):
+    emu.create("broadwell:l1_4k=1,l2=3", engine=Engine.FAST)
+    assert lookups(emu, 1, 2, 3, 1) == [WALK, WALK, WALK, L1]
+    assert evictions(emu, 4, 1) == [1, 2]
+    assert emu.access(Miss(HUGE, 21, Access.FETCH)) == (L2, Page(3 * PAGE, 12))
+
+
+def test_fast_replaces_at_random_if_asked(emu):
+    emu.create("broadwell:l1_4k=8x4,l1_policy=random")
+    of_an_l1 = evictions(emu, *range(100))
+    emu.create("broadwell:l2=8x4,l1_policy=random", engine=Engine.FAST)
+    assert evictions(emu, *range(100)) == of_an_l1 != [None] * 8 + [*range(92)]
+
+
+def test_fast_without_an_l2_for_giant_pages_keeps_their_l1_resident(emu):
+    emu.create("broadwell:l1_1g=2,l2_1g=0", engine=Engine.FAST)
+    results = [emu.access(Miss(page * GIANT, 30)) for page in (1, 2, 1, 3)]
+    assert results == [(WALK, None), (WALK, None), (L1, None), (WALK, Page(GIANT, 30))]
+
+
+@pytest.mark.parametrize("engine", [Engine.FAST, Engine.HARDWARE])
+def test_unknown_l1_misses_have_no_counters(emu, engine):
+    emu.create()
+    precise = set(emu.read())
+    emu.create(engine=engine)
+    assert precise ^ set(emu.read()) == {"tlb.l1_misses", "tlb.itlb_misses", "tlb.kernel_misses"}
+
+
+def test_seen_hits_refresh_an_lru_l1(emu):
+    emu.create("broadwell:l1_4k=2,l1_policy=lru", sees_hits=True)
+    assert evictions(emu, 1, 2, 1, 3, 4) == [None, None, None, 2, 1]
+
+
+def test_seen_hits_are_looked_up_on_their_own_side(emu):
+    emu.create(sees_hits=True)
+    emu.access(Miss(PAGE, access=Access.FETCH))
+    assert lookups(emu, 1, 1) == [L2, L1]
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    list(
+        enumerate(
+            [{}] * 10
+            + [{"engine": Engine.FAST}] * 4
+            + [{"engine": Engine.HARDWARE}, {"sees_hits": True}]
+            + [{"sees_hits": True, "lru": True}] * 2
+            + [{"engine": Engine.FAST, "sees_hits": True, "lru": True}]
+        )
+    ),
+)
+def test_agrees_with_the_reference(emu, seed, options):
     rng = random.Random(seed)
     geometry = {}
     for level in ("l1_4k", "l1_2m", "l1_1g", "itlb_4k", "itlb_2m", "l2", "l2_1g"):
         ways = rng.randint(1, 4)
         sets = rng.choice([0, 3, 8, 70] if level.startswith("l2") else [1, 2, 3, 5])
+        if level == "l2" and options.get("engine") == Engine.FAST:
+            sets = sets or 5
         geometry[level] = (sets * ways, ways)
     settings = [f"{key}={n}x{ways}" if n else f"{key}=0" for key, (n, ways) in geometry.items()]
-    emu.create("broadwell:" + ",".join(settings))
-    reference = references.Tlb(geometry)
+    reference = references.Tlb(geometry, **options)
+    spec = "broadwell:" + ",".join(settings + reference.lru * ["l1_policy=lru"])
+    emu.create(spec, engine=reference.engine, sees_hits=reference.sees_hits)
 
     for _ in range(1500):
         va = rng.randrange(3) * GIANT + rng.randrange(3) * HUGE + rng.randrange(8 * PAGE)
@@ -159,6 +212,7 @@ def test_agrees_with_the_reference(emu, seed):
             shift, strides = rng.choice([12, 13, 21, 30]), rng.choice([1, 2, 33, 64, 65, 600])
             inval = Invalidation(va, va + (strides << shift), shift, rng.random() < 0.1)
             assert emu.invalidate(inval) == reference.invalidate(inval)
+            assert emu.resident() == reference.resident()
         else:
             miss = Miss(va, rng.choice([12, 12, 21, 30]), rng.choice(list(Access)))
             assert emu.access(miss) == reference.access(miss)
