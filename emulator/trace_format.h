@@ -77,12 +77,23 @@ static inline struct emu_translation *emu_codec_large(struct emu_codec *codec, u
 	return &codec->large[(va >> EMU_SHIFT_2M) % EMU_CODEC_LARGE];
 }
 
+/* By field: wider loads of what was just stored would stall the CPU. */
+static inline void emu_translation_copy(struct emu_translation *to,
+					const struct emu_translation *from)
+{
+	to->offset = from->offset;
+	to->range_start = from->range_start;
+	to->range_end = from->range_end;
+	to->page_shift = from->page_shift;
+	to->perms = from->perms;
+}
+
 /* Notes a translation that came from the stream. */
 static inline void emu_codec_remember(struct emu_codec *codec, u64 va,
 				      const struct emu_translation *translation)
 {
-	*emu_codec_small(codec, va) = *translation;
-	*emu_codec_large(codec, va) = *translation;
+	emu_translation_copy(emu_codec_small(codec, va), translation);
+	emu_translation_copy(emu_codec_large(codec, va), translation);
 }
 
 /* A new instruction is expected to go on where the last miss left off. */

@@ -14,7 +14,7 @@ UAPI := ../mm-patches/files/include/uapi
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -pthread $(CFLAGS)
 # The sources may define _GNU_SOURCE too: the empty value agrees with theirs.
-CPPFLAGS := -D_GNU_SOURCE= -Ilib -I../emulator -I$(UAPI) -MMD -MP
+CPPFLAGS := -D_GNU_SOURCE= -Ilib -iquote ../emulator -I$(UAPI) -MMD -MP
 LDLIBS := -lm
 
 # Objects are named after their source's path from the top of the checkout.
@@ -24,6 +24,7 @@ programs = $(patsubst %.o,$(O)/bin/%,$(notdir $(1)))
 LIB_OBJS := $(call objects,userspace-tools/lib/*.c)
 CMD_OBJS := $(call objects,userspace-tools/cmd/*.c)
 MEASURE_OBJS := $(call objects,userspace-tools/measure/*.c)
+REPLAY_OBJS := $(call objects,userspace-tools/replay/*.c)
 AGENT_OBJS := $(call objects,userspace-tools/agent/*.c)
 EMULATOR_OBJS := $(call objects,emulator/*.c emulator/models/*.c)
 WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
@@ -31,21 +32,23 @@ WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
 LIBRARY := $(O)/lib/libtlbtrap.a
 COMMANDS := $(call programs,$(CMD_OBJS))
 WORKLOADS := $(call programs,$(WORKLOAD_OBJS))
+REPLAY := $(O)/bin/tlbtrap-replay
 AGENT := $(if $(AGENT_OBJS),$(O)/bin/tlbtrap-agent)
 HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap*.h)) \
 	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h))
 
 .PHONY: all
 .DELETE_ON_ERROR:
-all: $(LIBRARY) $(HEADERS) $(COMMANDS) $(WORKLOADS) $(AGENT)
+all: $(LIBRARY) $(HEADERS) $(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT)
 
 $(COMMANDS): $(O)/bin/%: $(OBJ)/userspace-tools/cmd/%.o
 $(WORKLOADS): $(O)/bin/%: $(OBJ)/benchmarks/workloads/%.o
+$(REPLAY): $(REPLAY_OBJS) $(EMULATOR_OBJS)
 $(AGENT): $(AGENT_OBJS)
 $(O)/bin/tlbtrap-measure: $(MEASURE_OBJS)
 $(O)/bin/tlbtrap-spec: $(EMULATOR_OBJS)
 
-$(COMMANDS) $(WORKLOADS) $(AGENT): $(LIBRARY)
+$(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -static -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
 

@@ -193,7 +193,7 @@ class Emulator:
         self._call("walk", thread, *miss)
 
     def invalidate(self, invalidation: Invalidation, thread=0) -> list[Page]:
-        """Returns the resident pages that `thread` lost, sorted; none if there is no such thread."""
+        """Returns the resident pages that `thread` lost, sorted; none if it does not exist."""
         return _pages(self._call("invalidate", thread, *invalidation))
 
     def resident(self, thread=0) -> list[Page]:

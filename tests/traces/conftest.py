@@ -1,0 +1,60 @@
+"""Builds the codec's driver and tlbtrap-replay with sanitizers, once."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tlbtrap.build import build_tools
+
+from .tools import Tools
+
+HERE = Path(__file__).resolve().parent
+TOP_DIR = HERE.parents[1]
+INCLUDED = ("emulator", "userspace-tools/lib", "userspace-tools/replay")
+COMPILE = [
+    os.environ.get("CC", "cc"),
+    *("-std=gnu11", "-g1", "-Wall", "-Werror", "-D_GNU_SOURCE"),
+    *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
+    *(f"-iquote{TOP_DIR / folder}" for folder in INCLUDED),
+    f"-I{TOP_DIR}/mm-patches/files/include/uapi",
+]
+SOURCES = (
+    "emulator/**/*.c",
+    "userspace-tools/replay/*.c",
+    "userspace-tools/lib/error.c",
+    "userspace-tools/lib/recorder.c",
+    "tests/traces/codec.c",
+)
+
+
+@pytest.fixture(scope="session")
+def sanitized_trace_programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("traces")
+
+    def compile_there(*arguments):
+        subprocess.run([*COMPILE, *arguments], cwd=folder, check=True)
+
+    sources = [source for pattern in SOURCES for source in TOP_DIR.glob(pattern)]
+    objects = {source: f"{source.parent.name}-{source.stem}.o" for source in sources}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda source: compile_there("-c", "-o", objects[source], source), sources))
+
+    codec = {"codec", "recorder"}
+    shared = {"trace_encode", "decode", "reader", "error"}
+    compile_there("-o", "codec", *(o for s, o in objects.items() if s.stem in codec | shared))
+    compile_there("-o", "tlbtrap-replay", *(o for s, o in objects.items() if s.stem not in codec))
+    return folder
+
+
+@pytest.fixture
+def tools(sanitized_trace_programs, tmp_path):
+    return Tools(sanitized_trace_programs, tmp_path)
+
+
+@pytest.fixture
+def built(tmp_path):
+    """The programs that users get, for large inputs."""
+    return Tools(build_tools() / "bin", tmp_path)

@@ -1,0 +1,98 @@
+"""Events as plain tuples, in the order of codec.c's fields, and seeded streams of them."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+MASK = 2**64 - 1
+READ, WRITE, FETCH, KERNEL = range(4)
+NEW, GROWN, GONE = range(3)
+ANONYMOUS, HEAP, STACK, NAMED = range(4)
+START, STOP, RESET = range(3)
+
+
+class Type(IntEnum):
+    MISS = 0
+    INVALIDATION = 1
+    REGION = 2
+    CONTROL = 3
+    PROCESS_START = 4
+    PROCESS_END = 5
+    THREAD_START = 6
+    THREAD_END = 7
+
+
+class Event(NamedTuple):
+    type: int
+    process: int
+    time: int
+    fields: tuple
+    name: bytes = b""
+
+    def line(self):
+        numbers = (self.type, self.process, self.time, *self.fields)
+        return f"{' '.join(f'{n:x}' for n in numbers)} {self.name.hex()}\n"
+
+
+def event(type, process, time=0, *fields, name=b""):
+    return Event(type, process, time, (*fields, *[0] * (9 - len(fields))), name)
+
+
+def miss(process, page, time=0, *, thread=1, access=READ, pc=0x401000, frame=None):
+    """To a 4 KiB page that is a range by itself."""
+    va, pa = page << 12, (2 * page if frame is None else frame) << 12
+    return event(Type.MISS, process, time, pc, va, pa, va, va + 4096, thread, 12, access, 1)
+
+
+def life(process, events, *, parent=0, start=0, end=0):
+    first = event(Type.PROCESS_START, process, start, parent)
+    return [first, *events, event(Type.PROCESS_END, process, end)]
+
+
+def _any_number(rng, bits=64):
+    """Of every length, with the edges of each, and often page-aligned."""
+    power = 1 << rng.randrange(bits + 1)
+    number = rng.choice([power, power - 1, -power, rng.randrange(power), rng.getrandbits(bits)])
+    return (number << rng.choice([0, 0, 12, 21])) % 2**bits
+
+
+def wild_stream(rng, count):
+    """Any value in any field, drawn from small pools as well, so that predictions hit too."""
+    pcs = [_any_number(rng) for _ in range(400)]
+    pages = [_any_number(rng) for _ in range(30)]
+    translations = [
+        (*(_any_number(rng) for _ in range(3)), rng.choice([12, 21, 30]), rng.randrange(256))
+        for _ in range(8)
+    ]
+    process = time = thread = va = 0
+    for _ in range(count):
+        process = _any_number(rng, 32) if rng.random() < 0.1 else process
+        thread = _any_number(rng, 32) if rng.random() < 0.1 else thread
+        time = _any_number(rng) if rng.random() < 0.1 else time
+        if rng.random() < 0.2:
+            yield _wild_other(rng, process, time)
+            continue
+        va = rng.choice([rng.choice(pages), rng.choice(pages) ^ 4096, (va + 64) & MASK])
+        offset, start, end, shift, perms = rng.choice(translations[: rng.choice([1, 2, 8])])
+        if rng.random() < 0.2:
+            offset, start = _any_number(rng), va >> shift << shift
+            end = (start + (1 << shift)) & MASK
+        pc, access = rng.choice(pcs[: rng.choice([1, 2, 400])]), rng.choice([0, 0, 0, 1, 2, 3])
+        fields = (pc, va, (va + offset) & MASK, start, end, thread, shift, access, perms)
+        yield event(Type.MISS, process, time, *fields)
+
+
+def _wild_other(rng, process, time):
+    type = rng.choice(list(Type)[1:])
+    span = (_any_number(rng), _any_number(rng))
+    if type == Type.INVALIDATION:
+        return event(type, process, time, *span, rng.randrange(256), rng.randrange(2))
+    if type == Type.REGION:
+        change, kind = rng.randrange(3), rng.randrange(4)
+        if kind != NAMED or change == GONE:
+            return event(type, process, time, *span, change, kind)
+        name = rng.randbytes(rng.choice([0, 1, 40, 1023])).replace(b"\0", b"/")
+        return event(type, process, time, *span, change, kind, _any_number(rng), name=name)
+    if type == Type.PROCESS_END:
+        return event(type, process, time)
+    value = rng.randrange(3) if type == Type.CONTROL else _any_number(rng, 32)
+    return event(type, process, time, value)

@@ -1,0 +1,153 @@
+"""Version 1 of the trace file, written from docs/traces.md and sharing nothing with the C code."""
+
+import io
+import struct
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .events import GONE, MASK, NAMED, Type, event
+
+MAGIC = b"\x89tlbtrap\r\n\x1a\n"
+CHUNK = 1 << 20
+HEADER = struct.Struct("<IIQ")
+
+
+class Parts(NamedTuple):
+    config: bytes
+    events: bytes
+    totals: bytes
+    processes: bytes
+    end: bytes = b""
+
+
+def checksum(sum, part, content):
+    padded = struct.pack("<II", part, len(content)) + content + bytes(8 - len(content) % 8)
+    for (word,) in struct.iter_unpack("<Q", padded):
+        sum = (sum ^ word) * 0x9E3779B97F4A7C15 & MASK
+        sum ^= sum >> 32
+    return sum
+
+
+def join(parts, version=1):
+    pieces, sum = [MAGIC, struct.pack("<I", version)], version
+    for part, whole in enumerate(parts, 1):
+        for start in range(0, len(whole) + 1, CHUNK):
+            content = whole[start : start + CHUNK]
+            sum = checksum(sum, part, content)
+            pieces += [HEADER.pack(part, len(content), sum), content]
+    return b"".join(pieces)
+
+
+def split(trace):
+    parts, position = [b""] * 5, len(MAGIC) + 4
+    while position < len(trace):
+        part, length, _ = HEADER.unpack_from(trace, position)
+        position += HEADER.size + length
+        parts[part - 1] += trace[position - length : position]
+    return Parts(*parts)
+
+
+class Translation(NamedTuple):
+    offset: int = 0
+    start: int = 0
+    end: int = 0
+    shift: int = 0
+    perms: int = 0
+
+
+@dataclass
+class Site:
+    pc: int = 0
+    access: int = 0
+    va: int = 0
+    stride: int = 0
+    next: int = 0
+    translation: Translation = Translation()  # noqa: RUF009
+
+
+class Stream:
+    """Iterates over the events in the bytes of the events part."""
+
+    def __init__(self, content):
+        self.read = io.BytesIO(content).read
+        self.process = self.time = self.thread = self.address = 0
+        self.sites = defaultdict(Site)
+        self.site = self.sites[0]
+        self.small, self.large = defaultdict(Translation), defaultdict(Translation)
+        self.miss_tags = set()
+
+    def byte(self):
+        return self.read(1)[0]
+
+    def number(self):
+        first = self.byte()
+        if not first:
+            return int.from_bytes(self.read(8), "little")
+        length = (first & -first).bit_length()
+        return int.from_bytes(bytes([first]) + self.read(length - 1), "little") >> length
+
+    def signed(self, shift=0):
+        low, zigzag = divmod(self.number(), 1 << (64 - shift))
+        return ((zigzag >> 1 ^ -(zigzag & 1)) << shift) + low
+
+    def __iter__(self):
+        while tag := self.read(1):
+            if tag == b"\x80":
+                self.process += self.signed()
+            elif tag == b"\x81":
+                self.time = (self.time + self.signed()) & MASK
+            elif tag == b"\x82":
+                self.thread += self.signed()
+            else:
+                yield self.miss(tag[0]) if tag < b"\x80" else self.other(tag[0])
+
+    def event(self, type, *fields, name=b""):
+        return event(type, self.process, self.time, *(n & MASK for n in fields), name=name)
+
+    def miss(self, tag):
+        self.miss_tags.add(tag)
+        last = self.site
+        if tag & 0x04:
+            last.next = self.byte()
+        site = self.site = self.sites[last.next]
+        if tag & 0x08:
+            site.access, site.pc = self.byte(), last.pc + self.signed()
+            site.va, site.translation, site.stride = last.va, last.translation, 0
+        if tag & 0x10:
+            site.stride = self.signed()
+        va = (site.va + site.stride) & MASK
+        small, large = (va >> 12) % 2048, (va >> 21) % 1024
+        if tag & 3 == 3:
+            self.small[small] = self.large[large] = self.translation(tag, site, va)
+        known = [site.translation, self.small[small], self.large[large], self.large[large]]
+        site.va, site.translation = va, known[tag & 3]
+        offset, start, end, shift, perms = site.translation
+        fields = (site.pc, va, va + offset, start, end, self.thread, shift, site.access, perms)
+        return self.event(Type.MISS, *fields)
+
+    def translation(self, tag, site, va):
+        last = site.translation
+        shift, perms = (self.byte(), self.byte()) if tag & 0x20 else (last.shift, last.perms)
+        page = va >> shift << shift
+        frame = ((site.va + last.offset) >> shift << shift) + self.signed(shift)
+        below, above = (self.signed(12), self.signed(12)) if tag & 0x40 else (0, 0)
+        return Translation(frame - page, page + below, page + (1 << shift) + above, shift, perms)
+
+    def span(self):
+        self.address += self.signed(12)
+        return self.address, self.address + self.signed(12)
+
+    def other(self, tag):
+        if tag in (0x83, 0x84):
+            stride_shift = self.byte()
+            return self.event(Type.INVALIDATION, *self.span(), stride_shift, tag == 0x84)
+        if tag == 0x85:
+            change, kind, span = self.byte(), self.byte(), self.span()
+            if kind != NAMED or change == GONE:
+                return self.event(Type.REGION, *span, change, kind)
+            offset = self.signed(12)
+            name = self.read(self.number())
+            return self.event(Type.REGION, *span, change, kind, offset, name=name)
+        type = Type(Type.CONTROL + tag - 0x86)
+        return self.event(type) if type == Type.PROCESS_END else self.event(type, self.number())

@@ -1,0 +1,140 @@
+"""Whatever is wrong with a trace, the replay says so in one line and gives no counts."""
+
+import gzip
+import random
+
+import pytest
+
+from . import format_v1
+from .events import NAMED, NEW, START, Type, event, life, miss, wild_stream
+
+BEGIN, END = life(1, [])
+
+
+@pytest.fixture
+def trace(tools):
+    return tools.record(life(1, [miss(1, page) for page in range(5)]))
+
+
+def test_truncation_at_every_byte(built, trace, tmp_path):
+    assert "is empty" in built.refusal(b"")
+    for length in range(1, len(trace)):
+        (tmp_path / "cut").write_bytes(trace[:length])
+        for source in (trace[:length], tmp_path / "cut"):
+            assert f"truncated: it stops after {length} bytes" in built.refusal(source)
+
+
+def test_a_truncated_file_is_refused_before_it_is_replayed(tools, tmp_path):
+    (tmp_path / "cut").write_bytes(tools.record([miss(1, 5)])[:-1])
+    assert "is not alive" in tools.refusal((tmp_path / "cut").read_bytes())
+    assert "truncated" in tools.refusal(tmp_path / "cut")
+
+
+def test_a_flipped_bit_in_every_byte(built, trace):
+    rng = random.Random(1)
+    for position in range(len(trace)):
+        spoilt = bytearray(trace)
+        spoilt[position] ^= 1 << rng.randrange(8)
+        message = built.refusal(bytes(spoilt))
+        assert any(word in message for word in ("damaged", "truncated", "newer", "not a tlbtrap"))
+
+
+def test_chunks_are_valid_in_one_place_only(tools, trace):
+    parts = format_v1.split(trace)
+    # Full chunks of one-byte misses, each of which is as good as another.
+    padded = parts.events[:-1] + bytes(3 * format_v1.CHUNK) + parts.events[-1:]
+    whole = format_v1.join(parts._replace(events=padded))
+    size = format_v1.HEADER.size + format_v1.CHUNK
+    second = 16 + format_v1.HEADER.size + len(parts.config) + size
+    assert "checksum" in tools.refusal(whole[:second] + whole[second + size :], "--model", "none")
+
+
+def test_newer_and_longer_files(tools, trace):
+    newer = format_v1.join(format_v1.split(trace), version=2)
+    assert "version 2 is newer than this tlbtrap's 1; upgrade" in tools.refusal(newer)
+    assert "something follows its end" in tools.refusal(trace + trace)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\x89PNG\r\n\x1a\n" + bytes(40), b'{"format": "tlbtrap-result"}\n', bytes(3 << 20), b"\n"],
+    ids=["png", "json", "zeros", "blank"],
+)
+def test_foreign_files(tools, content):
+    assert "not a tlbtrap trace, nor the output of valgrind" in tools.refusal(content)
+
+
+def test_files_that_were_changed_in_transit(tools, trace):
+    assert "decompress it" in tools.refusal(gzip.compress(trace))
+    assert "not a tlbtrap trace" in tools.refusal(trace.replace(b"\n", b"\r\n"))
+
+
+def test_files_that_cannot_be_read(tools, tmp_path):
+    assert "No such file or directory" in tools.refusal(tmp_path / "absent")
+    assert "Is a directory" in tools.refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("events", "complaint"),
+    [
+        ([], "stop before its processes have ended"),
+        ([BEGIN], "stop before its processes have ended"),
+        ([BEGIN, BEGIN], "process 1 cannot start here"),
+        ([BEGIN, miss(1, 5), END, miss(1, 5)], "process 1 is not alive"),
+        ([BEGIN, event(Type.THREAD_END, 1, 0, 9), END], "thread 9 ends without"),
+        ([BEGIN, *[event(Type.THREAD_START, 1, 0, 9)] * 2, END], "thread 9 starts twice"),
+        ([BEGIN, event(Type.CONTROL, 1, 0, 3), END], "is invalid"),
+        ([BEGIN, miss(1, 5, access=4), END], "is invalid"),
+        ([BEGIN, event(Type.MISS, 1, 0, 0, 0, 0, 0, 0, 0, 13), END], "is invalid"),
+        ([BEGIN, event(Type.REGION, 1, 0, 0, 0, 3), END], "is invalid"),
+        ([BEGIN, event(Type.REGION, 1, 0, 0, 0, NEW, NAMED + 1), END], "is invalid"),
+    ],
+)
+def test_events_that_no_run_makes(tools, events, complaint):
+    assert complaint in tools.refusal(tools.record(events))
+
+
+@pytest.mark.parametrize(
+    ("part", "content", "complaint"),
+    [
+        ("config", b"engine psychic\n", "no known engine"),
+        ("config", b"engine precise\ntlb broadwell\nmodel future\n", "recorded configuration"),
+        ("totals", b"traps 1\0\n", "no text"),
+        ("processes", b"[process 2 0 other]\n", "does not list process 1"),
+        ("processes", b"[process 1 0 a]\n[process 2 1 b]\n", "never started"),
+        ("events", b"\x80\x05\x87\x01\xff", "is invalid"),
+        ("events", b"\x80\x05\x87", "is invalid"),
+        ("events", b"\x80\x05\x87\x01\x85\x00\x03\x01\x01\x01\x02\x10", "is invalid"),
+        ("end", b"more", "bad header"),
+    ],
+)
+def test_parts_that_are_wrong_behind_a_good_checksum(tools, trace, part, content, complaint):
+    parts = format_v1.split(trace)._replace(**{part: content})
+    assert complaint in tools.refusal(format_v1.join(parts))
+
+
+def wild_life(seed, count):
+    kinds = (Type.MISS, Type.INVALIDATION, Type.REGION, Type.CONTROL)
+    events = [e._replace(process=1) for e in wild_stream(random.Random(seed), count)]
+    return life(1, [*(e for e in events if e.type in kinds), event(Type.CONTROL, 1, 0, START)])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_values_are_safe_to_replay(tools, seed):
+    events = wild_life(seed, 3000)
+    replay = tools.replay(tools.record(events), "--interval", "0.001")
+    assert f"misses {sum(e.type == Type.MISS for e in events)}\n" in replay.report
+
+
+def test_garbage_behind_a_good_checksum_is_safe(tools):
+    rng = random.Random(1)
+    parts = format_v1.split(tools.record(wild_life(0, 150)))
+    statuses = set()
+    for _ in range(60):
+        stream = bytearray(parts.events)
+        for _ in range(rng.choice([1, 1, 20])):
+            stream[rng.randrange(4, len(stream))] = rng.randrange(256)
+        done = tools.try_replay(format_v1.join(parts._replace(events=bytes(stream))))
+        assert done.stderr.count(b"\n") == done.returncode, done.stderr
+        statuses.add(done.returncode)
+    assert statuses == {0, 1}

@@ -1,0 +1,84 @@
+"""Runs codec.c and tlbtrap-replay, and reads what the latter writes."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from .events import Type
+
+DATA = Path(__file__).parent / "data"
+PRECISE = "engine precise\nthreads shared\ntlb broadwell\nmodel range\nmodel spot\nmodel segment\n"
+# A finding of a sanitizer must not look like a refusal.
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+def counters_of(text):
+    return {key: int(n) for key, n in re.findall(r"^([a-z][\w.]*) (\d+)$", text, re.MULTILINE)}
+
+
+def sections_of(details):
+    """Each heading, with its lines."""
+    parts = re.split(r"^\[(.*)\]\n", details, flags=re.MULTILINE)
+    return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+class Replay(NamedTuple):
+    report: str
+    details: str
+    notes: str
+
+    @property
+    def counters(self):
+        return counters_of(f"\n{self.report}".partition("\n\n")[2])
+
+    def sections(self, kind):
+        return [(name, text) for name, text in sections_of(self.details) if name.startswith(kind)]
+
+
+class Tools:
+    def __init__(self, programs, folder):
+        self.programs, self.folder = programs, folder
+
+    def run(self, program, *arguments, **options):
+        command = [self.programs / program, *map(str, arguments)]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.run(command, env=os.environ | SANITIZERS, timeout=300, **options)
+
+    def try_record(self, events, config=PRECISE, totals="traps 7\n", lost=0, **options):
+        """The end lists each process with a fact, and a stale count that must not be copied."""
+        starts = [e for e in events if e.type == Type.PROCESS_START][:4096]
+        view = [
+            f"[process {e.process} {e.fields[0]} a] b]\ntraps 3\ntlb.walks 999\n" for e in starts
+        ]
+        paths = [self.folder / name for name in ("config", "totals", "processes")]
+        for path, text in zip(paths, (config, totals, "".join(view) or "\n"), strict=True):
+            path.write_text(text)
+        lines = "".join(e.line() for e in events).encode()
+        return self.run("codec", "record", *paths, lost, input=lines, **options)
+
+    def record(self, events, **options):
+        done = self.try_record(events, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def try_replay(self, trace, *options):
+        """A path is given as one; bytes go through a pipe."""
+        options = ["--details", self.folder / "details", *options]
+        if isinstance(trace, Path):
+            return self.run("tlbtrap-replay", *options, trace)
+        return self.run("tlbtrap-replay", *options, "-", input=trace)
+
+    def replay(self, trace, *options):
+        done = self.try_replay(trace, *options)
+        assert done.returncode == 0, done.stderr
+        details = os.fsdecode((self.folder / "details").read_bytes())
+        return Replay(os.fsdecode(done.stdout), details, done.stderr.decode())
+
+    def refusal(self, trace, *options, status=1):
+        """The one line with which the replay fails, having given no counts."""
+        done = self.try_replay(trace, *options)
+        assert (done.returncode, done.stdout) == (status, b""), done.stderr
+        assert done.stderr.count(b"\n") == 1, done.stderr
+        return done.stderr.decode()

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Bytes to events: the inverse of emu_encode(). */
+#ifndef REPLAY_DECODE_H
+#define REPLAY_DECODE_H
+
+#include "trace.h"
+
+/* All zeros at the start. */
+struct decoder {
+	struct emu_codec codec;
+	/* The last event, and what it points to. */
+	struct emu_event event;
+	struct emu_miss miss;
+	struct emu_invalidation invalidation;
+	struct emu_region region;
+	char name[EMU_NAME_MAX];
+};
+
+/*
+ * Decodes one event, and returns how many bytes it took, or 0 if they are not
+ * a valid event. It reads up to EMU_EVENT_MAX bytes whatever they hold, so the
+ * caller pads the stream, and checks that the event ended within it.
+ */
+size_t decode_event(struct decoder *decoder, const u8 bytes[EMU_EVENT_MAX]);
+
+#endif /* REPLAY_DECODE_H */

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Replays a lackey log. It has every access of the program, but no physical
+ * address, page size, time or kernel. What depends on those is left out, not 0.
+ */
+#include "counters.h"
+#include "inspect.h"
+#include "lackey_lines.h"
+
+/* Room for the names of the most models that an emulator takes. */
+#define NAMES_SIZE	1024
+
+static const char *const unseen_counters[] = {
+	"kernel_misses", "kernel_walks", "invalidations", "flushes",
+};
+
+static void list_models(const struct emu *emu, bool needs_physical, const char *separator,
+			char names[NAMES_SIZE])
+{
+	struct emu_text text = { names, NAMES_SIZE, 0 };
+	struct emu_model_info model;
+
+	*names = '\0';
+	for (u32 i = 0; emu_model_info(emu, i, &model); i++)
+		if (model.needs_physical == needs_physical)
+			emu_print(&text, "%s%s", text.length ? separator : "", model.name);
+}
+
+/* Of the default models, those that cannot run are named in @left_out; others are refused. */
+static int create(struct emu **emu, const struct request *request, char left_out[NAMES_SIZE],
+		  struct tlbtrap_error *error)
+{
+	struct emu_config config = { request->tlb, request->models, EMU_RESIDENT_L1, true };
+	char usable[NAMES_SIZE];
+	int ret;
+
+	if (request->interval_ns)
+		return tlbtrap_fail(error, EINVAL, "a lackey trace has no times: leave --interval out");
+	ret = create_emulator(emu, &config, error);
+	if (ret)
+		return ret;
+	list_models(*emu, true, ", ", left_out);
+	if (!*left_out)
+		return 0;
+	if (request->models)
+		return tlbtrap_fail(error, EINVAL,
+				    "these models need physical addresses, which a lackey trace lacks: %s; leave them out, or use `tlbtrap run --record`",
+				    left_out);
+
+	list_models(*emu, false, " ", usable);
+	emu_destroy(*emu);
+	config.models = *usable ? usable : EMU_NO_MODELS;
+	return create_emulator(emu, &config, error);
+}
+
+static int run(struct lackey_log *log, struct lackey_access access, struct emu *emu, u8 shift,
+	       struct tlbtrap_error *error)
+{
+	struct emu_thread *thread = emu_shared_thread(emu);
+	struct emu_miss miss = { .page_shift = shift };
+	struct emu_page evicted;
+	int ret;
+
+	do {
+		u64 last_page = (access.address + access.size - 1) >> shift;
+
+		if (access.kind == EMU_FETCH)
+			miss.pc = access.address;
+		miss.access = access.kind;
+		miss.va = access.address;
+		for (u64 page = miss.va >> shift; page <= last_page; miss.va = ++page << shift)
+			if (emu_access(thread, &miss, &evicted) == EMU_WALK)
+				emu_walk(thread, &miss);
+		ret = lackey_next(log, &access, error);
+	} while (ret > 0);
+	return ret;
+}
+
+static void print_if_seen(void *output, const char *group, const char *name, u64 value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unseen_counters); i++)
+		if (!strcmp(group, "tlb") && !strcmp(name, unseen_counters[i]))
+			return;
+	fprintf(output, "%s.%s %llu\n", group, name, value);
+}
+
+static void print_results(const struct lackey_log *log, struct emu *emu, const char *left_out,
+			  const struct outputs *outputs)
+{
+	if (*left_out)
+		note("these models need physical addresses, which a lackey trace lacks, and were left out: %s",
+		     left_out);
+	if (log->foreign_lines)
+		note("passed over lines that are not lackey's: %llu, from line %llu on",
+		     log->foreign_lines, log->first_foreign_line);
+	if (log->several_pids)
+		note("several processes wrote this log, and their accesses count as one's; valgrind's --log-file=NAME.%%p keeps them apart");
+
+	if (*log->command)
+		fprintf(outputs->report, "command %s\n", log->command);
+	fprintf(outputs->report, "accesses %llu\n\n", log->accesses);
+	emu_read(emu, 0, print_if_seen, outputs->report);
+	if (outputs->details)
+		fprintf(outputs->details, "[config]\nengine lackey\nthreads shared\n%s",
+			emu_describe(emu));
+}
+
+int replay_lackey(FILE *input, const struct request *request, const struct outputs *outputs,
+		  struct tlbtrap_error *error)
+{
+	struct lackey_log *log = calloc(1, sizeof(*log));
+	char left_out[NAMES_SIZE];
+	struct lackey_access first;
+	struct emu *emu = NULL;
+	int ret;
+
+	if (!log)
+		return out_of_memory(error);
+	log->file = input;
+
+	/* A file of no known kind is to be refused as that, whatever the options. */
+	ret = lackey_next(log, &first, error);
+	if (ret > 0)
+		ret = create(&emu, request, left_out, error) ?:
+		      run(log, first, emu, request->page_shift ?: EMU_SHIFT_4K, error);
+	if (!ret)
+		print_results(log, emu, left_out, outputs);
+	emu_destroy(emu);
+	free(log);
+	return ret;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The emulators of a recorded run, which get the calls that the live ones got. */
+#ifndef REPLAY_PROCESSES_H
+#define REPLAY_PROCESSES_H
+
+#include "counters.h"
+#include "trace.h"
+
+/* The module's limits. A trace that passes the last two is damaged. */
+#define MAX_LISTED		4096
+#define MAX_PROFILE_BYTES	(16U << 20)
+#define MAX_ALIVE		4096
+#define MAX_PRIVATE_THREADS	1024
+
+/* What stays of a process that the processes view lists. */
+struct listing {
+	u32 pid;
+	u64 *values;	/* NULL until it ends */
+	char *profile;	/* NULL after a reset, or if there was no room for it */
+};
+
+struct process;
+
+/* All zeros at the start, but for the first two. */
+struct processes {
+	const struct emu_config *config;
+	const struct keys *keys;
+	void *alive;		/* a tsearch() tree of struct process */
+	struct process *last;	/* of the last event, unless it has ended */
+	u32 nr_alive;
+	u64 *ended;		/* the sum over those that have */
+	u64 resets;
+	size_t profile_bytes;
+	u32 nr_listed;
+	struct listing listed[MAX_LISTED];
+};
+
+int processes_apply(struct processes *all, const struct emu_event *event,
+		    struct tlbtrap_error *error);
+
+/* Sets @values to the totals at a time no earlier than the last event. */
+void processes_read(struct processes *all, u64 now_ns, u64 *values);
+
+void processes_free(struct processes *all);
+
+#endif /* REPLAY_PROCESSES_H */

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A trace holds the misses of the resident level and no hits, so that level must
+ * stay as it was recorded. The exception is the minimal one: what hits in it
+ * would hit in any L1, and leave that L1 as it was.
+ */
+#include "setup.h"
+
+#include "inspect.h"
+
+static const char *const engines[] = TLBTRAP_ENGINE_NAMES;
+
+static const enum emu_resident resident_levels[ARRAY_SIZE(engines)] = {
+	[TLBTRAP_ENGINE_PRECISE] = EMU_RESIDENT_L1,
+	[TLBTRAP_ENGINE_FAST] = EMU_RESIDENT_L2,
+	[TLBTRAP_ENGINE_HARDWARE] = EMU_RESIDENT_NONE,
+};
+
+/* Returns the rest of each line that starts with @key, joined by spaces, or NULL. */
+static char *values_of(const char *view, const char *key)
+{
+	char *values = calloc(1, strlen(view) + 1), *end = values;
+
+	for (const char *line = view; values && *line; line = next_line(line)) {
+		if (!starts_with(line, key))
+			continue;
+		if (end > values)
+			*end++ = ' ';
+		end = mempcpy(end, line + strlen(key), line_length(line) - strlen(key));
+	}
+	return values;
+}
+
+static int read_view(struct setup *setup, const char *view, struct tlbtrap_error *error)
+{
+	char *engine = values_of(view, "engine ");
+	size_t known = 0;
+
+	setup->recorded_tlb = values_of(view, "tlb ");
+	setup->recorded_models = values_of(view, "model ");
+	if (!engine || !setup->recorded_tlb || !setup->recorded_models) {
+		free(engine);
+		return out_of_memory(error);
+	}
+	while (known < ARRAY_SIZE(engines) && strcmp(engine, engines[known]))
+		known++;
+	free(engine);
+	if (known == ARRAY_SIZE(engines))
+		return trace_damaged(error, "it names no known engine");
+	setup->config.resident = resident_levels[known];
+	return 0;
+}
+
+/* A later release may have recorded a preset or a model that this one lacks. */
+static int create_recorded(struct emu **emu, const struct setup *setup, const char *models,
+			   struct tlbtrap_error *error)
+{
+	struct emu_config config = { setup->recorded_tlb, models, setup->config.resident, false };
+	struct tlbtrap_error cause;
+	int ret = create_emulator(emu, &config, &cause);
+
+	if (!ret)
+		return 0;
+	return tlbtrap_fail(error, EBADMSG, "cannot use the recorded configuration: %s",
+			    cause.message);
+}
+
+static bool same_tlb_line(const struct emu *one, const struct emu *other)
+{
+	const char *line = emu_describe(one);
+
+	return !strncmp(line, emu_describe(other), line_length(line) + 1);
+}
+
+static int check_tlb(struct setup *setup, const struct emu *recorded, const struct emu *wanted,
+		     struct tlbtrap_error *error)
+{
+	char difference[128] = "";
+	struct emu_text text = { difference, sizeof(difference), 0 };
+	bool same = emu_same_resident_set(recorded, wanted, &text);
+
+	if (same_tlb_line(recorded, wanted))
+		return 0;
+	if (emu_is_minimal(recorded)) {
+		setup->config.sees_hits = !same || strstr(emu_describe(wanted), "l1_policy=lru");
+		return 0;
+	}
+
+	switch (setup->config.resident) {
+	case EMU_RESIDENT_L1:
+		if (same)
+			return 0;
+		return tlbtrap_fail(error, EINVAL,
+				    "the trace holds the misses of another L1: %s as recorded; change only l2 and l2_1g, record again with this TLB, or record with --tlb minimal, which suits any L1",
+				    difference);
+	case EMU_RESIDENT_L2:
+		return tlbtrap_fail(error, EINVAL,
+				    "the fast engine recorded only the walks of another TLB: %s%s; leave --tlb out, or record again with --engine precise, which suits any L2",
+				    same ? "it saw no L1" : difference, same ? "" : " as recorded");
+	default:
+		return tlbtrap_fail(error, EINVAL,
+				    "the hardware engine recorded only the walks of a real TLB; leave --tlb out, or record again with --engine precise, which suits any L2");
+	}
+}
+
+static int choose_tlb(struct setup *setup, const char *tlb, struct tlbtrap_error *error)
+{
+	struct emu_config config = { tlb, EMU_NO_MODELS, setup->config.resident, true };
+	struct emu *recorded = NULL, *wanted = NULL;
+	int ret = create_recorded(&recorded, setup, EMU_NO_MODELS, error);
+
+	if (!ret && tlb)
+		ret = create_emulator(&wanted, &config, error) ?:
+		      check_tlb(setup, recorded, wanted, error);
+	setup->config.tlb = tlb ?: setup->recorded_tlb;
+	emu_destroy(recorded);
+	emu_destroy(wanted);
+	return ret;
+}
+
+static int choose_models(struct setup *setup, const char *models, struct tlbtrap_error *error)
+{
+	struct emu *recorded = NULL;
+	int ret = models ? 0 : create_recorded(&recorded, setup, setup->recorded_models, error);
+
+	setup->config.models = models ?: setup->recorded_models;
+	emu_destroy(recorded);
+	return ret;
+}
+
+int setup_init(struct setup *setup, const char *view, const struct request *request,
+	       struct tlbtrap_error *error)
+{
+	if (request->page_shift)
+		return tlbtrap_fail(error, EINVAL,
+				    "--page-size is for lackey traces: this one has the size of each page");
+	return read_view(setup, view, error) ?:
+	       choose_tlb(setup, request->tlb, error) ?:
+	       choose_models(setup, request->models, error) ?:
+	       create_emulator(&setup->sample, &setup->config, error) ?:
+	       keys_init(&setup->keys, setup->sample, error);
+}
+
+void setup_free(struct setup *setup)
+{
+	keys_free(&setup->keys);
+	emu_destroy(setup->sample);
+	free(setup->recorded_tlb);
+	free(setup->recorded_models);
+}
+
+void setup_print(const struct setup *setup, const char *view, FILE *output)
+{
+	for (const char *line = view; *line; line = next_line(line))
+		if (!starts_with(line, "tlb ") && !starts_with(line, "model "))
+			fprintf(output, "%.*s\n", line_length(line), line);
+	fputs(emu_describe(setup->sample), output);
+}

@@ -1,0 +1,160 @@
+"""`tlbtrap replay`: run a TLB and models over a trace, on this machine, by tlbtrap-replay."""
+
+import argparse
+import os
+import re
+import subprocess
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import tlbtrap
+from tlbtrap import details, measurement, result, trap_options, ui
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.machines import LocalMachine, tools_folder
+from tlbtrap.result import Configuration, Result
+from tlbtrap.text import printable
+
+HELP = "run a TLB and models over a recorded or lackey trace, and save the counts"
+
+TOOL = "tlbtrap-replay"
+STDIN = "-"
+
+
+class _Replay(NamedTuple):
+    run: dict[str, str]
+    counters: dict[str, int]
+    tables: details.Details
+    notes: list[str]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s TRACE|DIR [--tlb ...] [--model ...] [--interval S] -o DIR"
+    parser.add_argument(
+        "source",
+        metavar="TRACE|DIR",
+        help="the folder or the trace of a run with --record, "
+        "or the log of valgrind --tool=lackey --trace-mem=yes; - is standard input",
+    )
+    result.add_output_argument(parser)
+    parser.add_argument(
+        "--tlb", metavar="PRESET[:key=value,...]", help="the TLB to model (default: as recorded)"
+    )
+    parser.add_argument(
+        "--model",
+        dest="models",
+        action="append",
+        default=[],
+        metavar="NAME[:key=value,...]",
+        help="a model to feed the page walks to; repeatable (default: as recorded)",
+    )
+    parser.add_argument(
+        "--interval",
+        type=float,
+        metavar="S",
+        help="also save the counts of every S seconds of the run (default: as in DIR)",
+    )
+    parser.add_argument(
+        "--page-size",
+        type=str.upper,
+        choices=("4K", "2M", "1G"),
+        help="of every page in a lackey trace (default 4K)",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    trap_options.check_seconds("--interval", args.interval, trap_options.MIN_INTERVAL_S)
+    trace, original = _find_trace(args.source)
+    result.check_destination(args.output)
+    if original and args.interval is None:
+        args.interval = original.configuration.interval_s
+
+    replay = _run_tool(trace, args)
+    if original and any(
+        original.counters.get(key) != replay.counters.get(key) for key in ("traps", "trace.bytes")
+    ):
+        raise TlbtrapError(
+            f"{printable(trace)} is not from the run in {result.FILE_NAME} beside it; "
+            "to replay it alone, name the file"
+        )
+    replayed = _result(replay, original, trace, args)
+    result.save(replayed, args.output)
+    for note in replay.notes:
+        ui.say(f"tlbtrap: warning: {note}")
+    measurement.warn_of_gaps(replayed)
+    return 0
+
+
+def _find_trace(source: str) -> tuple[str, Result | None]:
+    """The trace, and the result of the run that recorded it if a folder is named."""
+    if source == STDIN or not os.path.isdir(source):
+        return source, None
+    trace = Path(source, result.TRACE_NAME)
+    if not os.path.lexists(trace):
+        raise TlbtrapError(
+            f"{printable(source)} has no {result.TRACE_NAME}: make the run with --record"
+        )
+    return str(trace), result.load(Path(source))
+
+
+def _run_tool(trace: str, args: argparse.Namespace) -> _Replay:
+    options = trap_options.spec_arguments(args.tlb, args.models)
+    options += [] if args.interval is None else ["--interval", str(args.interval)]
+    options += [] if args.page_size is None else ["--page-size", args.page_size]
+    machine = LocalMachine()
+    with machine.scratch_file() as details_file:
+        done = subprocess.run(
+            [tools_folder() / TOOL, *options, "--details", details_file, "--", trace],
+            capture_output=True,
+            close_fds=False,  # the trace may be a shell's <(...)
+        )
+        messages = [
+            printable(line.removeprefix(f"{TOOL}: "))
+            for line in os.fsdecode(done.stderr).split("\n")
+            if line
+        ]
+        if done.returncode:
+            reason = messages[-1] if messages else f"{TOOL} ended with status {done.returncode}"
+            raise TlbtrapError(reason, max(done.returncode, 1))
+        tables = details.parse(machine.read(details_file))
+    return _Replay(*details.parse_report(os.fsdecode(done.stdout)), tables, messages)
+
+
+def _result(
+    replay: _Replay, original: Result | None, trace: str, args: argparse.Namespace
+) -> Result:
+    config = replay.tables.config
+    known = original.configuration if original else _configuration_of(replay)
+    configuration = replace(
+        known,
+        tlb=config["tlb"],
+        models=replay.tables.models,
+        interval_s=args.interval,
+        replay_of=trace if trace == STDIN else os.path.abspath(trace),
+    )
+    stamp = {
+        "tlbtrap": tlbtrap.__version__,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    how = {**stamp, "notes": replay.notes}
+    if config["engine"] == "lackey":
+        how["page_size"] = args.page_size or "4K"
+    provenance = {**(original.provenance if original else stamp), "replay": how}
+    return Result(configuration, provenance, replay.counters, replay.tables)
+
+
+def _configuration_of(replay: _Replay) -> Configuration:
+    """As much as a trace says of its run."""
+    config = replay.tables.config
+    # Valgrind puts a backslash before each space or backslash within an argument.
+    words = re.findall(r"(?:\\.|[^ ])+", replay.run.get("command", ""))
+    return Configuration(
+        command=[re.sub(r"\\(.)", r"\1", word) for word in words],
+        tlb=config["tlb"],
+        models=replay.tables.models,
+        engine=config["engine"],
+        threads=config.get("threads", "shared"),
+        marker=config.get("marker"),
+        children=config["children"] == "followed" if "children" in config else None,
+    )
