@@ -25,6 +25,7 @@ engine.counting 1
 tlb.walks 35
 segment.ideal_hits 5
 footprint.pages 7
+process.finished 1
 [process 40 0 a b] \134\012]
 tlb.walks 30
 [process 41 40 ]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tlbtrap import symbols
+from tlbtrap import result, symbols
 from tools.support import PAGES, assert_adds_up, assert_refused, measure, parse_stats, shell, sweeps
 
 
@@ -84,6 +84,35 @@ def test_a_name_traps_each_start_until_the_list_is_cleared(vm, workdir, sweeper)
     done = shell(vm, workdir, script)
     assert done.returncode == 0, done.stderr
     assert sweeps(parse_stats(done.stdout)["tlb.walks"]) == 1
+
+
+def test_the_kernel_log_gets_a_summary_at_exit(vm, sweeper):
+    done = vm.run(["badger-trap", "command", sweeper, "sweep", "fork", "sweep"])
+    stats = done.stderr.decode().split()[-1]
+    counters = parse_stats(vm.run(["cat", stats]).stdout)
+    log = vm.run(["dmesg"]).stdout.decode().splitlines()
+    (summary,) = [line for line in log if line.endswith(stats)]
+    assert sweeps(counters["tlb.walks"]) == 2
+    for fact in (
+        "(sweeper)",
+        f" {counters['traps']} traps",
+        f" {counters['tlb.walks']} page walks",
+    ):
+        assert fact in summary
+
+
+def test_every_counter_of_the_kernels_is_a_gap_or_known_not_to_be(vm, workdir):
+    harmless = {
+        "traps": {"", "raced", "rewritten", "reloaded", "repeated"},
+        "engine": {"counting", "resets"},
+        "threads": {"switches", "seen"},
+        "process": {"execs", "children", "finished"},
+        "trace": {"bytes", "waits"},
+    }
+    counters = measure(vm, workdir, "--record", "/dev/null", "--", "true").counters
+    keys = [(key, *key.partition(".")[::2]) for key in counters]
+    rest = {key for key, group, name in keys if name not in harmless.get(group, {name})}
+    assert rest | {"footprint.failed_measurements"} == result.GAPS.keys() <= counters.keys()
 
 
 def test_a_trapped_caller_cannot_probe_the_hardware_engine(vm, workdir):

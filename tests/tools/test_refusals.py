@@ -72,6 +72,7 @@ def test_tlbtrap(tmp_path: Path, arguments: str, reason: str, status: int) -> No
         ("badger-trap --engine slow name", "unknown engine 'slow'", 2),
         ("tlbtrap-measure --threads many", "--threads takes shared or private", 2),
         ("tlbtrap-measure --output /dev/null --interval 1 -- true", "needs --details", 2),
+        ("tlbtrap-measure --output /dev/null --copy-to . -- true", "needs --details", 2),
         ("tlbtrap-measure --output /dev/null --interval inf -- true", "--interval takes", 2),
         ("tlbtrap-measure --output /dev/null --warmup true -- true", "needs --driver", 2),
         (f"tlbtrap-measure --output /dev/null --driver x --pid {NO_SUCH_PID}", "not to --pid", 2),

@@ -125,11 +125,19 @@ def test_a_replay_with_walks_alone_claims_no_more(tmp_path: Path) -> None:
         ("threads.overlaps", "ran at once (7 times)"),
         ("engine.stalls", "translations (7) would not stay"),
         ("trace.lost_events", "lost events (7)"),
+        ("traps.untrappable", "kernel's accesses (7)"),
+        ("traps.unwatched", "pages (7) could not be loaded"),
+        ("engine.spared_evictions", "evictions (7) were put off"),
+        ("process.unlisted", "processes (7) are in the totals"),
+        ("process.untrapped_execs", "exec (7)"),
+        ("footprint.failed_measurements", "failed measurements: 7"),
+        ("mine.untracked_regions", "model 'mine' had no room for some regions (7)"),
     ],
 )
 def test_each_gap_has_a_warning(counter: str, warning: str) -> None:
     (gap,) = sample_result({counter: 7}).gaps()
     assert warning in gap
+    assert sample_result({counter: 0}).gaps() == []
 
 
 def test_counting_that_never_started_is_a_gap() -> None:
@@ -138,10 +146,12 @@ def test_counting_that_never_started_is_a_gap() -> None:
 
 
 def test_failed_and_incomplete_runs_are_flagged(tmp_path: Path) -> None:
-    text = report(tmp_path, sample_result({"process.untrapped_children": 2}, exit_status=3))
+    failed = sample_result({"process.untrapped_children": 2}, exit_status=3)
+    text = report(tmp_path, failed, sample_result(interrupted=True))
     legend = " ".join(text.split())
     assert "exited with status 3" in legend
     assert "child processes (2)" in legend
+    assert "run1: the run was interrupted" in legend and legend.count("interrupted") == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii"])

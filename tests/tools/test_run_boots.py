@@ -1,13 +1,25 @@
 """`tlbtrap run` as a user on a stock kernel meets it: each test is a boot."""
 
 import os
+import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tlbtrap import host, result
 from tlbtrap.vm import Vm, VmOptions
-from tools.support import GUPS, assert_adds_up, assert_refused, needs_stock_kernel, tlbtrap, tool
+from tools.support import (
+    GUPS,
+    assert_adds_up,
+    assert_refused,
+    needs_stock_kernel,
+    sweeps,
+    tlbtrap,
+    tool,
+)
 
 pytestmark = needs_stock_kernel
 
@@ -50,6 +62,43 @@ def test_the_probe_refuses_the_hardware_engine_on_an_emulator_that_hides(
     assert_refused(done, "did not stay in the TLB", 1)
 
 
+def test_ctrl_c_keeps_the_counts_and_the_trace(tmp_path: Path, sweeper: Path) -> None:
+    shutil.copy(sweeper, tmp_path)
+    # The command is deaf to polite signals, and never ends.
+    script = "trap '' INT TERM; ./sweeper sweep sweep; echo swept; exec sleep 1000"
+    options = ["--memory=512M", "--timeout=600", "--record", "-o", "out"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "tlbtrap", "run", *options, "--", "sh", "-c", script],
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        # A shell makes its background jobs ignore Ctrl-C, and pytest may be one.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout and process.stdout.readline() == b"swept\n"
+        os.killpg(process.pid, signal.SIGINT)
+    assert process.returncode == 130
+
+    measured = result.load(tmp_path / "out")
+    assert (measured.configuration.interrupted, measured.configuration.exit_status) == (True, None)
+    (child,) = [row for row in measured.details.processes if row.name == "sweeper"]
+    assert sweeps(child.counters["tlb.walks"]) == 2
+    assert sorted(os.listdir(tmp_path)) == ["out", "sweeper"]
+    assert tlbtrap("replay", "out", "-o", "again", cwd=tmp_path).returncode == 0
+    assert result.load(tmp_path / "again").counters["tlb.walks"] == measured.counters["tlb.walks"]
+
+
+def test_a_timeout_fails_and_keeps_the_counts(tmp_path: Path) -> None:
+    options = ["--memory=512M", "--timeout=10", "-o", "out"]
+    done = tlbtrap("run", *options, "--", "gups", "--size=32M", "--updates=100G", cwd=tmp_path)
+    assert done.returncode == 1
+    assert b"the run was interrupted" in done.stderr and b"timed out after 10" in done.stderr
+    measured = result.load(tmp_path / "out")
+    assert measured.configuration.interrupted and measured.counters["tlb.walks"] > 0
+    assert_adds_up(measured)
+
+
 def test_a_failing_command_passes_through_and_gets_its_result(tmp_path: Path) -> None:
     script = 'printf %s "$0" >&2; read -r line; printf %s "$line"; exit 7'
     command = [b"sh", b"-c", script.encode(), b"--not\xffutf8"]
@@ -59,4 +108,4 @@ def test_a_failing_command_passes_through_and_gets_its_result(tmp_path: Path) ->
 
     configuration = result.load(tmp_path / "out").configuration
     assert [os.fsencode(argument) for argument in configuration.command] == command
-    assert configuration.exit_status == 7
+    assert (configuration.exit_status, configuration.interrupted) == (7, False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tlbtrap import measurement
+from tlbtrap import measurement, result
 from tlbtrap.machines import GuestMachine
 from tlbtrap.trap_options import TrapOptions
 from tools.support import assert_adds_up, assert_refused, measure, shell, sweeps
@@ -42,13 +42,24 @@ def test_a_server_with_no_socket_is_ready_when_idle_and_strangers_are_spared(vm,
             "the server was killed by signal 9 while the driver ran",
             1,
         ),
-        ("--driver 'kill $PPID; sleep 600' -- $S serve", "interrupted by signal 15", 143),
+        ("--warmup 'kill $PPID; sleep 600' --driver : -- $S serve", "by signal 15 during", 143),
     ],
     ids=["early", "missing", "warm-up", "driver", "crash", "interrupt"],
 )
 def test_failures(vm, workdir, sweeper, arguments, reason, status):
     done = shell(vm, workdir, f"S={sweeper}; tlbtrap-measure --output out {arguments}")
     assert_refused(done, reason, status)
+    assert_gone(vm, "sweeper")
+
+
+def test_a_signal_during_the_driver_keeps_the_counts(vm, workdir, sweeper):
+    driver = f"{sweeper} ask; kill -HUP $PPID; sleep 600"
+    done = shell(vm, workdir, f"tlbtrap run -o out --driver '{driver}' -- {sweeper} sweep serve")
+    assert done.returncode == 129
+    assert b"warning: the run was interrupted" in done.stderr
+    measured = result.load(workdir / "out")
+    assert measured.configuration.interrupted
+    assert sweeps(measured.counters["tlb.walks"]) == 1
     assert_gone(vm, "sweeper")
 
 

@@ -36,6 +36,7 @@ void job_handle_frame(struct frame *frame);
 void job_child_exited(int pid, int wait_status);
 bool job_is_running(void);
 void job_relay(void);
+void job_await_counts(void);
 void job_fill_pollfds(struct pollfd *fds);
 
 /* guest.c */

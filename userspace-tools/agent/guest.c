@@ -48,6 +48,7 @@ void guest_take_over(void)
 
 void guest_power_off(void)
 {
+	job_await_counts();
 	kill(-1, SIGKILL);
 	sync();	/* now, in case a process cannot die */
 

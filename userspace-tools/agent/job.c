@@ -25,10 +25,16 @@
 /* More than a pty can hold; FIONREAD does not see all of its buffers. */
 #define TERMINAL_BACKLOG_MAX	(128 * 1024)
 
+/* On SIGPWR this program saves its counts. The host waits 30 s for the guest to stop. */
+#define MEASURING_PROGRAM	"tlbtrap-measure"
+#define SAVING_SECONDS		25
+#define LOOKS_PER_SECOND	20
+
 static struct {
 	enum { JOB_IDLE, JOB_ALIVE, JOB_DRAINING } state;
 	enum job_wiring wiring;
 	pid_t pid;
+	bool measuring;
 	int status;
 	struct stream {
 		int fd;			/* the agent's end, or -1 */
@@ -134,6 +140,7 @@ static pid_t spawn(const struct job_request *request, struct frame *strings,
 
 	environ = take_strings(strings, request->envc);	/* execvp() looks for PATH here */
 	umask(request->umask);
+	job.measuring = !strcmp(argv[0], MEASURING_PROGRAM);
 
 	/* fork() would write-protect the agent's pages, and bring back the faults. */
 	pid = vfork();
@@ -230,6 +237,19 @@ void job_child_exited(int pid, int wait_status)
 			stream->backlog = TERMINAL_BACKLOG_MAX;
 		else if (stream->fd >= 0)
 			ioctl(stream->fd, FIONREAD, &stream->backlog);
+	}
+}
+
+/* The host has gone, perhaps hours into a measurement. */
+void job_await_counts(void)
+{
+	if (job.state != JOB_ALIVE || !job.measuring)
+		return;
+	kill(job.pid, SIGPWR);
+	for (int look = 0; look < SAVING_SECONDS * LOOKS_PER_SECOND; look++) {
+		if (waitpid(job.pid, NULL, WNOHANG))
+			return;
+		usleep(1000 * 1000 / LOOKS_PER_SECOND);
 	}
 }
 

@@ -5,9 +5,9 @@
  * the VM, and would take frames from under the program. This is its command
  * line; the work is done in measure/.
  *
- * The output file has "key value" lines about the run (exit_code or signal for
- * a command, error on failure), an empty line, and the final counters. So the
- * exit status here is this tool's own: 0 whenever there are counts.
+ * The output file has "key value" lines about the run (exit_code, signal or
+ * interrupted for a command, error on failure), an empty line, and the final
+ * counters. So the exit status here is this tool's own: 0 whenever there are counts.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -29,6 +29,7 @@ static const char usage[] =
 	"  --details FILE                 write each process's counts and the profile there\n"
 	"  --interval SECONDS             add the totals so far to the details, this often\n"
 	"  --record TRACE                 write a trace, for tlbtrap-replay\n"
+	"  --copy-to FOLDER               also leave the counts and the details there\n"
 	"  --driver LINE                  CMD is a server: count only while this shell command\n"
 	"                                 line runs beside it, and then stop the server\n"
 	"  --warmup LINE                  run this one before the driver, uncounted\n"
@@ -39,6 +40,7 @@ struct paths {
 	const char *output;
 	const char *details;
 	const char *trace;
+	const char *copies;
 };
 
 static int misused(const char *problem)
@@ -74,6 +76,8 @@ static int check_request(const struct request *request, const struct paths *path
 		return misused("--warmup needs --driver, which says when to count");
 	if (request->interval_ns && !paths->details)
 		return misused("--interval needs --details, where the intervals go");
+	if (paths->copies && !paths->details)
+		return misused("--copy-to needs --details");
 	return 0;
 }
 
@@ -84,6 +88,7 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		{ "output", required_argument, NULL, 'o' },
 		{ "details", required_argument, NULL, 'e' },
 		{ "record", required_argument, NULL, 'r' },
+		{ "copy-to", required_argument, NULL, 'c' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "supervised", no_argument, NULL, 's' },
 		{ "paging", required_argument, NULL, 'g' },
@@ -111,6 +116,9 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		case 'r':
 			paths->trace = optarg;
 			request->trap.flags |= TLBTRAP_RECORD;
+			break;
+		case 'c':
+			paths->copies = optarg;
 			break;
 		case 'i':
 			request->interval_ns = parse_seconds(optarg, MIN_INTERVAL_S);
@@ -208,5 +216,9 @@ int main(int argc, char **argv)
 		cannot_write(paths.output, &error);
 		return complain(&error);
 	}
+	/* These are spares, so the run does not fail with them. "output" marks a whole pair. */
+	if (!status && paths.copies && !(copy_whole(paths.details, paths.copies, "details") &&
+					 copy_whole(paths.output, paths.copies, "output")))
+		fprintf(stderr, "tlbtrap-measure: left no spare copies in %s\n", paths.copies);
 	return status;
 }

@@ -89,6 +89,8 @@ int watch_wait(struct watch *watch, int64_t deadline_ns);
 void watch_detach(struct watch *watch);
 /* Detaches, ends the trace, and writes @ending, the counters and the details. */
 int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *error);
+/* Likewise, for a run that @signo has cut short. */
+int watch_finish_interrupted(struct watch *watch, int signo, struct tlbtrap_error *error);
 
 /* child.c: the programs that the tool starts. */
 
@@ -116,6 +118,11 @@ struct survey {
 
 struct survey descendants_survey(void);
 void descendants_signal(int signo);
+
+/* copies.c */
+
+/* Copies a file to @folder, where it gets @name only once it is whole. */
+bool copy_whole(const char *path, const char *folder, const char *name);
 
 /* target.c and server.c: the three ways to measure. */
 

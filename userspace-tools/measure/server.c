@@ -29,6 +29,8 @@ struct service {
 	struct child server;
 	struct child client;	/* the warm-up, and then the driver */
 	const char *phase;	/* for messages */
+	bool counting;
+	int interruption;	/* the signal that has ended the run, or 0 */
 };
 
 static void note_end(struct child *child, pid_t pid, int wait_status)
@@ -99,6 +101,7 @@ static int wait_once(struct service *service, int64_t deadline_ns, struct tlbtra
 	int signo = watch_wait(&service->watch, deadline_ns);
 
 	if (signo && signo != SIGCHLD && !is_ignored(signo)) {
+		service->interruption = signo;
 		tlbtrap_fail(error, 0, "interrupted by signal %d%s", signo, service->phase);
 		return STATUS_SIGNALLED + signo;
 	}
@@ -175,6 +178,7 @@ static int drive(struct service *service, struct tlbtrap_error *error)
 	service->phase = " while the driver ran";
 	if (tlbtrap_control(watch->attachment, TLBTRAP_START, error))
 		return wait_once(service, 0, error) ?: EXIT_FAILURE;
+	service->counting = true;
 	intervals_start(&watch->intervals);
 	return run_client(service, request->driver, "driver", error);
 }
@@ -255,5 +259,7 @@ int measure_server(const struct request *request, struct tlbtrap_error *error)
 	/* So the server shuts down uncounted, and at full speed. */
 	watch_detach(&service.watch);
 	stop_everything(&service);
+	if (service.counting && service.interruption)
+		return watch_finish_interrupted(&service.watch, service.interruption, error);
 	return status ?: watch_finish(&service.watch, "exit_code 0\n", error);
 }

@@ -21,6 +21,9 @@ int measure_command(const struct request *request, struct tlbtrap_error *error)
 	do {
 		int signo = watch_wait(&watch, NEVER);
 
+		/* The machine is about to stop, and cannot wait for the command. */
+		if (signo == SIGPWR)
+			return watch_finish_interrupted(&watch, signo, error);
 		if (signo == SIGTERM || signo == SIGHUP)
 			kill(command.pid, signo);
 	} while (waitpid(command.pid, &wait_status, WNOHANG) != command.pid);

@@ -33,6 +33,7 @@ int watch_open(struct watch *watch, const struct request *request, struct tlbtra
 	sigaddset(&blocked, SIGCHLD);
 	sigaddset(&blocked, SIGHUP);
 	sigaddset(&blocked, SIGINT);
+	sigaddset(&blocked, SIGPWR);
 	sigaddset(&blocked, SIGQUIT);
 	sigaddset(&blocked, SIGTERM);
 	watch->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -185,4 +186,12 @@ int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *
 		fprintf(request->output, "%s\n%s", ending, totals);
 	free(totals);
 	return status;
+}
+
+int watch_finish_interrupted(struct watch *watch, int signo, struct tlbtrap_error *error)
+{
+	char ending[32];
+
+	snprintf(ending, sizeof(ending), "interrupted %d\n", signo);
+	return watch_finish(watch, ending, error);
 }

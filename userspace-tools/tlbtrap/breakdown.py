@@ -31,8 +31,15 @@ def print_report(sources: Sequence[tuple[Path, Result]], kind: str, top: int | N
         if number:
             print()
         columns, legend = KINDS[kind](result, top)
+        legend += _counted_apart(result.counters)
         legend.append(f"{path}: {table.setups([result])[0]}")
         layout.print_table(columns, [*legend, *(f"{path}: {c}" for c in table.caveats(result))])
+
+
+def _counted_apart(totals: dict[str, int]) -> list[str]:
+    causes = {"tlb.itlb_walks": "instruction fetches", "tlb.kernel_walks": "the kernel's accesses"}
+    walks = [f"{totals[key]:,} for {cause}" for key, cause in causes.items() if key in totals]
+    return [f"Walks counted apart, and in no row: {' and '.join(walks)}."] if walks else []
 
 
 def _check(path: Path, result: Result, kind: str) -> None:

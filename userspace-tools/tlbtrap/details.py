@@ -70,7 +70,7 @@ class Details:
 
 def is_additive(key: str) -> bool:
     """Whether a counter counts events, so that sums and differences of it mean something."""
-    return not key.startswith("footprint.") and key != "engine.counting"
+    return not key.startswith("footprint.") and key not in ("engine.counting", "process.finished")
 
 
 def parse_report(text: str) -> tuple[dict[str, str], dict[str, int]]:

@@ -5,8 +5,9 @@ import os
 import signal
 import struct
 import subprocess
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -42,6 +43,9 @@ class Machine(Protocol):
     def scratch_file(self) -> AbstractContextManager[Path]:
         """An empty file in the machine's own file system."""
 
+    def lasting_folder(self) -> AbstractContextManager[Path | None]:
+        """An empty host folder that it can write, if the machine may stop before we do."""
+
     def writable_path(self, path: Path) -> Path:
         """The name under which the machine can write this host file."""
 
@@ -74,6 +78,9 @@ class LocalMachine:
         # In memory, so that a disk which the program fills cannot cost the counts.
         with open(os.memfd_create("tlbtrap-measurement"), "rb") as file:
             yield Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
+
+    def lasting_folder(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def writable_path(self, path: Path) -> Path:
         return path
@@ -113,6 +120,14 @@ class GuestMachine:
         path = Path(f"/run/tlbtrap-measurement-{os.urandom(6).hex()}")
         self.write(path, "")
         yield path  # /run goes with the VM
+
+    @contextmanager
+    def lasting_folder(self) -> Iterator[Path | None]:
+        if self.vm.outbox:
+            with tempfile.TemporaryDirectory(dir=self.vm.outbox) as folder:
+                yield Path(folder)
+        else:
+            yield None
 
     def writable_path(self, path: Path) -> Path:
         path = path.resolve()

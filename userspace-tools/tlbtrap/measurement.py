@@ -16,10 +16,20 @@ from tlbtrap.machines import LocalMachine, Machine
 from tlbtrap.result import Configuration, Result
 from tlbtrap.text import printable
 from tlbtrap.trap_options import TrapOptions
+from tlbtrap.vm import VmError
 
 PAGING_POLICIES = ("default", "ca")
 THP_MODES = ("always", "madvise", "never")
 THP_SWITCH = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+
+
+class Interrupted(BaseException):
+    """A run was cut short. Save the counts so far, and then raise `cause`."""
+
+    def __init__(self, result: Result, cause: BaseException) -> None:
+        super().__init__(result, cause)
+        self.result = result
+        self.cause = cause
 
 
 def measure_command(
@@ -36,6 +46,7 @@ def measure_command(
     """Run a command, trapped from its first instruction. Its failure is a result too.
 
     With a driver the command is a server, and then its failure, or a client's, is an error.
+    Raises Interrupted if the run is cut short and has counts; in a VM, that takes an outbox.
     """
     configuration = _configuration(
         trap,
@@ -83,17 +94,49 @@ def _measure(
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         **machine.provenance(),
     }
-    with machine.scratch_file() as output, machine.scratch_file() as details_file:
+    with (
+        machine.scratch_file() as output,
+        machine.scratch_file() as details_file,
+        machine.lasting_folder() as copies,
+    ):
         options = ["--supervised", "--output", str(output), "--details", str(details_file)]
         options += ["--record", str(machine.writable_path(trace))] if trace else []
-        status = machine.run_tool("tlbtrap-measure", [*options, *arguments])
-        run, counters = details.parse_report(machine.read(output))
-        if status:
-            reason = run.get("error", f"tlbtrap-measure ended with status {status} and no counts")
-            raise TlbtrapError(printable(reason), status)
-        tables = details.parse(machine.read(details_file))
+        options += ["--copy-to", str(machine.writable_path(copies))] if copies else []
+        try:
+            status = machine.run_tool("tlbtrap-measure", [*options, *arguments])
+            report, tables = machine.read(output), machine.read(details_file)
+        except BaseException as cause:
+            # The VM has stopped, after giving the tool time to copy its files out.
+            if not (copies and _is_users_stop(cause) and (copies / "output").exists()):
+                raise
+            report, tables = (LocalMachine().read(copies / name) for name in ("output", "details"))
+            raise Interrupted(_result(configuration, provenance, report, tables), cause) from None
 
-    configuration = replace(configuration, marker=tables.config.get("marker"))
+    run, _ = details.parse_report(report)
+    if status:
+        reason = run.get("error", f"tlbtrap-measure ended with status {status} and no counts")
+        raise TlbtrapError(printable(reason), status)
+    measured = _result(configuration, provenance, report, tables)
+    if "interrupted" in run:
+        raise Interrupted(measured, SystemExit(128 + int(run["interrupted"])))
+    return measured
+
+
+def _is_users_stop(cause: BaseException) -> bool:
+    """A signal or --timeout. The counts of a guest that has failed are not to be trusted."""
+    if isinstance(cause, VmError):
+        return str(cause).startswith("the command timed out")
+    return isinstance(cause, KeyboardInterrupt | SystemExit)
+
+
+def _result(
+    configuration: Configuration, provenance: dict[str, Any], report: str, details_text: str
+) -> Result:
+    run, counters = details.parse_report(report)
+    tables = details.parse(details_text)
+    configuration = replace(
+        configuration, marker=tables.config.get("marker"), interrupted="interrupted" in run
+    )
     if "signal" in run:
         signal = int(run["signal"])
         configuration = replace(configuration, exit_status=128 + signal, signal=signal)

@@ -27,14 +27,27 @@ FRAME_BYTES = 256 << 10
 GAPS = {
     "process.untrapped_children": "the counts leave out the program's child processes ({:,}), "
     "because of --no-children, a lack of memory, or over 4,096 being alive",
-    "process.untrapped_execs": "the counts stop at an exec that could not be followed",
-    "footprint.failed_measurements": "the footprint may have missed its peak",
+    "process.untrapped_execs": "some counts stop at an exec ({:,}) that could not be followed",
+    "process.unlisted": "some processes ({:,}) are in the totals, but have no counts of their own",
+    "footprint.failed_measurements": "the footprint may have missed its peak "
+    "(failed measurements: {:,})",
+    "traps.untrappable": "some of the kernel's accesses ({:,}) came where no trap can be taken, "
+    "and failed uncounted",
+    "traps.unwatched": "some pages ({:,}) could not be loaded into the real TLB, "
+    "so misses on them went unseen",
+    "engine.spared_evictions": "some evictions ({:,}) were put off until the next trap, "
+    "and misses on those pages went unseen meanwhile",
     "threads.without_tlb": "some threads ({:,}) got no TLB of their own, and used a shared one",
     "threads.overlaps": "threads were moved apart and ran at once ({:,} times), "
     "so their private TLBs missed some accesses",
     "engine.stalls": "some translations ({:,}) would not stay in the real TLB, "
     "so misses on their pages went unseen",
     "trace.lost_events": "the trace has lost events ({:,})",
+}
+# Likewise, after the name of any model instance.
+MODEL_GAPS = {
+    "untracked_regions": "model '{model}' had no room for some regions ({:,}), "
+    "whose walks count as ideal misses: raise its 'regions'",
 }
 
 
@@ -62,6 +75,7 @@ class Configuration:
     vm: dict[str, Any] | None = None
     exit_status: int | None = None
     signal: int | None = None
+    interrupted: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -73,8 +87,14 @@ class Result:
 
     def gaps(self) -> list[str]:
         gaps = [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
+        for key, count in self.counters.items():
+            model, _, name = key.partition(".")
+            if count and name in MODEL_GAPS:
+                gaps.append(MODEL_GAPS[name].format(count, model=printable(model)))
         if self.configuration.stopped and self.counters.get("traps") == 0:
             gaps.append("nothing was counted: after --stopped, something has to start the counting")
+        if self.configuration.interrupted:
+            gaps.append("the run was interrupted, and these are its counts up to then")
         return gaps
 
     def to_json(self, indent: int | None = 2) -> str:
@@ -229,4 +249,5 @@ def _configuration(values: dict[str, Any]) -> Configuration:
         vm=optional("vm", dict),
         exit_status=optional("exit_status", int),
         signal=optional("signal", int),
+        interrupted=optional("interrupted", bool),
     )

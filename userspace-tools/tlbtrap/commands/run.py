@@ -4,8 +4,9 @@ import argparse
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tlbtrap import host, measurement, result, trace_file
@@ -72,20 +73,26 @@ def main(args: argparse.Namespace) -> int:
     if vm_options:
         _check_guest_has(command[0])
 
+    interruption = None
     with trace_file.draft_for(args.output, wanted=args.record) as trace:
-        with _machine(vm_options, trace) as machine:
-            measured = measurement.measure_command(
-                machine,
-                command,
-                trap,
-                paging=args.paging,
-                thp=args.thp,
-                warmup=args.warmup,
-                driver=args.driver,
-                trace=trace,
-            )
+        try:
+            with _machine(vm_options, trace) as machine:
+                measured = measurement.measure_command(
+                    machine,
+                    command,
+                    trap,
+                    paging=args.paging,
+                    thp=args.thp,
+                    warmup=args.warmup,
+                    driver=args.driver,
+                    trace=trace,
+                )
+        except measurement.Interrupted as interrupted:
+            measured, interruption = interrupted.result, interrupted.cause
         trace_file.save(measured, trace, args.output)
     measurement.warn_of_gaps(measured)
+    if interruption:
+        raise interruption
     return measured.configuration.exit_status or 0
 
 
@@ -115,7 +122,10 @@ def _check_guest_has(program: str) -> None:
 @contextmanager
 def _machine(vm_options: VmOptions | None, trace: Path | None) -> Iterator[Machine]:
     if vm_options:
-        with Vm(vm_options, outbox=trace.parent if trace else None) as vm:
+        with (
+            nullcontext(trace.parent) if trace else TemporaryDirectory(prefix="tlbtrap-") as outbox,
+            Vm(vm_options, outbox=Path(outbox)) as vm,
+        ):
             yield GuestMachine(vm)
     else:
         yield LocalMachine()
