@@ -1,261 +1,275 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of an attachment: made by the system call, armed at once or at the next
- * exec, moved to each new program, and finished by a detach or the process's exit.
+ * The life of an attachment: made for its first process, joined by others, and
+ * finished when the last of them has exited or been detached.
  *
- * Until it has finished, it holds the module and keeps the kernel's hooks on.
+ * Until then it holds the module and keeps the kernel's hooks on.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "attachment.h"
+#include "process.h"
 
-/* Under 1 MiB, and enough for every range that is worth caching in 1 GiB. */
-#define CACHED_RANGES	16384
+/* Each takes about 1.5 MiB while it lives. */
+#define MAX_LIVE		4096
+#define MAX_LISTED		4096
+#define MAX_PROFILE_BYTES	SZ_16M
+
+static_assert(TLBTRAP_START == EMU_START && TLBTRAP_STOP == EMU_STOP && TLBTRAP_RESET == EMU_RESET);
 
 static void release(struct kref *refs)
 {
-	struct tlbtrap_attachment *att = container_of(refs, typeof(*att), refs);
+	struct attachment *att = container_of(refs, struct attachment, refs);
+	struct tlbtrap_process *process, *next;
 
-	if (att->emu)
-		emu_destroy(att->emu);
-	range_cache_destroy(&att->ranges);
-	kvfree(att->final_stats);
-	kfree(att->config);
-	put_pid(att->pid);
-	kvfree(att);
+	list_for_each_entry_safe(process, next, &att->listed, listed_node)
+		process_unlist(process);
+	ring_destroy(att->ring);
+	kfree(att->ended);
+	setup_put(att->setup);
+	kfree(att);
 }
 
-void attachment_put(struct tlbtrap_attachment *att)
+void attachment_put(struct attachment *att)
 {
 	kref_put(&att->refs, release);
 }
 
-static struct tlbtrap_attachment *create(struct tlbtrap_request *request)
+static struct attachment *create(struct setup *setup)
 {
-	struct tlbtrap_attachment *att = kvzalloc(sizeof(*att), GFP_KERNEL);
-	int err;
+	struct attachment *att = kzalloc(sizeof(*att), GFP_KERNEL);
+	bool record = setup->flags & TLBTRAP_RECORD;
 
 	if (!att)
-		return ERR_PTR(-ENOMEM);
+		return NULL;
 	kref_init(&att->refs);
-	init_waitqueue_head(&att->finish_waiters);
-	INIT_LIST_HEAD(&att->node);
-	mutex_init(&att->life);
-	spin_lock_init(&att->lock);
-	att->pid = get_task_pid(request->task, PIDTYPE_TGID);
-	att->flags = request->flags;
-
-	err = att->pid ? emu_create(&att->emu, request->tlb, request->models,
-				    request->error, sizeof(request->error)) : -ESRCH;
-	if (!err)
-		err = range_cache_init(&att->ranges, CACHED_RANGES);
-	if (!err) {
-		att->config = kasprintf(GFP_KERNEL, "engine precise\nthreads shared\n%s",
-					emu_describe(att->emu));
-		err = att->config ? 0 : -ENOMEM;
-	}
-	if (err) {
+	init_waitqueue_head(&att->waiters);
+	mutex_init(&att->lock);
+	INIT_LIST_HEAD(&att->listed);
+	INIT_LIST_HEAD(&att->live);
+	att->setup = setup_get(setup);
+	att->counting = !(setup->flags & TLBTRAP_STOPPED);
+	att->ended = reading_alloc(setup);
+	att->ring = record ? ring_create(&att->waiters) : NULL;
+	if (!att->ended || (record && !att->ring)) {
 		attachment_put(att);
-		return ERR_PTR(err);
+		return NULL;
 	}
+	att->start_ns = ktime_get_ns();
 	return att;
 }
 
-static int arm(struct tlbtrap_attachment *att, struct mm_struct *mm)
+/* Lasts as long as @att. */
+struct tlbtrap_process *attachment_first(struct attachment *att)
 {
-	int err = mmap_write_lock_killable(mm);
-
-	if (err)
-		return err;
-
-	att->mm = mm;
-	/* Traps start during the sweep, and must not meet the last program's state. */
-	scoped_guard(spinlock, &att->lock) {
-		att->start_ns = att->start_ns ?: ktime_get_ns();
-		memset(att->grace, 0, sizeof(att->grace));
-		range_cache_forget(&att->ranges, 0, ULONG_MAX);
-	}
-	regions_start_program(att);
-
-	err = tlbtrap_arm(mm, att);
-	if (err)
-		att->mm = NULL;
-	else
-		mmget(mm);
-	mmap_write_unlock(mm);
-	return err;
+	return list_first_entry(&att->listed, struct tlbtrap_process, listed_node);
 }
 
-static void disarm(struct tlbtrap_attachment *att)
+/* Makes a new process one of its attachment's. attachment_retire() must follow. */
+int attachment_admit(struct tlbtrap_process *process)
 {
-	struct mm_struct *mm = att->mm;
+	struct attachment *att = process->att;
 
-	if (!mm)
-		return;
+	guard(mutex)(&att->lock);
 
-	mmap_write_lock(mm);
-	tlbtrap_disarm(mm);
-	footprint_measure(&att->footprint, mm);
-	mmap_write_unlock(mm);
+	if (att->closing)
+		return -ESRCH;
+	if (att->nr_live == MAX_LIVE)
+		return -ENOSPC;
 
-	att->mm = NULL;
-	mmput(mm);
+	list_add_tail(&process->live_node, &att->live);
+	att->nr_live++;
+	if (att->nr_listed < MAX_LISTED) {
+		kref_get(&process->refs);
+		list_add_tail(&process->listed_node, &att->listed);
+		att->nr_listed++;
+	} else {
+		process->counts[UNLISTED] = 1;
+	}
+
+	process_announce(process);
+	if (!att->counting)
+		process_control(process, EMU_STOP);
+	return 0;
 }
 
-/* Finished attachments may be kept for long, so they keep only their text. */
-static void freeze_stats(struct tlbtrap_attachment *att)
+/* Takes in a disarmed process's counts. If it was the last, attachment_end() must follow. */
+bool attachment_retire(struct tlbtrap_process *process)
 {
-	char *text = stats_text(att);
-	struct emu *emu = att->emu;
+	struct attachment *att = process->att;
+	size_t room = list_empty(&process->listed_node) ? 0 : MAX_PROFILE_BYTES;
 
-	range_cache_destroy(&att->ranges);
-	if (!text)
-		return;
+	guard(mutex)(&att->lock);
 
-	scoped_guard(spinlock, &att->lock) {
-		att->final_stats = text;
-		att->emu = NULL;
-	}
-	emu_destroy(emu);
+	att->profile_bytes += process_freeze(process, room ? room - att->profile_bytes : 0);
+	reading_add(att->ended, process->final, att->setup);
+	list_del(&process->live_node);
+	if (--att->nr_live)
+		return false;
+
+	att->closing = true;
+	WRITE_ONCE(att->finished, true);
+	return true;
 }
 
-static void finish_locked(struct tlbtrap_attachment *att)
+static void log_summary(struct attachment *att)
 {
-	u64 end_ns = ktime_get_ns();
+	struct tlbtrap_process *first = attachment_first(att);
+	const struct reading *total = att->ended;
+	const struct setup *setup = att->setup;
 
-	if (att->finished)
-		return;
+	pr_info("process %d (%*pE) and %llu children: %llu traps, %llu page walks (4K %llu, 2M %llu, 1G %llu); see /proc/tlbtrap/%d/stats\n",
+		first->pid, (int)strlen(first->name), first->name, total->own[CHILDREN],
+		total->own[TRAPS], reading_find(total, setup, "tlb.walks"),
+		reading_find(total, setup, "tlb.walks_4k"),
+		reading_find(total, setup, "tlb.walks_2m"),
+		reading_find(total, setup, "tlb.walks_1g"), first->pid);
+}
 
-	disarm(att);
-	scoped_guard(spinlock, &att->lock) {
-		att->end_ns = end_ns;
-		att->finished = true;
-	}
-	freeze_stats(att);
-	wake_up_all(&att->finish_waiters);
+void attachment_end(struct attachment *att)
+{
+	if (att->ring)
+		ring_close(att->ring);
+	wake_up_all(&att->waiters);
 
-	if (att->flags & TLBTRAP_PERSIST) {
-		pr_info("process %d had %llu traps: see /proc/tlbtrap/%d/stats\n",
-			pid_nr(att->pid), att->counters.traps, pid_nr(att->pid));
-		registry_keep(att);
+	if (att->persistent) {
+		log_summary(att);
+		registry_keep(attachment_first(att));
 	}
 	tlbtrap_put();
 	module_put(THIS_MODULE);
 }
 
-void attachment_finish(struct tlbtrap_attachment *att)
+static struct tlbtrap_process *close_and_get_live(struct attachment *att)
 {
-	guard(mutex)(&att->life);
+	guard(mutex)(&att->lock);
 
-	finish_locked(att);
+	att->closing = true;
+	if (!att->nr_live)
+		return NULL;
+	return process_get(list_first_entry(&att->live, struct tlbtrap_process, live_node));
+}
+
+void attachment_detach(struct attachment *att)
+{
+	struct tlbtrap_process *process;
+
+	while ((process = close_and_get_live(att))) {
+		process_finish(process);
+		process_put(process);
+	}
 }
 
 /* The descriptor is gone. */
-void attachment_close(struct tlbtrap_attachment *att)
+void attachment_close(struct attachment *att)
 {
-	if (!(att->flags & TLBTRAP_PERSIST)) {
-		attachment_finish(att);
-		registry_remove(att);
-	}
-	attachment_put(att);
+	if (att->persistent)
+		return;
+	attachment_detach(att);
+	registry_remove(attachment_first(att));
 }
 
-static int start(struct tlbtrap_attachment *att, struct tlbtrap_request *request)
+static void reset_ended(struct attachment *att)
+{
+	struct emu_event event = { .type = EMU_EVENT_CONTROL, .control = EMU_RESET };
+	struct tlbtrap_process *process;
+
+	list_for_each_entry(process, &att->listed, listed_node)
+		if (process->finished)
+			process_forget_counts(process);
+	reading_reset(att->ended, att->setup);
+	att->profile_bytes = 0;
+	att->resets++;
+
+	event.time_ns = attachment_now(att);
+	if (att->ring)
+		ring_write(att->ring, &event);
+}
+
+int attachment_control(struct attachment *att, unsigned long action)
+{
+	struct tlbtrap_process *process;
+
+	if (action > TLBTRAP_RESET)
+		return -EINVAL;
+
+	guard(mutex)(&att->lock);
+
+	if (att->finished)
+		return -ESRCH;
+	list_for_each_entry(process, &att->live, live_node)
+		process_control(process, action);
+	if (action == TLBTRAP_RESET)
+		reset_ended(att);
+	else
+		att->counting = action == TLBTRAP_START;
+	return 0;
+}
+
+static int explain(struct tlbtrap_request *request, int err)
 {
 	pid_t pid = task_tgid_vnr(request->task);
-	int err = registry_add(att);
 
-	if (err == -EBUSY)
-		return tlbtrap_refuse(request, err, "process %d is already attached", pid);
-	if (err)
+	switch (err) {
+	case -EEXIST:
+		return tlbtrap_refuse(request, -EBUSY, "process %d is already attached", pid);
+	case -EBUSY:
+		return tlbtrap_refuse(request, err,
+				      "process %d shares its memory with an attached process", pid);
+	case -EOPNOTSUPP:
+		return tlbtrap_refuse(request, err,
+				      "process %d shares its page tables with a device", pid);
+	default:
 		return err;
+	}
+}
+
+/* Under first->life, which keeps the attachment from ending meanwhile. */
+static int start(struct tlbtrap_process *first, struct tlbtrap_request *request)
+{
+	u32 flags = first->att->setup->flags;
+	int ret;
 
 	/* If this is not 0, the exit is still to come, and will find us registered. */
 	if (!atomic_read(&request->task->signal->live))
 		return -ESRCH;
-	if (att->flags & TLBTRAP_ON_EXEC)
-		return 0;
 
-	err = arm(att, request->mm);
-	if (err == -EBUSY)
-		return tlbtrap_refuse(request, err,
-				      "process %d shares its memory with an attached process", pid);
-	if (err == -EOPNOTSUPP)
-		return tlbtrap_refuse(request, err,
-				      "process %d shares its page tables with a device", pid);
-	return err;
-}
-
-int attachment_open(struct tlbtrap_request *request)
-{
-	struct tlbtrap_attachment *att;
-	int ret;
-
-	if (request->engine != TLBTRAP_ENGINE_PRECISE)
-		return tlbtrap_refuse(request, -EINVAL, "unknown engine %u", request->engine);
-
-	att = create(request);
-	if (IS_ERR(att))
-		return PTR_ERR(att);
-	if (!try_module_get(THIS_MODULE)) {
-		attachment_put(att);
-		return -ENODEV;
-	}
-	tlbtrap_get();
-
-	scoped_guard(mutex, &att->life) {
-		ret = start(att, request) ?: registry_publish(att) ?: handle_create(att);
-		if (ret < 0) {
-			/* A refused attach leaves no record. */
-			att->flags &= ~TLBTRAP_PERSIST;
-			finish_locked(att);
-			registry_remove(att);
-		}
-	}
-	attachment_put(att);
+	ret = process_start(first, request->task, flags & TLBTRAP_ON_EXEC ? NULL : request->mm);
+	if (!ret && !(flags & TLBTRAP_BY_NAME))
+		ret = handle_create(first);
+	/* A refused attach leaves no record. */
+	first->att->persistent = ret >= 0 && (flags & TLBTRAP_PERSIST);
 	return ret;
 }
 
-static void follow_exec(struct tlbtrap_attachment *att)
+/* Attaches to request->task. Returns a descriptor, or 0 for an attachment by name. */
+int attachment_open(struct setup *setup, struct tlbtrap_request *request)
 {
-	bool lost;
+	struct tlbtrap_process *first;
+	struct attachment *att;
+	int ret;
 
-	guard(mutex)(&att->life);
+	if (!try_module_get(THIS_MODULE))
+		return -ENODEV;
+	tlbtrap_get();
 
-	if (att->finished)
-		return;
-
-	disarm(att);
-	lost = arm(att, current->mm);
-
-	guard(spinlock)(&att->lock);
-
-	att->counters.execs++;
-	att->counters.lost_execs += lost;
-}
-
-static void for_current_process(void (*action)(struct tlbtrap_attachment *att))
-{
-	struct tlbtrap_attachment *att = registry_get_live(task_tgid(current));
-
-	if (att) {
-		action(att);
+	att = create(setup);
+	first = att ? process_join(att, request->task, 0) : ERR_PTR(-ENOMEM);
+	if (att)
 		attachment_put(att);
+	if (IS_ERR(first)) {
+		tlbtrap_put();
+		module_put(THIS_MODULE);
+		return explain(request, PTR_ERR(first));
 	}
-}
 
-void attachment_exec(void)
-{
-	for_current_process(follow_exec);
-}
-
-void attachment_exit(void)
-{
-	for_current_process(attachment_finish);
+	ret = start(first, request);
+	mutex_unlock(&first->life);
+	if (ret < 0)
+		attachment_close(att);
+	process_put(first);
+	return explain(request, ret);
 }

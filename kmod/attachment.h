@@ -1,114 +1,77 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An attachment: one process being trapped, through all the programs that it
- * executes.
+ * An attachment: a first process and the descendants that are followed, with their
+ * totals and their trace.
  *
  * Lock order:
  *   exec_update_lock
- *     attachment->life
- *       registry_lock, or mmap_lock and then any page-table lock
- *         attachment->lock
+ *     process->life
+ *       attachment->lock, or mmap_lock and then any page-table lock
+ *         process->lock
+ *           ring->lock
  */
 #ifndef TLBTRAP_ATTACHMENT_H
 #define TLBTRAP_ATTACHMENT_H
 
 #include <linux/kref.h>
 #include <linux/mutex.h>
-#include <linux/spinlock.h>
 #include <linux/timekeeping.h>
-#include <linux/tlbtrap_consumer.h>
 #include <linux/wait.h>
 
-#include "emulator.h"
-#include "footprint.h"
-#include "grace.h"
-#include "range_cache.h"
+#include "counters.h"
+#include "ring.h"
 
-struct attachment_counters {
-	u64 traps;
-	u64 raced;		/* the entry was no longer poisoned */
-	u64 rewritten;		/* a resident entry had been written anew */
-	u64 spared;		/* evictions that had to be put off */
-	u64 execs;
-	u64 lost_execs;		/* the new program could not be armed */
-	atomic64_t untrappable;
-	atomic64_t children;
-};
-
-struct tlbtrap_attachment {
-	/* Constant. */
+struct attachment {
+	/* Constant once the first process has started. */
 	struct kref refs;
-	struct pid *pid;
-	u32 flags;
-	char *config;
-	wait_queue_head_t finish_waiters;
+	struct setup *setup;
+	struct ring *ring;		/* NULL unless recording */
+	u64 start_ns;
+	wait_queue_head_t waiters;	/* for the end, or for the ring to fill */
 
-	/* Under registry_lock. */
-	struct list_head node;
-	struct proc_dir_entry *proc_dir;
-
-	/* Orders arming, exec and the end. */
-	struct mutex life;
-	/* Under @life, and constant while armed. Holds a user of the mm. */
-	struct mm_struct *mm;
-	/* Under @mm's mmap lock; constant once @finished. */
-	struct peak_footprint footprint;
-
-	/* Guards the rest. Never taken in an interrupt. */
-	spinlock_t lock;
-	/* Set under @life too. */
+	/* Guards the rest. */
+	struct mutex lock;
+	struct list_head listed;	/* in order of start; each holds its process */
+	struct list_head live;
+	unsigned int nr_listed;
+	unsigned int nr_live;
+	struct reading *ended;		/* the sum of the processes that have */
+	size_t profile_bytes;		/* kept for those */
+	u64 resets;
+	bool counting;
+	bool persistent;
+	bool closing;			/* no process may join */
 	bool finished;
-	u64 start_ns;		/* 0 until first armed */
-	u64 end_ns;
-	struct emu *emu;	/* NULL once @final_stats stands in for it */
-	char *final_stats;
-	struct attachment_counters counters;
-	struct range_cache ranges;
-	struct grace grace[GRACE_SLOTS];
 };
 
-/* The run's clock, which stops at the end. Needs att->lock. */
-static inline u64 attachment_now(const struct tlbtrap_attachment *att)
+static inline u64 attachment_now(const struct attachment *att)
 {
-	if (!att->start_ns)
-		return 0;
-	return (att->finished ? att->end_ns : ktime_get_ns()) - att->start_ns;
+	return ktime_get_ns() - att->start_ns;
 }
 
 /* attachment.c */
-int attachment_open(struct tlbtrap_request *request);
-void attachment_finish(struct tlbtrap_attachment *att);
-void attachment_close(struct tlbtrap_attachment *att);
-void attachment_put(struct tlbtrap_attachment *att);
-void attachment_exec(void);
-void attachment_exit(void);
+int attachment_open(struct setup *setup, struct tlbtrap_request *request);
+void attachment_detach(struct attachment *att);
+void attachment_close(struct attachment *att);
+int attachment_control(struct attachment *att, unsigned long action);
+int attachment_admit(struct tlbtrap_process *process);
+bool attachment_retire(struct tlbtrap_process *process);
+void attachment_end(struct attachment *att);
+struct tlbtrap_process *attachment_first(struct attachment *att);
+void attachment_put(struct attachment *att);
 
-/* residency.c */
-enum tlbtrap_outcome residency_trap(struct tlbtrap_attachment *att, struct pt_regs *regs,
-				    unsigned long error_code, unsigned long addr);
-void residency_flush(struct tlbtrap_attachment *att, const struct tlbtrap_flush *flush);
-
-/* regions.c */
-void regions_mapped(struct tlbtrap_attachment *att, struct vm_area_struct *vma,
-		    enum tlbtrap_region_change change, unsigned long start, unsigned long end);
-void regions_unmapping(struct tlbtrap_attachment *att, unsigned long start, unsigned long end);
-void regions_start_program(struct tlbtrap_attachment *att);
-
-/* registry.c */
-int registry_init(void);
-void registry_exit(void);
-int registry_add(struct tlbtrap_attachment *att);
-int registry_publish(struct tlbtrap_attachment *att);
-void registry_remove(struct tlbtrap_attachment *att);
-void registry_keep(struct tlbtrap_attachment *att);
-struct tlbtrap_attachment *registry_get_live(struct pid *pid);
-
-/* stats.c */
-struct seq_file;
-char *stats_text(struct tlbtrap_attachment *att);
-int stats_show(struct seq_file *m, void *unused);
+/* views.c. The seq_file's private data is a process, whose attachment is meant. */
+int view_stats(struct seq_file *m, void *unused);
+int view_config(struct seq_file *m, void *unused);
+int view_processes(struct seq_file *m, void *unused);
+int view_profile(struct seq_file *m, void *unused);
 
 /* handle.c */
-int handle_create(struct tlbtrap_attachment *att);
+int handle_create(struct tlbtrap_process *first);
+
+/* names.c */
+int names_set(struct setup *setup, struct tlbtrap_request *request);
+void names_clear(void);
+struct setup *names_match(const char *filename);
 
 #endif /* TLBTRAP_ATTACHMENT_H */

@@ -16,13 +16,11 @@
 /* Code, source and destination may each straddle pages; XSAVE takes four. */
 #define GRACE_PAGES	8
 
-/* Threads beyond this many share slots, which only makes retries likelier. */
-#define GRACE_SLOTS	64
-
 struct grace {
 	unsigned long instruction;
 	unsigned int nr_needed;		/* may exceed GRACE_PAGES: a ring */
 	unsigned int nr_spared;
+	unsigned int repeats;		/* traps on a page that it had trapped on */
 	unsigned long needed[GRACE_PAGES];
 	unsigned long spared[GRACE_PAGES];
 };

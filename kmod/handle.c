@@ -1,55 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The file descriptor that tlbtrap_attach() returns. */
+/*
+ * The file descriptor that tlbtrap_attach() returns, and those for its other views.
+ * Each holds the attachment's first process.
+ */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/poll.h>
 #include <linux/seq_file.h>
 
-#include "attachment.h"
+#include "process.h"
 
-static struct tlbtrap_attachment *attachment_of(struct file *file)
+typedef int (*view_fn)(struct seq_file *m, void *unused);
+
+static struct tlbtrap_process *process_of(struct file *file)
 {
 	return ((struct seq_file *)file->private_data)->private;
 }
 
-static __poll_t handle_poll(struct file *file, poll_table *table)
-{
-	struct tlbtrap_attachment *att = attachment_of(file);
-
-	poll_wait(file, &att->finish_waiters, table);
-	return READ_ONCE(att->finished) ? EPOLLIN | EPOLLHUP : 0;
-}
-
-static long handle_ioctl(struct file *file, unsigned int command, unsigned long arg)
-{
-	if (command != TLBTRAP_IOC_DETACH)
-		return -ENOTTY;
-	attachment_finish(attachment_of(file));
-	return 0;
-}
-
-static int handle_release(struct inode *inode, struct file *file)
-{
-	/* NULL if handle_create() failed half way. */
-	if (!file->private_data)
-		return 0;
-	attachment_close(attachment_of(file));
-	return single_release(inode, file);
-}
-
-static const struct file_operations handle_fops = {
-	.owner		= THIS_MODULE,
-	.read		= seq_read,
-	.llseek		= seq_lseek,
-	.poll		= handle_poll,
-	.unlocked_ioctl	= handle_ioctl,
-	.compat_ioctl	= handle_ioctl,
-	.release	= handle_release,
-};
-
-/* Returns a new descriptor, which holds its own reference to @att. */
-int handle_create(struct tlbtrap_attachment *att)
+static int open_text(struct tlbtrap_process *first, const struct file_operations *fops,
+		     int access, view_fn view)
 {
 	int fd = get_unused_fd_flags(O_CLOEXEC);
 	struct file *file;
@@ -58,9 +29,8 @@ int handle_create(struct tlbtrap_attachment *att)
 	if (fd < 0)
 		return fd;
 
-	file = anon_inode_getfile_fmode("[tlbtrap]", &handle_fops, NULL, O_RDONLY,
-					FMODE_LSEEK | FMODE_PREAD);
-	err = IS_ERR(file) ? PTR_ERR(file) : single_open(file, stats_show, att);
+	file = anon_inode_getfile_fmode("[tlbtrap]", fops, NULL, access, FMODE_LSEEK | FMODE_PREAD);
+	err = IS_ERR(file) ? PTR_ERR(file) : single_open(file, view, first);
 	if (err) {
 		if (!IS_ERR(file))
 			fput(file);
@@ -68,7 +38,95 @@ int handle_create(struct tlbtrap_attachment *att)
 		return err;
 	}
 
-	kref_get(&att->refs);
+	process_get(first);
 	fd_install(fd, file);
 	return fd;
+}
+
+static int view_release(struct inode *inode, struct file *file)
+{
+	/* NULL if open_text() failed half way. */
+	if (!file->private_data)
+		return 0;
+	process_put(process_of(file));
+	return single_release(inode, file);
+}
+
+static const struct file_operations view_fops = {
+	.owner		= THIS_MODULE,
+	.read		= seq_read,
+	.llseek		= seq_lseek,
+	.release	= view_release,
+};
+
+static int open_view(struct tlbtrap_process *first, unsigned long view)
+{
+	static const view_fn views[] = {
+		[TLBTRAP_VIEW_CONFIG] = view_config,
+		[TLBTRAP_VIEW_PROCESSES] = view_processes,
+		[TLBTRAP_VIEW_PROFILE] = view_profile,
+	};
+
+	if (view >= ARRAY_SIZE(views))
+		return -EINVAL;
+	return open_text(first, &view_fops, O_RDONLY,
+			 views[array_index_nospec(view, ARRAY_SIZE(views))]);
+}
+
+static long handle_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	struct tlbtrap_process *first = process_of(file);
+
+	switch (command) {
+	case TLBTRAP_IOC_DETACH:
+		attachment_detach(first->att);
+		return 0;
+	case TLBTRAP_IOC_CONTROL:
+		return attachment_control(first->att, arg);
+	case TLBTRAP_IOC_VIEW:
+		return open_view(first, arg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static __poll_t handle_poll(struct file *file, poll_table *table)
+{
+	struct attachment *att = process_of(file)->att;
+
+	poll_wait(file, &att->waiters, table);
+	if (READ_ONCE(att->finished))
+		return EPOLLIN | EPOLLHUP;
+	return att->ring && ring_poll(att->ring) ? EPOLLIN : 0;
+}
+
+static int handle_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct ring *ring = process_of(file)->ring;
+
+	return ring ? ring_mmap(ring, vma) : -ENODEV;
+}
+
+static int handle_release(struct inode *inode, struct file *file)
+{
+	if (file->private_data)
+		attachment_close(process_of(file)->att);
+	return view_release(inode, file);
+}
+
+static const struct file_operations handle_fops = {
+	.owner		= THIS_MODULE,
+	.read		= seq_read,
+	.llseek		= seq_lseek,
+	.poll		= handle_poll,
+	.mmap		= handle_mmap,
+	.unlocked_ioctl	= handle_ioctl,
+	.compat_ioctl	= handle_ioctl,
+	.release	= handle_release,
+};
+
+int handle_create(struct tlbtrap_process *first)
+{
+	/* The reader of a ring stores its tail there. */
+	return open_text(first, &handle_fops, first->ring ? O_RDWR : O_RDONLY, view_stats);
 }

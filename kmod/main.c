@@ -6,21 +6,66 @@
  * refuses to load it.
  */
 #include <linux/module.h>
+#include <linux/sysfs.h>
 
-#include "attachment.h"
+#include "trap.h"
 
-static void count_child(struct tlbtrap_attachment *att)
+static const char *const marker_names[] = {
+	[TLBTRAP_MARKER_RESERVED] = "reserved",
+	[TLBTRAP_MARKER_ABSENT] = "absent",
+	[TLBTRAP_MARKER_ANY] = "any",
+};
+
+/* The one asked for, and after the probe the one in use. */
+static enum tlbtrap_marker marker = TLBTRAP_MARKER_ANY;
+
+const char *marker_name(void)
 {
-	atomic64_inc(&att->counters.children);
+	return marker_names[marker];
+}
+
+static int set_marker(const char *value, const struct kernel_param *param)
+{
+	int index = sysfs_match_string(marker_names, value);
+
+	if (index < 0 || THIS_MODULE->state == MODULE_STATE_LIVE)
+		return -EINVAL;
+	marker = index;
+	return 0;
+}
+
+static int get_marker(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", marker_name());
+}
+
+static const struct kernel_param_ops marker_ops = { .set = set_marker, .get = get_marker };
+module_param_cb(marker, &marker_ops, NULL, 0444);
+MODULE_PARM_DESC(marker, "How entries are poisoned: reserved, absent, or any that works (default)");
+
+static int attach(struct tlbtrap_request *request)
+{
+	struct setup *setup = setup_create(request);
+	int ret;
+
+	if (IS_ERR(setup))
+		return PTR_ERR(setup);
+	ret = request->task ? attachment_open(setup, request) : names_set(setup, request);
+	setup_put(setup);
+	return ret;
 }
 
 static const struct tlbtrap_consumer consumer = {
-	.attach		= attachment_open,
-	.exec		= attachment_exec,
-	.exit		= attachment_exit,
-	.trap		= residency_trap,
-	.flush		= residency_flush,
-	.forked		= count_child,
+	.attach		= attach,
+	.cloned		= follow_clone,
+	.leaving	= follow_leaving,
+	.exec		= follow_exec,
+	.exit		= follow_exit,
+	.control	= follow_control,
+	.pause		= follow_pause,
+	.trap		= trap_resolve,
+	.flush		= trap_flush,
+	.resumed	= threads_resumed,
 	.mapped		= regions_mapped,
 	.unmapping	= regions_unmapping,
 };
@@ -31,7 +76,7 @@ static int __init tlbtrap_module_init(void)
 
 	if (err)
 		return err;
-	err = tlbtrap_register(&consumer);
+	err = tlbtrap_register(&consumer, &marker);
 	if (err)
 		registry_exit();
 	return err;
@@ -41,6 +86,7 @@ module_init(tlbtrap_module_init);
 static void __exit tlbtrap_module_exit(void)
 {
 	tlbtrap_unregister();
+	names_clear();
 	registry_exit();
 }
 module_exit(tlbtrap_module_exit);

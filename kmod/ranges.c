@@ -41,7 +41,7 @@ unsigned long range_scan_table(struct page_range *range, const struct tlbtrap_le
 	for (taken = 0; taken < room; taken++) {
 		entry += step;
 		expected += step * size;
-		if ((READ_ONCE(*entry) & mask) != expected)
+		if ((tlbtrap_hide(READ_ONCE(*entry)) & mask) != expected)
 			break;
 	}
 

@@ -3,48 +3,103 @@
  * Turns changes to the address space into the emulator's region records.
  * Everything here runs under the mmap lock.
  */
+#include <linux/dcache.h>
+#include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 
-#include "attachment.h"
+#include "process.h"
 
-/* What a direct segment could hold: not files, and not a stack that grows. */
-static bool is_region(struct vm_area_struct *vma)
+static void report(struct tlbtrap_process *process, struct emu_region *region)
 {
-	return vma_is_anonymous(vma) && !(vma->vm_flags & VM_GROWSDOWN);
+	struct emu_event event = { .type = EMU_EVENT_REGION, .region = region };
+
+	guard(process)(process);
+
+	region->time_ns = attachment_now(process->att);
+	event.time_ns = region->time_ns;
+	emu_region(process->emu, region);
+	process_record(process, &event);
 }
 
-static void report(struct tlbtrap_attachment *att, enum emu_region_change change,
-		   unsigned long start, unsigned long end)
+static void report_gone(struct tlbtrap_process *process, unsigned long start, unsigned long end)
 {
-	struct emu_region region = { .start = start, .end = end, .change = change };
+	struct emu_region region = { .start = start, .end = end, .change = EMU_REGION_GONE };
 
-	guard(spinlock)(&att->lock);
-
-	region.time_ns = attachment_now(att);
-	emu_region(att->emu, &region);
+	report(process, &region);
 }
 
-void regions_mapped(struct tlbtrap_attachment *att, struct vm_area_struct *vma,
+static enum emu_region_kind kind_of(struct vm_area_struct *vma, unsigned long start)
+{
+	const struct mm_struct *mm = vma->vm_mm;
+
+	if (is_vm_hugetlb_page(vma) && !(vma->vm_flags & VM_MAYSHARE))
+		return EMU_REGION_ANONYMOUS;
+	if (!vma_is_anonymous(vma))
+		return EMU_REGION_NAMED;
+	if (vma->vm_flags & VM_GROWSDOWN)
+		return EMU_REGION_STACK;
+	/* brk() moves mm->brk only after it has mapped the new part. */
+	if (vma->vm_end > mm->start_brk && start <= PAGE_ALIGN(mm->brk))
+		return EMU_REGION_HEAP;
+	return EMU_REGION_ANONYMOUS;
+}
+
+static const char *name_of(struct vm_area_struct *vma, char buffer[EMU_NAME_MAX])
+{
+	const char *name = NULL;
+
+	if (vma->vm_file) {
+		name = file_path(vma->vm_file, buffer, EMU_NAME_MAX);
+		return IS_ERR(name) ? "[file with too long a path]" : name;
+	}
+	if (vma->vm_ops->name)
+		name = vma->vm_ops->name(vma);
+	return name ?: "[special]";
+}
+
+static void report_mapped(struct tlbtrap_process *process, struct vm_area_struct *vma,
+			  enum emu_region_change change, unsigned long start, unsigned long end)
+{
+	struct emu_region region = {
+		.start = start,
+		.end = end,
+		.change = change,
+		.kind = kind_of(vma, start),
+	};
+
+	if (region.kind == EMU_REGION_NAMED) {
+		region.name = name_of(vma, process->path_buffer);
+		region.file_offset = PFN_PHYS(vma->vm_pgoff) + (start - vma->vm_start);
+	}
+	report(process, &region);
+}
+
+void regions_mapped(struct tlbtrap_process *process, struct vm_area_struct *vma,
 		    enum tlbtrap_region_change change, unsigned long start, unsigned long end)
 {
-	if (is_region(vma))
-		report(att, change == TLBTRAP_REGION_GROWN ? EMU_REGION_GROWN : EMU_REGION_NEW,
-		       start, end);
+	report_mapped(process, vma,
+		      change == TLBTRAP_REGION_GROWN ? EMU_REGION_GROWN : EMU_REGION_NEW, start, end);
 }
 
-void regions_unmapping(struct tlbtrap_attachment *att, unsigned long start, unsigned long end)
+void regions_unmapping(struct tlbtrap_process *process, unsigned long start, unsigned long end)
 {
-	footprint_before_unmap(&att->footprint, att->mm, PHYS_PFN(end - start));
-	report(att, EMU_REGION_GONE, start, end);
+	footprint_before_unmap(&process->footprint, process->mm, PHYS_PFN(end - start));
+	report_gone(process, start, end);
 }
 
-/* Replaces the last program's regions, if any, with those that att->mm has. */
-void regions_start_program(struct tlbtrap_attachment *att)
+/* Replaces the last program's regions, if any, with those that process->mm has. */
+void regions_start_program(struct tlbtrap_process *process)
 {
-	VMA_ITERATOR(vmi, att->mm, 0);
+	VMA_ITERATOR(vmi, process->mm, 0);
 	struct vm_area_struct *vma;
+	unsigned long gap_start = 0;
 
-	report(att, EMU_REGION_GONE, 0, TASK_SIZE_MAX);
-	for_each_vma(vmi, vma)
-		regions_mapped(att, vma, TLBTRAP_REGION_NEW, vma->vm_start, vma->vm_end);
+	report_gone(process, 0, TASK_SIZE_MAX);
+	for_each_vma(vmi, vma) {
+		/* A stack grows unreported, so it gets the gap below it. */
+		unsigned long start = vma->vm_flags & VM_GROWSDOWN ? gap_start : vma->vm_start;
+
+		report_mapped(process, vma, EMU_REGION_NEW, start, vma->vm_end);
+		gap_start = vma->vm_end;
+	}
 }

@@ -1,123 +1,165 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The attachments by process, each with its folder in /proc/tlbtrap.
+ * The trapped processes by PID, each with its folder in /proc/tlbtrap.
  *
- * Removing a folder waits for its readers, who can stall for as long as they like.
- * Every exec and exit in the system looks here, so those take only list_lock.
+ * Removing a folder waits for its readers, who can stall for as long as they like. So
+ * that holds only the process's own folder_lock, which no reader or other process needs.
  */
+#include <linux/hashtable.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
-#include "attachment.h"
+#include "process.h"
 
 /* How many finished TLBTRAP_PERSIST attachments stay readable. */
 #define MAX_KEPT	128
 
-static DEFINE_MUTEX(registry_lock);
-/* Inside registry_lock. Changing a list takes both, and reading it either. */
-static DEFINE_SPINLOCK(list_lock);
+static DEFINE_SPINLOCK(registry_lock);
 /* Each entry holds a reference, and no two have the same PID. */
-static LIST_HEAD(active);
-static LIST_HEAD(kept);		/* oldest first */
+static DEFINE_HASHTABLE(by_pid, 8);
+static LIST_HEAD(kept);		/* oldest first; all are in by_pid */
 static struct proc_dir_entry *proc_root;
 
-static int config_show(struct seq_file *m, void *unused)
+/* By number, which a finished process may share with a new one. */
+static struct tlbtrap_process *find(pid_t pid)
 {
-	const struct tlbtrap_attachment *att = m->private;
+	struct tlbtrap_process *process;
 
-	seq_puts(m, att->config);
-	return 0;
-}
-
-static void drop(struct tlbtrap_attachment *att)
-{
-	/* Waits for readers, and fails their later reads. */
-	proc_remove(att->proc_dir);
-	scoped_guard(spinlock, &list_lock)
-		list_del_init(&att->node);
-	attachment_put(att);
-}
-
-/* By number, which a finished attachment may share with a new process. */
-static struct tlbtrap_attachment *find(struct list_head *list, pid_t nr)
-{
-	struct tlbtrap_attachment *att;
-
-	list_for_each_entry(att, list, node)
-		if (pid_nr(att->pid) == nr)
-			return att;
+	hash_for_each_possible(by_pid, process, pid_node, pid)
+		if (process->pid == pid)
+			return process;
 	return NULL;
 }
 
-/* Returns -EBUSY if the process is attached already. */
-int registry_add(struct tlbtrap_attachment *att)
+/* Does nothing if @process was never added, or has been replaced. */
+void registry_remove(struct tlbtrap_process *process)
 {
-	struct tlbtrap_attachment *old;
+	bool was_added;
 
-	guard(mutex)(&registry_lock);
+	scoped_guard(mutex, &process->folder_lock) {
+		/* First, so that the name is free when the PID is. */
+		proc_remove(process->folder);
+		process->folder = NULL;
 
-	old = find(&active, pid_nr(att->pid)) ?: find(&kept, pid_nr(att->pid));
-	if (old && !READ_ONCE(old->finished))
-		return -EBUSY;
-	if (old)
-		drop(old);
+		guard(spinlock)(&registry_lock);
 
-	kref_get(&att->refs);
-	scoped_guard(spinlock, &list_lock)
-		list_add(&att->node, &active);
-	return 0;
+		was_added = hash_hashed(&process->pid_node);
+		hash_del(&process->pid_node);
+		list_del_init(&process->kept_node);
+	}
+	if (was_added)
+		process_put(process);
 }
 
-/* A step of its own, so that a folder is a sign that counting has begun. */
-int registry_publish(struct tlbtrap_attachment *att)
+/* Returns -EEXIST if the process is attached already. */
+int registry_add(struct tlbtrap_process *process)
 {
+	for (;;) {
+		struct tlbtrap_process *old;
+
+		scoped_guard(spinlock, &registry_lock) {
+			old = find(process->pid);
+			if (!old) {
+				hash_add(by_pid, &process_get(process)->pid_node, process->pid);
+				return 0;
+			}
+			if (!READ_ONCE(old->finished))
+				return -EEXIST;
+			process_get(old);
+		}
+		registry_remove(old);
+		process_put(old);
+	}
+}
+
+static ssize_t control_write(struct file *file, const char __user *buffer, size_t size,
+			     loff_t *position)
+{
+	static const char *const actions[] = TLBTRAP_CONTROL_NAMES;
+	struct tlbtrap_process *process = pde_data(file_inode(file));
+	char word[8] = "";
+	int ret;
+
+	if (!file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
+		return -EPERM;
+	if (size >= sizeof(word))
+		return -EINVAL;
+	if (copy_from_user(word, buffer, size))
+		return -EFAULT;
+
+	ret = sysfs_match_string(actions, word);
+	if (ret >= 0)
+		ret = attachment_control(process->att, ret);
+	return ret ?: size;
+}
+
+static const struct proc_ops control_ops = { .proc_write = control_write };
+
+/* A step of its own, so that a folder is a sign that counting has begun. */
+int registry_publish(struct tlbtrap_process *process)
+{
+	struct proc_dir_entry *folder;
 	char name[16];
 
-	guard(mutex)(&registry_lock);
+	snprintf(name, sizeof(name), "%d", process->pid);
+	folder = proc_mkdir(name, proc_root);
+	scoped_guard(mutex, &process->folder_lock)
+		process->folder = folder;
 
-	snprintf(name, sizeof(name), "%d", pid_nr(att->pid));
-	att->proc_dir = proc_mkdir(name, proc_root);
-	if (att->proc_dir &&
-	    proc_create_single_data("config", 0444, att->proc_dir, config_show, att) &&
-	    proc_create_single_data("stats", 0444, att->proc_dir, stats_show, att))
+	/* The profile has virtual addresses. The stats come last, for those who wait. */
+	if (folder &&
+	    proc_create_single_data("config", 0444, folder, view_config, process) &&
+	    proc_create_single_data("processes", 0444, folder, view_processes, process) &&
+	    proc_create_single_data("profile", 0400, folder, view_profile, process) &&
+	    proc_create_data("control", 0200, folder, &control_ops, process) &&
+	    proc_create_single_data("stats", 0444, folder, view_stats, process))
 		return 0;
 	return -ENOMEM;
 }
 
-/* Does nothing if @att was never added, or has been replaced. */
-void registry_remove(struct tlbtrap_attachment *att)
+/* Returns a reference to the oldest kept process, if there are more than @limit. */
+static struct tlbtrap_process *get_surplus(size_t limit)
 {
-	guard(mutex)(&registry_lock);
+	struct tlbtrap_process *oldest;
 
-	if (!list_empty(&att->node))
-		drop(att);
-}
+	guard(spinlock)(&registry_lock);
 
-/* Keeps a finished attachment readable until newer ones push it out. */
-void registry_keep(struct tlbtrap_attachment *att)
-{
-	guard(mutex)(&registry_lock);
-
-	if (list_empty(&att->node))
-		return;
-	scoped_guard(spinlock, &list_lock)
-		list_move_tail(&att->node, &kept);
-	if (list_count_nodes(&kept) > MAX_KEPT)
-		drop(list_first_entry(&kept, struct tlbtrap_attachment, node));
-}
-
-/* Returns a reference to the process's unfinished attachment, or NULL. */
-struct tlbtrap_attachment *registry_get_live(struct pid *pid)
-{
-	struct tlbtrap_attachment *att;
-
-	guard(spinlock)(&list_lock);
-
-	att = find(&active, pid_nr(pid));
-	if (!att || READ_ONCE(att->finished))
+	if (list_count_nodes(&kept) <= limit)
 		return NULL;
-	kref_get(&att->refs);
-	return att;
+	oldest = list_first_entry(&kept, struct tlbtrap_process, kept_node);
+	list_del_init(&oldest->kept_node);
+	return process_get(oldest);
+}
+
+static void trim_kept(size_t limit)
+{
+	struct tlbtrap_process *oldest;
+
+	while ((oldest = get_surplus(limit))) {
+		registry_remove(oldest);
+		process_put(oldest);
+	}
+}
+
+/* Keeps a finished attachment's first process readable until newer ones push it out. */
+void registry_keep(struct tlbtrap_process *process)
+{
+	scoped_guard(spinlock, &registry_lock) {
+		if (hash_hashed(&process->pid_node))
+			list_add_tail(&process->kept_node, &kept);
+	}
+	trim_kept(MAX_KEPT);
+}
+
+/* Returns a reference to the unfinished process with this PID, or NULL. */
+struct tlbtrap_process *registry_get_live(pid_t pid)
+{
+	struct tlbtrap_process *process;
+
+	guard(spinlock)(&registry_lock);
+
+	process = find(pid);
+	return process && !READ_ONCE(process->finished) ? process_get(process) : NULL;
 }
 
 int registry_init(void)
@@ -126,12 +168,9 @@ int registry_init(void)
 	return proc_root ? 0 : -ENOMEM;
 }
 
-/* Active attachments hold the module, so only kept ones are left. */
+/* Other attachments hold the module, so only kept ones are left. */
 void registry_exit(void)
 {
-	struct tlbtrap_attachment *att, *next;
-
-	list_for_each_entry_safe(att, next, &kept, node)
-		drop(att);
+	trim_kept(0);
 	proc_remove(proc_root);
 }

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds counters up, and prints them as "key value" lines. None is an address. */
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "counters.h"
+
+static const char *const own_keys[NR_COUNTERS] = {
+	[TRAPS] = "traps",
+	[TRAPS_RACED] = "traps.raced",
+	[TRAPS_REWRITTEN] = "traps.rewritten",
+	[TRAPS_RELOADED] = "traps.reloaded",
+	[TRAPS_UNTRAPPABLE] = "traps.untrappable",
+	[TRAPS_REPEATED] = "traps.repeated",
+	[TRAPS_UNWATCHED] = "traps.unwatched",
+	[SPARED_EVICTIONS] = "engine.spared_evictions",
+	[STALLS] = "engine.stalls",
+	[THREAD_SWITCHES] = "threads.switches",
+	[THREAD_OVERLAPS] = "threads.overlaps",
+	[THREADS] = "threads.seen",
+	[THREADS_WITHOUT_TLB] = "threads.without_tlb",
+	[EXECS] = "process.execs",
+	[UNTRAPPED_EXECS] = "process.untrapped_execs",
+	[CHILDREN] = "process.children",
+	[UNTRAPPED_CHILDREN] = "process.untrapped_children",
+	[UNLISTED] = "process.unlisted",
+};
+
+/* Returns zeros to kfree(), or NULL. */
+struct reading *reading_alloc(const struct setup *setup)
+{
+	return kzalloc(struct_size_t(struct reading, emu, setup->nr_keys), GFP_KERNEL);
+}
+
+static void add_next(void *context, const char *group, const char *name, u64 value)
+{
+	u64 **next = context;
+
+	*(*next)++ += value;
+}
+
+void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns)
+{
+	u64 *next = sum->emu;
+
+	emu_read(emu, now_ns, add_next, &next);
+}
+
+void reading_add(struct reading *sum, const struct reading *part, const struct setup *setup)
+{
+	for (unsigned int i = 0; i < NR_COUNTERS; i++)
+		sum->own[i] += part->own[i];
+	for (unsigned int i = 0; i < setup->nr_keys; i++)
+		sum->emu[i] += part->emu[i];
+
+	/* Processes share pages and peak at different times, so the largest stands for all. */
+	if (part->footprint.peak.pages > sum->footprint.peak.pages)
+		sum->footprint.peak = part->footprint.peak;
+	sum->footprint.failures += part->footprint.failures;
+}
+
+void reading_reset(struct reading *reading, const struct setup *setup)
+{
+	memset(reading->own, 0, NR_EVENT_COUNTERS * sizeof(*reading->own));
+	memset(reading->emu, 0, setup->nr_keys * sizeof(*reading->emu));
+}
+
+/* One of the emulator's counters, or 0 if it has none of that name. */
+u64 reading_find(const struct reading *reading, const struct setup *setup, const char *key)
+{
+	int index = match_string((const char *const *)setup->keys, setup->nr_keys, key);
+
+	return index < 0 ? 0 : reading->emu[index];
+}
+
+static void show_footprint(struct seq_file *m, const struct peak_footprint *tracker)
+{
+	seq_printf(m, "footprint.pages %lu\n", tracker->peak.pages);
+	seq_printf(m, "footprint.huge_pages %lu\n", tracker->peak.huge_pages);
+	seq_printf(m, "footprint.mappings %lu\n", tracker->peak.mappings);
+	seq_printf(m, "footprint.mappings_99 %lu\n", tracker->peak.mappings_99);
+	seq_printf(m, "footprint.largest_mapping_pages %lu\n", tracker->peak.largest_mapping);
+	seq_printf(m, "footprint.failed_measurements %lu\n", tracker->failures);
+}
+
+void reading_show(struct seq_file *m, const struct reading *reading, const struct setup *setup,
+		  bool final)
+{
+	for (unsigned int i = 0; i < NR_COUNTERS; i++)
+		seq_printf(m, "%s %llu\n", own_keys[i], reading->own[i]);
+	for (unsigned int i = 0; i < setup->nr_keys; i++)
+		seq_printf(m, "%s %llu\n", setup->keys[i], reading->emu[i]);
+	seq_printf(m, "process.finished %d\n", final);
+	if (final)
+		show_footprint(m, &reading->footprint);
+}

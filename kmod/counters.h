@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's own counters, and a reading of them together with the emulator's. */
+#ifndef TLBTRAP_COUNTERS_H
+#define TLBTRAP_COUNTERS_H
+
+#include "footprint.h"
+#include "setup.h"
+
+enum counter {
+	/* Events, which stop and reset with the emulator's counters. */
+	TRAPS,
+	TRAPS_RACED,		/* the entry was no longer poisoned */
+	TRAPS_REWRITTEN,	/* a resident entry had been written anew */
+	TRAPS_RELOADED,		/* a resident entry had been poisoned for another thread */
+	TRAPS_UNTRAPPABLE,	/* the access was made to fail */
+	TRAPS_REPEATED,		/* the real TLB had not kept the translation */
+	TRAPS_UNWATCHED,	/* the page could not be loaded, and stays unpoisoned */
+	SPARED_EVICTIONS,
+	STALLS,
+	THREAD_SWITCHES,
+	THREAD_OVERLAPS,
+	NR_EVENT_COUNTERS,
+
+	/* Facts about what the counts cover. */
+	THREADS = NR_EVENT_COUNTERS,
+	THREADS_WITHOUT_TLB,
+	EXECS,
+	UNTRAPPED_EXECS,
+	CHILDREN,
+	UNTRAPPED_CHILDREN,
+	UNLISTED,
+	NR_COUNTERS
+};
+
+/* The counters of one process, or of several added up. */
+struct reading {
+	u64 own[NR_COUNTERS];
+	struct peak_footprint footprint;
+	u64 emu[];		/* in the order of setup->keys */
+};
+
+struct seq_file;
+
+struct reading *reading_alloc(const struct setup *setup);
+void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns);
+void reading_add(struct reading *sum, const struct reading *part, const struct setup *setup);
+void reading_reset(struct reading *reading, const struct setup *setup);
+u64 reading_find(const struct reading *reading, const struct setup *setup, const char *key);
+void reading_show(struct seq_file *m, const struct reading *reading, const struct setup *setup,
+		  bool final);
+
+#endif /* TLBTRAP_COUNTERS_H */

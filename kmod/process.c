@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a trapped process: it joins an attachment, is armed at once or at its
+ * next exec, moves to each new program, and is finished by its exit or a detach.
+ */
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "process.h"
+
+/* Under 1 MiB, and enough for every range that is worth caching in 1 GiB. */
+#define CACHED_RANGES	16384
+
+DEFINE_PER_CPU(bool, in_process_lock);
+
+/* A finished process may be kept for long, so it keeps only its counts. */
+static void free_live_state(struct tlbtrap_process *process)
+{
+	emu_destroy(process->emu);
+	process->emu = NULL;
+	range_cache_destroy(&process->ranges);
+	kfree(process->path_buffer);
+	process->path_buffer = NULL;
+}
+
+static void release(struct kref *refs)
+{
+	struct tlbtrap_process *process = container_of(refs, typeof(*process), refs);
+
+	free_live_state(process);
+	kvfree(process->profile);
+	kfree(process->final);
+	kfree(process);
+}
+
+/* Drops the reference of the attachment's own list, which does not hold the attachment. */
+void process_unlist(struct tlbtrap_process *process)
+{
+	kref_put(&process->refs, release);
+}
+
+void process_put(struct tlbtrap_process *process)
+{
+	struct attachment *att = process->att;
+
+	kref_put(&process->refs, release);
+	attachment_put(att);
+}
+
+static struct tlbtrap_process *create(struct attachment *att, struct task_struct *task,
+				      pid_t parent)
+{
+	struct tlbtrap_process *process = kzalloc(sizeof(*process), GFP_KERNEL);
+	const struct setup *setup = att->setup;
+
+	if (!process)
+		return NULL;
+	kref_init(&process->refs);
+	kref_get(&att->refs);
+	process->att = att;
+	process->ring = att->ring;
+	process->pid = task_tgid_nr(task);
+	process->parent = parent;
+	process->private_tlbs = setup->flags & TLBTRAP_PRIVATE_TLBS;
+	process->hardware_engine = setup->engine == TLBTRAP_ENGINE_HARDWARE;
+	process->counting = true;
+	get_task_comm(process->name, task);
+	INIT_LIST_HEAD(&process->listed_node);
+	INIT_LIST_HEAD(&process->kept_node);
+	mutex_init(&process->folder_lock);
+	mutex_init(&process->life);
+	spin_lock_init(&process->lock);
+
+	process->final = reading_alloc(setup);
+	process->path_buffer = kmalloc(EMU_NAME_MAX, GFP_KERNEL);
+	if (!process->final || !process->path_buffer ||
+	    emu_create(&process->emu, &setup->emu, NULL, 0) ||
+	    range_cache_init(&process->ranges, CACHED_RANGES)) {
+		process_put(process);
+		return NULL;
+	}
+	threads_init(process, task);
+	return process;
+}
+
+/*
+ * Adds @task's process to @att, or fails with -EEXIST if it has an attachment. Returns a
+ * reference, with process->life held for process_start(). The process holds another
+ * until it is finished.
+ */
+struct tlbtrap_process *process_join(struct attachment *att, struct task_struct *task,
+				     pid_t parent)
+{
+	struct tlbtrap_process *process = create(att, task, parent);
+	int err;
+
+	if (!process)
+		return ERR_PTR(-ENOMEM);
+
+	mutex_lock(&process->life);
+	err = registry_add(process) ?: attachment_admit(process);
+	if (!err)
+		return process_get(process);
+
+	process->finished = true;
+	mutex_unlock(&process->life);
+	registry_remove(process);
+	process_put(process);
+	return ERR_PTR(err);
+}
+
+static int poison_all(struct tlbtrap_process *process, struct mm_struct *mm)
+{
+	int err = mmap_write_lock_killable(mm);
+
+	if (err)
+		return err;
+
+	/* Traps start during the sweep, and must not meet the last program's state. */
+	process->mm = mm;
+	scoped_guard(process, process)
+		range_cache_forget(&process->ranges, 0, ULONG_MAX);
+	regions_start_program(process);
+
+	err = tlbtrap_arm(mm, process);
+	if (err)
+		process->mm = NULL;
+	else
+		mmget(mm);
+	mmap_write_unlock(mm);
+	return err;
+}
+
+static int arm(struct tlbtrap_process *process, struct task_struct *task, struct mm_struct *mm)
+{
+	int err;
+
+	/* Before anything is pinned, which would upset the other attachment. */
+	if (tlbtrap_armed(mm))
+		return -EBUSY;
+
+	threads_add_group(process, task);
+	err = poison_all(process, mm);
+	if (err)
+		threads_remove_all(process);
+	else
+		threads_add_group(process, task); /* those made before clones were reported */
+	return err;
+}
+
+static void disarm(struct tlbtrap_process *process)
+{
+	struct mm_struct *mm = process->mm;
+
+	if (!mm)
+		return;
+
+	mmap_write_lock(mm);
+	tlbtrap_disarm(mm);
+	footprint_measure(&process->footprint, mm);
+	mmap_write_unlock(mm);
+
+	process->mm = NULL;
+	threads_remove_all(process);
+	mmput(mm);
+}
+
+/* Arms @mm, unless it is NULL and the process is to wait for an exec. */
+int process_start(struct tlbtrap_process *process, struct task_struct *task,
+		  struct mm_struct *mm)
+{
+	return (mm ? arm(process, task, mm) : 0) ?: registry_publish(process);
+}
+
+void process_rename(struct tlbtrap_process *process, struct task_struct *task)
+{
+	guard(mutex)(&process->att->lock);
+
+	get_task_comm(process->name, task);
+}
+
+/* The current task, which is the process's only one, has a new mm. */
+void process_exec(struct tlbtrap_process *process)
+{
+	int err;
+
+	guard(mutex)(&process->life);
+
+	if (process->finished)
+		return;
+
+	process_rename(process, current);
+	disarm(process);
+	err = arm(process, current, current->mm);
+
+	guard(process)(process);
+
+	process_count(process, EXECS);
+	if (err)
+		process_count(process, UNTRAPPED_EXECS);
+}
+
+void process_finish(struct tlbtrap_process *process)
+{
+	bool last;
+
+	scoped_guard(mutex, &process->life) {
+		if (process->finished)
+			return;
+		disarm(process);
+		last = attachment_retire(process);
+		free_live_state(process);
+	}
+
+	/* The first process's folder has the totals, and so lasts as long as they do. */
+	if (process->parent)
+		registry_remove(process);
+	if (last)
+		attachment_end(process->att);
+	process_put(process);
+}

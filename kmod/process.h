@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One trapped process, through all the programs that it executes. It has an emulator
+ * of its own. attachment.h has the lock order.
+ */
+#ifndef TLBTRAP_PROCESS_H
+#define TLBTRAP_PROCESS_H
+
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "attachment.h"
+#include "range_cache.h"
+#include "threads.h"
+
+struct tlbtrap_process {
+	/* Constant. */
+	struct kref refs;
+	struct attachment *att;
+	struct ring *ring;		/* att's */
+	pid_t pid;			/* in the initial namespace */
+	pid_t parent;			/* 0 for the first process */
+	bool private_tlbs;
+	bool hardware_engine;
+
+	/* Under att->lock. */
+	struct list_head live_node;
+	struct list_head listed_node;
+	char name[TASK_COMM_LEN];
+	bool finished;			/* set under @life too */
+	struct reading *final;		/* zeros until @finished */
+	char *profile;			/* once @finished, if there was room */
+
+	/* The registry's. */
+	struct hlist_node pid_node;
+	struct list_head kept_node;
+	struct mutex folder_lock;
+	struct proc_dir_entry *folder;
+
+	/* Orders arming, exec, the coming and going of threads, and the end. */
+	struct mutex life;
+	/* Under @life, and constant while armed. Holds a user of the mm. */
+	struct mm_struct *mm;
+	/* Under @mm's mmap lock. */
+	struct peak_footprint footprint;
+	char *path_buffer;
+
+	/* Guards the rest. Never taken in an interrupt; take it with guard(process). */
+	spinlock_t lock;
+	bool counting;
+	u64 counts[NR_COUNTERS];
+	atomic64_t untrappable;		/* counted without the lock */
+	struct emu *emu;		/* NULL once @finished */
+	struct range_cache ranges;
+	struct threads threads;
+};
+
+/*
+ * Set while this CPU holds a process's lock. A tracer may then read user memory
+ * from inside it, and that trap must not wait for the lock.
+ */
+DECLARE_PER_CPU(bool, in_process_lock);
+
+static inline void process_lock(struct tlbtrap_process *process)
+{
+	spin_lock(&process->lock);
+	__this_cpu_write(in_process_lock, true);
+}
+
+static inline bool process_trylock(struct tlbtrap_process *process)
+{
+	if (!spin_trylock(&process->lock))
+		return false;
+	__this_cpu_write(in_process_lock, true);
+	return true;
+}
+
+static inline void process_unlock(struct tlbtrap_process *process)
+{
+	__this_cpu_write(in_process_lock, false);
+	spin_unlock(&process->lock);
+}
+
+DEFINE_GUARD(process, struct tlbtrap_process *, process_lock(_T), process_unlock(_T))
+
+/* Needs process->lock. */
+static inline void process_count(struct tlbtrap_process *process, enum counter counter)
+{
+	process->counts[counter] += counter >= NR_EVENT_COUNTERS || process->counting;
+}
+
+/* A reference to a process is also one to its attachment. */
+static inline struct tlbtrap_process *process_get(struct tlbtrap_process *process)
+{
+	kref_get(&process->att->refs);
+	kref_get(&process->refs);
+	return process;
+}
+
+/* process.c */
+struct tlbtrap_process *process_join(struct attachment *att, struct task_struct *task,
+				     pid_t parent);
+int process_start(struct tlbtrap_process *process, struct task_struct *task,
+		  struct mm_struct *mm);
+void process_exec(struct tlbtrap_process *process);
+void process_rename(struct tlbtrap_process *process, struct task_struct *task);
+void process_finish(struct tlbtrap_process *process);
+void process_put(struct tlbtrap_process *process);
+void process_unlist(struct tlbtrap_process *process);
+
+/* counting.c */
+void process_record(struct tlbtrap_process *process, struct emu_event *event);
+void process_announce(struct tlbtrap_process *process);
+void process_control(struct tlbtrap_process *process, enum emu_control action);
+void process_read(struct tlbtrap_process *process, struct reading *sum);
+size_t process_freeze(struct tlbtrap_process *process, size_t profile_room);
+void process_forget_counts(struct tlbtrap_process *process);
+
+/* follow.c */
+void follow_clone(struct task_struct *child, unsigned long clone_flags);
+void follow_leaving(struct mm_struct *mm);
+void follow_exec(const char *filename);
+void follow_exit(void);
+int follow_control(unsigned long action);
+void follow_pause(void);
+
+/* regions.c */
+void regions_mapped(struct tlbtrap_process *process, struct vm_area_struct *vma,
+		    enum tlbtrap_region_change change, unsigned long start, unsigned long end);
+void regions_unmapping(struct tlbtrap_process *process, unsigned long start, unsigned long end);
+void regions_start_program(struct tlbtrap_process *process);
+
+/* registry.c */
+int registry_init(void);
+void registry_exit(void);
+int registry_add(struct tlbtrap_process *process);
+int registry_publish(struct tlbtrap_process *process);
+void registry_remove(struct tlbtrap_process *process);
+void registry_keep(struct tlbtrap_process *process);
+struct tlbtrap_process *registry_get_live(pid_t pid);
+
+#endif /* TLBTRAP_PROCESS_H */

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks what the system call asks for, and spells it out. */
+#include <linux/slab.h>
+
+#include "setup.h"
+#include "trap.h"
+
+static const char *const engine_names[] = TLBTRAP_ENGINE_NAMES;
+
+static const enum emu_resident resident_sets[] = {
+	[TLBTRAP_ENGINE_PRECISE] = EMU_RESIDENT_L1,
+	[TLBTRAP_ENGINE_FAST] = EMU_RESIDENT_L2,
+	[TLBTRAP_ENGINE_HARDWARE] = EMU_RESIDENT_NONE,
+};
+
+static void release(struct kref *refs)
+{
+	struct setup *setup = container_of(refs, struct setup, refs);
+
+	for (unsigned int i = 0; setup->keys && i < setup->nr_keys; i++)
+		kfree(setup->keys[i]);
+	kfree(setup->keys);
+	kfree(setup->text);
+	kfree(setup->emu.models);
+	kfree(setup->emu.tlb);
+	kfree(setup);
+}
+
+void setup_put(struct setup *setup)
+{
+	kref_put(&setup->refs, release);
+}
+
+static int check(struct tlbtrap_request *request)
+{
+	const char *obstacle = NULL;
+
+	if (request->engine >= ARRAY_SIZE(engine_names))
+		return tlbtrap_refuse(request, -EINVAL, "unknown engine %u", request->engine);
+	if (request->engine == TLBTRAP_ENGINE_HARDWARE)
+		obstacle = hardware_obstacle();
+	if (obstacle)
+		return tlbtrap_refuse(request, -EOPNOTSUPP,
+				      "the hardware engine cannot make progress here: %s", obstacle);
+
+	if (!(request->flags & TLBTRAP_RECORD))
+		return 0;
+	if (request->flags & (TLBTRAP_PERSIST | TLBTRAP_BY_NAME))
+		return tlbtrap_refuse(request, -EINVAL,
+				      "a recording cannot outlast the descriptor that it is read from");
+	if (request->mm == current->mm)
+		return tlbtrap_refuse(request, -EINVAL,
+				      "a process cannot record itself: it would wait for its own reader");
+	return 0;
+}
+
+static void count_key(void *context, const char *group, const char *name, u64 value)
+{
+	struct setup *setup = context;
+
+	setup->nr_keys++;
+}
+
+static void store_key(void *context, const char *group, const char *name, u64 value)
+{
+	char ***next = context;
+
+	*(*next)++ = kasprintf(GFP_KERNEL, "%s.%s", group, name);
+}
+
+static int describe(struct setup *setup, struct emu *emu)
+{
+	char **next;
+
+	setup->text = kasprintf(GFP_KERNEL, "engine %s\nthreads %s\nmarker %s\nchildren %s\n%s",
+				engine_names[setup->engine],
+				setup->flags & TLBTRAP_PRIVATE_TLBS ? "private" : "shared",
+				marker_name(),
+				setup->flags & TLBTRAP_CHILDREN ? "followed" : "untrapped",
+				emu_describe(emu));
+
+	emu_read(emu, 0, count_key, setup);
+	setup->keys = kcalloc(setup->nr_keys, sizeof(*setup->keys), GFP_KERNEL);
+	if (!setup->text || !setup->keys)
+		return -ENOMEM;
+
+	next = setup->keys;
+	emu_read(emu, 0, store_key, &next);
+	while (next-- != setup->keys)
+		if (!*next)
+			return -ENOMEM;
+	return 0;
+}
+
+/* Takes the TLB's and the models' descriptions out of @request. */
+struct setup *setup_create(struct tlbtrap_request *request)
+{
+	int err = check(request);
+	struct setup *setup;
+	struct emu *emu;
+
+	if (err)
+		return ERR_PTR(err);
+	setup = kzalloc(sizeof(*setup), GFP_KERNEL);
+	if (!setup)
+		return ERR_PTR(-ENOMEM);
+
+	kref_init(&setup->refs);
+	setup->flags = request->flags;
+	setup->engine = request->engine;
+	setup->emu.tlb = no_free_ptr(request->tlb);
+	setup->emu.models = no_free_ptr(request->models);
+	setup->emu.resident = resident_sets[request->engine];
+
+	err = emu_create(&emu, &setup->emu, request->error, sizeof(request->error));
+	if (!err) {
+		err = describe(setup, emu);
+		emu_destroy(emu);
+	}
+	if (err) {
+		setup_put(setup);
+		return ERR_PTR(err);
+	}
+	return setup;
+}

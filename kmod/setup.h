@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TLBTRAP_SETUP_H
+#define TLBTRAP_SETUP_H
+
+#include <linux/kref.h>
+#include <linux/tlbtrap_consumer.h>
+
+#include "emulator.h"
+
+/* A request, checked. Constant, and shared by the attachments that one list of names makes. */
+struct setup {
+	struct kref refs;
+	u32 flags;
+	u32 engine;
+	struct emu_config emu;
+	char *text;		/* the config file */
+	/* The keys of the emulator's counters, in the order of emu_read(). */
+	unsigned int nr_keys;
+	char **keys;
+};
+
+struct setup *setup_create(struct tlbtrap_request *request);
+void setup_put(struct setup *setup);
+
+static inline struct setup *setup_get(struct setup *setup)
+{
+	kref_get(&setup->refs);
+	return setup;
+}
+
+/* main.c */
+const char *marker_name(void);
+
+#endif /* TLBTRAP_SETUP_H */

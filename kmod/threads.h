@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TLBTRAP_THREADS_H
+#define TLBTRAP_THREADS_H
+
+#include <linux/rbtree.h>
+#include <linux/sched.h>
+#include <linux/tlbtrap_consumer.h>
+
+#include "emulator.h"
+#include "grace.h"
+
+/* A task that runs in a process's mm. */
+struct thread {
+	struct rb_node node;
+	struct task_struct *task;	/* held */
+	pid_t tid;			/* as it was at first: exec can change it */
+	struct emu_thread *tlb;		/* its own, or the shared one */
+	struct grace grace;
+};
+
+/* Changing the tree takes process->life and process->lock; the rest is under the latter. */
+struct threads {
+	struct rb_root tree;		/* by task */
+	/*
+	 * Stands for any task that was not seen to start, such as a kernel thread that
+	 * borrows the mm.
+	 */
+	struct thread stranger;
+	struct thread *active;		/* whose TLB the unpoisoned entries are */
+	unsigned int nr_private;
+	unsigned int cpu;		/* on which they take turns, with private TLBs */
+};
+
+void threads_init(struct tlbtrap_process *process, struct task_struct *task);
+void threads_add(struct tlbtrap_process *process, struct task_struct *task);
+void threads_add_group(struct tlbtrap_process *process, struct task_struct *task);
+void threads_remove(struct tlbtrap_process *process, struct task_struct *task);
+void threads_remove_all(struct tlbtrap_process *process);
+void threads_activate(struct tlbtrap_process *process, struct thread *thread);
+void threads_resumed(struct tlbtrap_process *process);
+
+/* Needs either lock. */
+static inline struct thread *threads_find(struct threads *threads, const struct task_struct *task)
+{
+	struct rb_node *node = threads->tree.rb_node;
+
+	while (node) {
+		struct thread *thread = rb_entry(node, struct thread, node);
+
+		if (thread->task == task)
+			return thread;
+		node = task < thread->task ? node->rb_left : node->rb_right;
+	}
+	return &threads->stranger;
+}
+
+#endif /* TLBTRAP_THREADS_H */

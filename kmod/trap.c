@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What every engine does with a trap or a flush: locks, unpoisons, and feeds the emulator. */
+#include <asm/tlbflush.h>
+#include <asm/trap_pf.h>
+
+#include "ranges.h"
+#include "trap.h"
+
+#define CREATE_TRACE_POINTS
+#include "tracepoints.h"
+
+static enum emu_access access_kind(struct pt_regs *regs, unsigned long error_code)
+{
+	if (!user_mode(regs))
+		return EMU_KERNEL;
+	if (error_code & X86_PF_INSTR)
+		return EMU_FETCH;
+	return error_code & X86_PF_WRITE ? EMU_WRITE : EMU_READ;
+}
+
+static u8 permissions(pteval_t rights)
+{
+	return (rights & _PAGE_RW ? EMU_PERM_WRITE : 0) |
+	       (rights & _PAGE_NX ? 0 : EMU_PERM_EXEC) |
+	       pte_flags_pkey(rights) << EMU_PERM_KEY_SHIFT;
+}
+
+static void complete_miss(struct trap *trap)
+{
+	struct page_range range = range_of_leaf(&trap->leaf, trap->miss.va);
+	struct emu_miss *miss = &trap->miss;
+
+	range_complete(trap->process->mm, &trap->process->ranges, &range);
+	miss->pa = miss->va + range.offset;
+	miss->range_start = range.start;
+	miss->range_end = range.end;
+	miss->thread = trap->thread->tid ?: current->pid;
+	miss->perms = permissions(range.rights);
+}
+
+/* Shows the access to the emulator. */
+enum emu_lookup trap_model(struct trap *trap, struct emu_page *evicted)
+{
+	struct tlbtrap_process *process = trap->process;
+	enum emu_lookup lookup = emu_access(trap->thread->tlb, &trap->miss, evicted);
+
+	if (lookup == EMU_RESIDENT)
+		return lookup;
+
+	/* Only walks pay for the costly fields. In a replay any miss may be one. */
+	if (lookup == EMU_WALK || process->ring)
+		complete_miss(trap);
+	if (lookup == EMU_WALK)
+		emu_walk(trap->thread->tlb, &trap->miss);
+	if (process->ring) {
+		struct emu_event event = { .type = EMU_EVENT_MISS, .miss = &trap->miss };
+
+		process_record(process, &event);
+	}
+	trace_tlbtrap_miss(process->pid, &trap->miss, lookup == EMU_WALK, process->counting);
+	return lookup;
+}
+
+static bool lock_for_trap(struct tlbtrap_process *process, bool irqs_on)
+{
+	if (this_cpu_read(in_process_lock))
+		return false;
+	if (likely(irqs_on)) {
+		process_lock(process);
+		return true;
+	}
+	/*
+	 * A task's access must still succeed in the end, as a PI futex retries until it
+	 * does. But it cannot wait: an interrupt of the holder may need a lock that it has.
+	 */
+	return in_task() && process_trylock(process);
+}
+
+/* Returns true if the unpoisoned entries were another thread's. */
+static bool take_turn(struct tlbtrap_process *process, struct thread *thread)
+{
+	struct threads *threads = &process->threads;
+
+	if (!process->private_tlbs || process->hardware_engine || thread == threads->active)
+		return false;
+
+	/* Nobody is active at first. After that, each switch should have been reported. */
+	if (threads->active->task)
+		process_count(process, THREAD_OVERLAPS);
+	threads_activate(process, thread);
+	return true;
+}
+
+enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_regs *regs,
+				  unsigned long error_code, unsigned long addr)
+{
+	bool switched, was_poisoned;
+	struct trap trap;
+
+	trap.can_flush = !irqs_disabled();
+	if (!lock_for_trap(process, trap.can_flush)) {
+		if (READ_ONCE(process->counting))
+			atomic64_inc(&process->untrappable);
+		return TLBTRAP_DECLINED;
+	}
+
+	/* Field by field, because most of it is an array that need not be cleared. */
+	trap.process = process;
+	trap.thread = threads_find(&process->threads, current);
+	trap.regs = regs;
+	trap.write = error_code & X86_PF_WRITE;
+	trap.nr_evicted = 0;
+
+	process_count(process, TRAPS);
+	switched = take_turn(process, trap.thread);
+	was_poisoned = tlbtrap_find_leaf(process->mm, addr, &trap.leaf) &&
+		       tlbtrap_set_poison(&trap.leaf, false);
+	if (was_poisoned) {
+		trap.miss.pc = regs->ip;
+		trap.miss.va = addr;
+		trap.miss.page_shift = trap.leaf.shift;
+		trap.miss.access = access_kind(regs, error_code);
+		if (process->hardware_engine)
+			hardware_resolve(&trap);
+		else
+			residency_resolve(&trap);
+	} else {
+		process_count(process, TRAPS_RACED);
+	}
+	process_unlock(process);
+
+	/* Outside the lock, because a flush waits for other CPUs. */
+	if (switched && trap.can_flush)
+		tlbtrap_flush(process->mm, 0, TLB_FLUSH_ALL);
+	for (unsigned int i = 0; i < trap.nr_evicted; i++)
+		tlbtrap_flush(process->mm, trap.evicted[i], trap.evicted[i] + PAGE_SIZE);
+	return was_poisoned ? TLBTRAP_RESOLVED : TLBTRAP_NOT_POISONED;
+}
+
+void trap_flush(struct tlbtrap_process *process, const struct tlbtrap_flush *flush)
+{
+	struct emu_invalidation invalidation = {
+		.start = flush->start,
+		.end = flush->end,
+		.stride_shift = flush->stride_shift,
+		.everything = flush->everything,
+	};
+	struct emu_event event = { .type = EMU_EVENT_INVALIDATION, .invalidation = &invalidation };
+	/* The flush that is on its way takes these pages out of the real TLBs. */
+	struct emu_page_visitor dropped = { .visit = residency_poison_page, .context = process };
+
+	guard(process)(process);
+
+	dropped.thread = process->threads.active->tlb;
+	ranges_forget(process->mm, &process->ranges, flush->start, flush->end);
+	emu_invalidate(process->emu, &invalidation, &dropped);
+	process_record(process, &event);
+	trace_tlbtrap_invalidation(process->pid, &invalidation);
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text of the files in /proc/tlbtrap/PID, which the descriptor gives too. */
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "process.h"
+
+int view_config(struct seq_file *m, void *unused)
+{
+	const struct tlbtrap_process *process = m->private;
+
+	seq_puts(m, process->att->setup->text);
+	return 0;
+}
+
+static int show_process(struct seq_file *m, struct tlbtrap_process *process)
+{
+	const struct setup *setup = process->att->setup;
+	struct reading *reading __free(kfree) = reading_alloc(setup);
+
+	if (!reading)
+		return -ENOMEM;
+	process_read(process, reading);
+	reading_show(m, reading, setup, process->finished);
+	return 0;
+}
+
+static int show_totals(struct seq_file *m, struct attachment *att)
+{
+	struct reading *sum __free(kfree) = reading_alloc(att->setup);
+	struct tlbtrap_process *process;
+
+	if (!sum)
+		return -ENOMEM;
+	reading_add(sum, att->ended, att->setup);
+	list_for_each_entry(process, &att->live, live_node)
+		process_read(process, sum);
+
+	reading_show(m, sum, att->setup, att->finished);
+	if (att->ring)
+		ring_show(m, att->ring);
+	return 0;
+}
+
+int view_stats(struct seq_file *m, void *unused)
+{
+	struct tlbtrap_process *process = m->private;
+	struct attachment *att = process->att;
+
+	guard(mutex)(&att->lock);
+
+	seq_printf(m, "engine.counting %d\nengine.resets %llu\n", att->counting, att->resets);
+	return process->parent ? show_process(m, process) : show_totals(m, att);
+}
+
+/* The rest of the seq_file's buffer, as text that the emulator can print to. */
+static struct emu_text open_text(struct seq_file *m)
+{
+	struct emu_text text = {};
+
+	text.size = seq_get_buf(m, &text.buffer);
+	return text;
+}
+
+static void close_text(struct seq_file *m, const struct emu_text *text)
+{
+	seq_commit(m, text->length < text->size ? text->length : -1);
+}
+
+static int show_named_process(struct seq_file *m, struct tlbtrap_process *process)
+{
+	struct emu_text text = open_text(m);
+
+	emu_print(&text, "[process %d %d ", process->pid, process->parent);
+	emu_print_escaped(&text, process->name, sizeof(process->name));
+	emu_print(&text, "]\n");
+	close_text(m, &text);
+	return show_process(m, process);
+}
+
+static int show_profile(struct seq_file *m, struct tlbtrap_process *process)
+{
+	struct emu_text text;
+	u64 walks;
+
+	seq_printf(m, "[profile %d]\n", process->pid);
+	if (!process->finished) {
+		text = open_text(m);
+		scoped_guard(process, process)
+			emu_print_profile(process->emu, &text);
+		close_text(m, &text);
+	} else if (process->profile) {
+		seq_puts(m, process->profile);
+	} else {
+		walks = reading_find(process->final, process->att->setup, "tlb.walks");
+		seq_printf(m, "other_mappings %llu\nother_pcs %llu\n", walks, walks);
+	}
+	return 0;
+}
+
+static int show_each(struct seq_file *m,
+		     int (*show)(struct seq_file *m, struct tlbtrap_process *process))
+{
+	struct tlbtrap_process *process = m->private;
+	struct attachment *att = process->att;
+	int err = 0;
+
+	guard(mutex)(&att->lock);
+
+	list_for_each_entry(process, &att->listed, listed_node) {
+		/* After an overflow the seq_file starts again, with a larger buffer. */
+		if (err || seq_has_overflowed(m))
+			break;
+		err = show(m, process);
+		cond_resched();
+	}
+	return err;
+}
+
+int view_processes(struct seq_file *m, void *unused)
+{
+	return show_each(m, show_named_process);
+}
+
+int view_profile(struct seq_file *m, void *unused)
+{
+	return show_each(m, show_profile);
+}
