@@ -6,7 +6,7 @@ import pytest
 
 from tlbtrap import cli, result
 from tlbtrap.details import Details, Interval, Mapping, Pc, Process
-from tools.support import VERSION_1, assert_refused, rows, sample_result, tlbtrap
+from tools.support import VERSION_1, VERSION_1_DETAILS, assert_refused, rows, sample_result, tlbtrap
 
 
 def counters(walks, hits):
@@ -87,6 +87,12 @@ def report(tmp_path, capsys, monkeypatch):
 )
 def test_rows(report, options, expected):
     assert [" ".join(row) for row in rows(report("--by", *options.split()))] == expected
+
+
+def test_a_stored_run_has_its_symbols_and_the_walks_that_are_counted_apart():
+    text = tlbtrap("report", VERSION_1_DETAILS, "--by", "pc").stdout.decode()
+    assert rows(text)[0] == ["64,089", "93.7%", "61", "401a2a", "gups+0x1a2a", "main+0x53a"]
+    assert "159 for instruction fetches and 14 for the kernel's" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(("kind", "times"), [("process", 1), ("mapping", 1), ("pc", 2)])

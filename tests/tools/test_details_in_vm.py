@@ -21,10 +21,11 @@ def test_counts_by_process_interval_mapping_and_pc(vm, workdir, sweeper):
     in_sweep = [pc for pc in symbols.resolve(tables.pcs) if pc.symbol == "sweep"]
     in_table = [row for row in tables.mappings if row.end - row.start >= PAGES * 4096]
     for found in (in_sweep, in_table):
-        assert {row.pid: sweeps(row.walks) for row in found} == {
-            process.pid: sweeps(process.counters["tlb.walks"]) for process in (parent, child)
-        }
-    assert sweeps(child.counters["tlb.walks"]) >= 2
+        for process in (parent, child):
+            walks = sum(row.walks for row in found if row.pid == process.pid)
+            assert sweeps(walks) == sweeps(process.counters["tlb.walks"])
+    # The child's first write to each page walks twice: before its copy is made, and after.
+    assert [sweeps(process.counters["tlb.walks"]) for process in (parent, child)] == [1, 3]
 
 
 def test_a_long_run_joins_its_intervals(vm, workdir, sweeper):
@@ -87,7 +88,7 @@ def test_a_name_traps_each_start_until_the_list_is_cleared(vm, workdir, sweeper)
 
 
 def test_the_kernel_log_gets_a_summary_at_exit(vm, sweeper):
-    done = vm.run(["badger-trap", "command", sweeper, "sweep", "fork", "sweep"])
+    done = vm.run(["badger-trap", "command", sweeper, "fork", "sweep", "sweep"])
     stats = done.stderr.decode().split()[-1]
     counters = parse_stats(vm.run(["cat", stats]).stdout)
     log = vm.run(["dmesg"]).stdout.decode().splitlines()

@@ -12,7 +12,14 @@ from hypothesis import strategies as st
 
 from tlbtrap import result
 from tlbtrap.errors import TlbtrapError
-from tools.support import VERSION_1, assert_refused, sample_result, tlbtrap
+from tools.support import (
+    VERSION_1,
+    VERSION_1_DETAILS,
+    assert_adds_up,
+    assert_refused,
+    sample_result,
+    tlbtrap,
+)
 
 DOCUMENT = json.loads(VERSION_1.read_bytes())
 
@@ -29,6 +36,14 @@ def test_version_1_is_read_and_written_without_loss() -> None:
     added = written["configuration"].keys() - DOCUMENT["configuration"].keys()
     assert {written["configuration"].pop(key) for key in added} == {None}
     assert written == DOCUMENT
+
+
+def test_version_1_with_details_is_read_and_written_without_loss() -> None:
+    loaded = result.load(VERSION_1_DETAILS)
+    assert_adds_up(loaded)
+    written, stored = json.loads(loaded.to_json()), json.loads(VERSION_1_DETAILS.read_bytes())
+    assert written.pop("configuration").items() >= stored.pop("configuration").items()
+    assert written == stored
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -63,6 +78,8 @@ BAD_FILES = {
     "text counter": (changed(counters={"traps": "1"}), "counter 'traps' is not"),
     "negative counter": (changed(counters={"a\nb": -1}), r"counter 'a\nb' is not"),
     "no configuration": (changed(configuration={}), "'command' is missing"),
+    "bad row": (changed(details={"processes": [{"pid": -1}]}), "'pid' is not an unsigned"),
+    "bad table": (changed(details={"processes": [1]}), "'processes' is not a list of objects"),
     "wrong type": (changed(provenance=[]), "'provenance' has the wrong type"),
 }
 
