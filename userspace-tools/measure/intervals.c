@@ -60,9 +60,9 @@ int intervals_prepare(struct intervals *intervals, int64_t period_ns, int attach
 	return intervals->samples == MAP_FAILED ? failed(error, "make room for the intervals") : 0;
 }
 
-void intervals_start(struct intervals *intervals)
+void intervals_start(struct intervals *intervals, int64_t start_ns)
 {
-	intervals->start_ns = now_ns();
+	intervals->start_ns = start_ns;
 	if (intervals->period_ns)
 		intervals->due_ns = intervals->start_ns + intervals->period_ns;
 }

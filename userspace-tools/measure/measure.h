@@ -48,7 +48,7 @@ struct intervals {
 int64_t now_ns(void);
 int intervals_prepare(struct intervals *intervals, int64_t period_ns, int attachment,
 		      struct tlbtrap_error *error);
-void intervals_start(struct intervals *intervals);
+void intervals_start(struct intervals *intervals, int64_t start_ns);
 int intervals_sample(struct intervals *intervals, int attachment, struct tlbtrap_error *error);
 /* Prints the samples, and then @totals as the one at @end_ns. */
 void intervals_print(const struct intervals *intervals, int64_t end_ns, const char *totals,
@@ -64,6 +64,7 @@ struct watch {
 
 	int attachment;
 	bool final;
+	int64_t attached_ns;
 	int64_t end_ns;
 	struct tlbtrap_recorder *recorder;
 	struct intervals intervals;

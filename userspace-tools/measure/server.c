@@ -179,7 +179,7 @@ static int drive(struct service *service, struct tlbtrap_error *error)
 	if (tlbtrap_control(watch->attachment, TLBTRAP_START, error))
 		return wait_once(service, 0, error) ?: EXIT_FAILURE;
 	service->counting = true;
-	intervals_start(&watch->intervals);
+	intervals_start(&watch->intervals, now_ns());
 	return run_client(service, request->driver, "driver", error);
 }
 

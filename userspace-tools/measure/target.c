@@ -15,7 +15,7 @@ int measure_command(const struct request *request, struct tlbtrap_error *error)
 
 	if (watch_open(&watch, request, error) || child_start_trapped(&command, &watch, error))
 		return EXIT_FAILURE;
-	intervals_start(&watch.intervals);
+	intervals_start(&watch.intervals, now_ns());
 
 	/* SIGINT and SIGQUIT are not passed on: the terminal sends them to the command too. */
 	do {
@@ -46,11 +46,12 @@ int measure_process(const struct request *request, struct tlbtrap_error *error)
 		return failed(error, "watch for signals");
 	if (watch_attach(&watch, request->pid, error))
 		return EXIT_FAILURE;
-	intervals_start(&watch.intervals);
+	/* The process has been counted while the tool set itself up. */
+	intervals_start(&watch.intervals, watch.attached_ns);
 	fprintf(stderr, "Trapping process %d; Ctrl-C ends it early and keeps the counts\n",
 		request->pid);
 
-	deadline_ns = request->duration_ns ? now_ns() + request->duration_ns : NEVER;
+	deadline_ns = request->duration_ns ? watch.attached_ns + request->duration_ns : NEVER;
 	while (watch_wait(&watch, deadline_ns) == SIGCHLD && !watch.final)
 		;
 	return watch_finish(&watch, "", error);

@@ -60,6 +60,7 @@ int watch_attach(struct watch *watch, pid_t pid, struct tlbtrap_error *error)
 	watch->attachment = tlbtrap_attach(pid, &request->trap, error);
 	if (watch->attachment < 0)
 		return EXIT_FAILURE;
+	watch->attached_ns = now_ns();
 	if (request->trace && tlbtrap_recorder_open(&watch->recorder, watch->attachment,
 						    fileno(request->trace), error))
 		return EXIT_FAILURE;
