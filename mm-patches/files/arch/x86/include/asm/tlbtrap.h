@@ -44,15 +44,15 @@ static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, pte_t pte)
 
 static __always_inline pmd_t tlbtrap_filter_pmd(struct mm_struct *mm, pmd_t pmd)
 {
-	if (tlbtrap_in_use() && (native_pmd_val(pmd) & _PAGE_PSE))
-		return native_make_pmd(__tlbtrap_filter(mm, native_pmd_val(pmd)));
+	if (tlbtrap_in_use() && (tlbtrap_raw_pmd(pmd) & _PAGE_PSE))
+		return native_make_pmd(__tlbtrap_filter(mm, tlbtrap_raw_pmd(pmd)));
 	return pmd;
 }
 
 static __always_inline pud_t tlbtrap_filter_pud(struct mm_struct *mm, pud_t pud)
 {
-	if (tlbtrap_in_use() && (native_pud_val(pud) & _PAGE_PSE))
-		return native_make_pud(__tlbtrap_filter(mm, native_pud_val(pud)));
+	if (tlbtrap_in_use() && (tlbtrap_raw_pud(pud) & _PAGE_PSE))
+		return native_make_pud(__tlbtrap_filter(mm, tlbtrap_raw_pud(pud)));
 	return pud;
 }
 
@@ -78,16 +78,23 @@ static __always_inline void tlbtrap_flushing(struct mm_struct *mm,
 #ifdef CONFIG_TLBTRAP_POISON
 
 #define ptep_get ptep_get
-static inline pte_t ptep_get(pte_t *ptep)
+static __always_inline pte_t ptep_get(pte_t *ptep)
 {
 	return tlbtrap_hide_pte(READ_ONCE(*ptep));
+}
+
+#define __HAVE_ARCH_PMD_SAME
+static inline int pmd_same(pmd_t a, pmd_t b)
+{
+	return likely(tlbtrap_raw_pmd(a) == tlbtrap_raw_pmd(b)) ||
+	       native_pmd_val(a) == native_pmd_val(b);
 }
 
 static inline pte_t pte_advance_pfn(pte_t pte, unsigned long nr);
 
 #define set_ptes set_ptes
-static inline void set_ptes(struct mm_struct *mm, unsigned long addr,
-			    pte_t *ptep, pte_t pte, unsigned int nr)
+static __always_inline void set_ptes(struct mm_struct *mm, unsigned long addr,
+				     pte_t *ptep, pte_t pte, unsigned int nr)
 {
 	page_table_check_ptes_set(mm, ptep, pte, nr);
 	pte = tlbtrap_filter_pte(mm, pte);

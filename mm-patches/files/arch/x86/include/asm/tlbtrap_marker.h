@@ -20,25 +20,35 @@
 
 /*
  * The entry as it would be without poison. This costs a test and a branch, which
- * is less than asking whether anything is attached.
+ * is less than asking whether anything is attached. Most swap entries have the bit
+ * too, but are neither present nor PROT_NONE.
+ *
+ * In C it would make every accessor look large, and so change what is inlined.
  */
 static __always_inline u64 tlbtrap_hide(u64 val)
 {
-	if (__builtin_expect(!!(val & _PAGE_TLBTRAP), 0)) {
-		/* Most swap entries have the bit too, but neither of these. */
-		if (val & _PAGE_PRESENT)
-			val &= ~TLBTRAP_RESERVED_BITS;
-		else if (val & _PAGE_PROTNONE)
-			val ^= TLBTRAP_ABSENT_BITS;
-		/* Or the compiler may trade the branch for work on every entry. */
-		asm("" : "+r" (val));
-	}
+	asm_inline("btq $52, %0; jnc 3f\n\t"
+		   "testb %[present], %b0; jz 1f\n\t"
+		   "btrq $51, %0; jmp 2f\n"
+		   "1: testl %[none], %k0; jz 3f\n\t"
+		   "xorq %[none] | %c[present], %0\n"
+		   "2: btrq $52, %0\n"
+		   "3:"
+		   : "+r" (val)
+		   : [present] "i" (_PAGE_PRESENT), [none] "i" (_PAGE_PROTNONE)
+		   : "cc");
 	return val;
 }
+
+/* With any poison left on: for tests that it cannot change, and for tables. */
+#define tlbtrap_raw_pmd(entry)	((entry).pmd)
+#define tlbtrap_raw_pud(entry)	((entry).pud)
 
 #else
 
 #define tlbtrap_hide(val)	(val)
+#define tlbtrap_raw_pmd(entry)	native_pmd_val(entry)
+#define tlbtrap_raw_pud(entry)	native_pud_val(entry)
 
 #endif
 
