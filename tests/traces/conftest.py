@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from tlbtrap import cli
 from tlbtrap.build import build_tools
 
-from .tools import Tools
+pytest.register_assert_rewrite("traces.tools")
+
+from .tools import Tools  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 TOP_DIR = HERE.parents[1]
@@ -58,3 +61,19 @@ def tools(sanitized_trace_programs, tmp_path):
 def built(tmp_path):
     """The programs that users get, for large inputs."""
     return Tools(build_tools() / "bin", tmp_path)
+
+
+@pytest.fixture
+def tlbtrap(capfd, monkeypatch, tmp_path):
+    """Runs the command in this process, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        args = cli._parser().parse_args([*map(str, arguments)])
+        monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+        returned = cli.exit_status(lambda: args.verb_main(args))
+        output = capfd.readouterr()
+        assert returned == status, output.err
+        return output
+
+    return run

@@ -6,27 +6,12 @@ import sys
 
 import pytest
 
-from tlbtrap import cli, result
+from tlbtrap import result
 
 from .events import life, miss
 from .test_lackey import COUNTERS, LOG
 
 MS = 1_000_000
-
-
-@pytest.fixture
-def tlbtrap(capfd, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        args = cli._parser().parse_args([*map(str, arguments)])
-        monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
-        returned = cli.exit_status(lambda: args.verb_main(args))
-        output = capfd.readouterr()
-        assert returned == status, output.err
-        return output
-
-    return run
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def test_truncation_at_every_byte(built, trace, tmp_path):
 def test_a_truncated_file_is_refused_before_it_is_replayed(tools, tmp_path):
     (tmp_path / "cut").write_bytes(tools.record([miss(1, 5)])[:-1])
     assert "is not alive" in tools.refusal((tmp_path / "cut").read_bytes())
-    assert "truncated" in tools.refusal(tmp_path / "cut")
+    assert "the trace is truncated" in tools.refusal(tmp_path / "cut")
 
 
 def test_a_flipped_bit_in_every_byte(built, trace):

@@ -37,6 +37,13 @@ class Replay(NamedTuple):
         return [(name, text) for name, text in sections_of(self.details) if name.startswith(kind)]
 
 
+def assert_same(replay, measured):
+    """In the totals, and in the configuration and each process's counters and profile."""
+    assert measured.counters["tlb.walks"] > 1000
+    assert replay.counters == measured.counters
+    assert replay.sections("") == measured.sections("")
+
+
 class Tools:
     def __init__(self, programs, folder):
         self.programs, self.folder = programs, folder
