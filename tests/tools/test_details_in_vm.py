@@ -116,13 +116,6 @@ def test_every_counter_of_the_kernels_is_a_gap_or_known_not_to_be(vm, workdir):
     assert rest | {"footprint.failed_measurements"} == result.GAPS.keys() <= counters.keys()
 
 
-def test_a_trapped_caller_cannot_probe_the_hardware_engine(vm, workdir):
-    done = shell(
-        vm, workdir, "badger-trap pid $$ 2>/dev/null; badger-trap --engine hardware name x"
-    )
-    assert_refused(done, "hardware engine")
-
-
 @pytest.mark.parametrize(
     ("trace", "reason"),
     [

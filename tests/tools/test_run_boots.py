@@ -59,7 +59,10 @@ def test_the_probe_refuses_the_hardware_engine_on_an_emulator_that_hides(
     options = VmOptions(memory="512M", qemu_cpu="max,tcg-cpuid=off", boot_args=("pti=off",))
     with Vm(options, tmp_path) as vm:
         done = vm.run(["badger-trap", "--engine", "hardware", "command", "echo", "ran"])
+        script = "badger-trap pid $$ 2>/dev/null; badger-trap --engine hardware name x"
+        from_trapped = vm.run(["sh", "-c", script])
     assert_refused(done, "did not stay in the TLB", 1)
+    assert_refused(from_trapped, "start it from an untrapped one", 1)
 
 
 def test_ctrl_c_keeps_the_counts_and_the_trace(tmp_path: Path, sweeper: Path) -> None:
