@@ -28,7 +28,8 @@ void threads_init(struct tlbtrap_process *process, struct task_struct *task)
 	threads->stranger.tlb = emu_shared_thread(process->emu);
 	threads->active = &threads->stranger;
 	/* Processes still run in parallel with each other. */
-	threads->cpu = cpumask_any_and_distribute(&task->cpus_mask, cpu_active_mask);
+	scoped_guard(preempt)
+		threads->cpu = cpumask_any_and_distribute(&task->cpus_mask, cpu_active_mask);
 	if (threads->cpu >= nr_cpu_ids)
 		threads->cpu = task_cpu(task);
 }
