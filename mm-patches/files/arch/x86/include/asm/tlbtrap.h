@@ -97,11 +97,11 @@ static __always_inline void set_ptes(struct mm_struct *mm, unsigned long addr,
 				     pte_t *ptep, pte_t pte, unsigned int nr)
 {
 	page_table_check_ptes_set(mm, ptep, pte, nr);
-	pte = tlbtrap_filter_pte(mm, pte);
-	set_pte(ptep, pte);
+	set_pte(ptep, tlbtrap_filter_pte(mm, pte));
 	while (--nr) {
+		/* Not the poisoned value: an absent entry's frame number counts down. */
 		pte = pte_advance_pfn(pte, 1);
-		set_pte(++ptep, pte);
+		set_pte(++ptep, tlbtrap_filter_pte(mm, pte));
 	}
 }
 
