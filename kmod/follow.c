@@ -12,7 +12,7 @@
 
 #include "process.h"
 
-DEFINE_FREE(process, struct tlbtrap_process *, if (_T) process_put(_T))
+DEFINE_FREE(process, struct tlbtrap_process *, _T ? process_put(_T) : (void)0)
 
 static struct tlbtrap_process *get_owner(struct mm_struct *mm)
 {

@@ -61,19 +61,22 @@ enum emu_lookup trap_model(struct trap *trap, struct emu_page *evicted)
 	return lookup;
 }
 
-static bool lock_for_trap(struct tlbtrap_process *process, bool irqs_on)
+static bool lock_for_trap(struct tlbtrap_process *process, bool can_wait)
 {
-	if (this_cpu_read(in_process_lock))
+	if (this_cpu_read(in_process_lock) || !in_task())
 		return false;
-	if (likely(irqs_on)) {
-		process_lock(process);
-		return true;
-	}
 	/*
-	 * A task's access must still succeed in the end, as a PI futex retries until it
-	 * does. But it cannot wait: an interrupt of the holder may need a lock that it has.
+	 * A task that had interrupts off cannot wait: an interrupt of the holder may need a
+	 * lock that it has. Its access must succeed in the end, as a PI futex retries it.
 	 */
-	return in_task() && process_trylock(process);
+	if (process_trylock(process))
+		return true;
+	if (!can_wait)
+		return false;
+	local_irq_enable();
+	process_lock(process);
+	local_irq_disable();
+	return true;
 }
 
 /* Returns true if the unpoisoned entries were another thread's. */
@@ -91,13 +94,14 @@ static bool take_turn(struct tlbtrap_process *process, struct thread *thread)
 	return true;
 }
 
-enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_regs *regs,
-				  unsigned long error_code, unsigned long addr)
+/* See trap_path.c for why it is flat. */
+__flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_regs *regs,
+					    unsigned long error_code, unsigned long addr)
 {
 	bool switched, was_poisoned;
 	struct trap trap;
 
-	trap.can_flush = !irqs_disabled();
+	trap.can_flush = tlbtrap_can_flush(regs);
 	if (!lock_for_trap(process, trap.can_flush)) {
 		if (READ_ONCE(process->counting))
 			atomic64_inc(&process->untrappable);
@@ -130,10 +134,13 @@ enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_reg
 	process_unlock(process);
 
 	/* Outside the lock, because a flush waits for other CPUs. */
-	if (switched && trap.can_flush)
+	if (switched && trap.can_flush) {
+		local_irq_enable();
 		tlbtrap_flush(process->mm, 0, TLB_FLUSH_ALL);
+		local_irq_disable();
+	}
 	for (unsigned int i = 0; i < trap.nr_evicted; i++)
-		tlbtrap_flush(process->mm, trap.evicted[i], trap.evicted[i] + PAGE_SIZE);
+		tlbtrap_flush_in_trap(process->mm, trap.evicted[i]);
 	return was_poisoned ? TLBTRAP_RESOLVED : TLBTRAP_NOT_POISONED;
 }
 

@@ -16,7 +16,7 @@ struct trap {
 	struct tlbtrap_leaf leaf;	/* just unpoisoned */
 	struct emu_miss miss;
 	bool write;
-	bool can_flush;			/* false if interrupts are off */
+	bool can_flush;			/* see tlbtrap_can_flush() */
 	/* Pages that were poisoned, and that the real TLBs may still hold. */
 	unsigned int nr_evicted;
 	unsigned long evicted[GRACE_PAGES + 1];

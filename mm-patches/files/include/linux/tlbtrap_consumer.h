@@ -8,7 +8,9 @@
 #ifndef _LINUX_TLBTRAP_CONSUMER_H
 #define _LINUX_TLBTRAP_CONSUMER_H
 
+#include <linux/ptrace.h>
 #include <linux/tlbtrap.h>
+#include <linux/tlbtrap_leaf.h>
 #include <uapi/linux/tlbtrap.h>
 
 /* Defined by the consumer: its state for one armed mm. */
@@ -77,7 +79,7 @@ enum tlbtrap_outcome {
  * The second group comes only between tlbtrap_arm() and tlbtrap_disarm().
  *
  * @trap: This CPU touched a poisoned entry, and may hold any lock. Interrupts
- *	are on, unless it had them off or is serving an interrupt.
+ *	are off, and may be on for a while if tlbtrap_can_flush().
  * @flush: Called by any task, in atomic context. Every unlinked page table is
  *	flushed before it is freed, so a lock taken here also makes it safe
  *	to call tlbtrap_find_leaf() under that lock.
@@ -129,30 +131,13 @@ void tlbtrap_pin(struct task_struct *task, unsigned int cpu);
 void tlbtrap_unpin(struct task_struct *task);
 void tlbtrap_request_pause(void);
 
-/**
- * struct tlbtrap_leaf - the entry at which a page walk ended
- * @entry: the entry, in its table
- * @raw: its value when it was read
- * @val: the same without poison
- * @shift: log2 of the bytes that it maps, or fails to map
- */
-struct tlbtrap_leaf {
-	pteval_t *entry;
-	pteval_t raw;
-	pteval_t val;
-	unsigned int shift;
-};
-
-/* ldt.c puts kernel pages in user page tables. A global bit would read as poison. */
-static inline bool tlbtrap_is_user_page(pteval_t val)
+/* Whether the code that trapped could have waited for other CPUs. */
+static inline bool tlbtrap_can_flush(const struct pt_regs *regs)
 {
-	return (val & (_PAGE_PRESENT | _PAGE_USER | _PAGE_GLOBAL)) ==
-	       (_PAGE_PRESENT | _PAGE_USER);
+	return user_mode(regs) || (in_task() && (regs->flags & X86_EFLAGS_IF));
 }
 
-bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
-		       struct tlbtrap_leaf *leaf);
-bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison);
 void tlbtrap_flush(struct mm_struct *mm, unsigned long start, unsigned long end);
+void tlbtrap_flush_in_trap(struct mm_struct *mm, unsigned long addr);
 
 #endif /* _LINUX_TLBTRAP_CONSUMER_H */

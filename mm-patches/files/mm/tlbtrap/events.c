@@ -57,11 +57,7 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 	if (process) {
 		enum tlbtrap_outcome outcome;
 
-		if (in_task() && (regs->flags & X86_EFLAGS_IF))
-			local_irq_enable();
 		outcome = tlbtrap_consumer->trap(process, regs, error_code, addr);
-		local_irq_disable();
-
 		if (outcome == TLBTRAP_RESOLVED)
 			return true;
 		if (outcome == TLBTRAP_DECLINED)

@@ -7,9 +7,6 @@
 #include <linux/rwsem.h>
 #include <linux/tlbtrap_consumer.h>
 
-/* What poisoning flips. 0 until a marker is chosen; stable while any mm is armed. */
-extern pteval_t tlbtrap_marker_bits;
-
 /* Stable while any mm is armed, or the lock is held. */
 extern const struct tlbtrap_consumer *tlbtrap_consumer;
 extern struct rw_semaphore tlbtrap_consumer_lock;

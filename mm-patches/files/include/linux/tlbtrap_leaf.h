@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Finds leaf entries, and poisons them: a page walk that meets one then faults,
+ * and fills no TLB entry. Inline, because each trap does both several times.
+ *
+ * Poison is toggled with cmpxchg and no page-table lock, as the hardware sets
+ * the accessed bit: a trap can come from code that holds that lock.
+ */
+#ifndef _LINUX_TLBTRAP_LEAF_H
+#define _LINUX_TLBTRAP_LEAF_H
+
+#include <linux/mm.h>
+
+/* What poisoning flips. 0 until a marker is chosen; stable while any mm is armed. */
+extern pteval_t tlbtrap_marker_bits;
+
+/**
+ * struct tlbtrap_leaf - the entry at which a page walk ended
+ * @entry: the entry, in its table
+ * @raw: its value when it was read
+ * @val: the same without poison
+ * @shift: log2 of the bytes that it maps, or fails to map
+ */
+struct tlbtrap_leaf {
+	pteval_t *entry;
+	pteval_t raw;
+	pteval_t val;
+	unsigned int shift;
+};
+
+/* ldt.c puts kernel pages in user page tables. A global bit would read as poison. */
+static inline bool tlbtrap_is_user_page(pteval_t val)
+{
+	return (val & (_PAGE_PRESENT | _PAGE_USER | _PAGE_GLOBAL)) ==
+	       (_PAGE_PRESENT | _PAGE_USER);
+}
+
+/* Moves to the entry for @addr in the table below, and returns true to go on. */
+static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigned long addr,
+					      unsigned int shift)
+{
+	pteval_t *table = __va(leaf->raw & PTE_PFN_MASK);
+
+	leaf->entry = table + ((addr >> shift) & (PTRS_PER_PTE - 1));
+	leaf->raw = READ_ONCE(*leaf->entry);
+	leaf->shift = shift;
+	return (leaf->raw & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+}
+
+/**
+ * tlbtrap_find_leaf - walk the page tables as the hardware would
+ * @mm: the address space
+ * @addr: a user address
+ * @leaf: filled in, whether or not anything is mapped
+ *
+ * The caller keeps the tables from being freed: by turning interrupts off if
+ * @mm is its own, by the mmap lock and RCU, or by a lock that the consumer's
+ * flush callback takes.
+ *
+ * Return: true if a user page is mapped at @addr.
+ */
+static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
+				     struct tlbtrap_leaf *leaf)
+{
+	struct tlbtrap_leaf at = { .raw = __pa(mm->pgd) };
+	bool in_pud = (!pgtable_l5_enabled() || tlbtrap_step_down(&at, addr, PGDIR_SHIFT)) &&
+		      tlbtrap_step_down(&at, addr, P4D_SHIFT);
+
+	if (in_pud && tlbtrap_step_down(&at, addr, PUD_SHIFT) &&
+	    tlbtrap_step_down(&at, addr, PMD_SHIFT))
+		tlbtrap_step_down(&at, addr, PAGE_SHIFT);
+	at.val = tlbtrap_hide(at.raw);
+	*leaf = at;
+	return tlbtrap_is_user_page(at.val);
+}
+
+/**
+ * tlbtrap_set_poison - poison or unpoison a leaf entry
+ * @leaf: the entry, whose values are brought up to date
+ * @poison: which of the two
+ *
+ * Return: true if this call changed it. False if it was so already, or no
+ * longer maps a user page.
+ */
+static inline bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison)
+{
+	pteval_t wanted;
+
+	do {
+		leaf->val = tlbtrap_hide(leaf->raw);
+		if (!tlbtrap_is_user_page(leaf->val))
+			return false;
+		/* A huge page may have been split under us. */
+		if (leaf->shift != PAGE_SHIFT && !(leaf->val & _PAGE_PSE))
+			return false;
+		wanted = poison ? leaf->val ^ tlbtrap_marker_bits : leaf->val;
+		if (leaf->raw == wanted)
+			return false;
+	} while (!try_cmpxchg(leaf->entry, &leaf->raw, wanted));
+
+	leaf->raw = wanted;
+	return true;
+}
+
+#endif /* _LINUX_TLBTRAP_LEAF_H */
