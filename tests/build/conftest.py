@@ -62,7 +62,9 @@ BUILD_KERNEL = """
 import sys
 from tlbtrap import build, cli
 def kernel(variant):
-    return build.build_stock_kernel() if variant == "stock" else build.build_kernel(variant == "debug")
+    if variant == "stock":
+        return build.build_stock_kernel()
+    return build.build_kernel(variant == "debug")
 sys.exit(cli.exit_status(lambda: print(kernel(sys.argv[1]).dir)))
 """
 

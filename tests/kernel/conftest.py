@@ -46,3 +46,17 @@ def boot(shared_dir, programs):
         return Guest(Vm(VmOptions(timeout=900, **options), shared_dir), programs)
 
     return start
+
+
+@pytest.fixture(scope="session")
+def pti_guest(boot):
+    """With 4-level paging too. Neither this guest nor the next is told that it is emulated."""
+    with boot(qemu_cpu="max,tcg-cpuid=off", boot_args=("pti=on", "no5lvl"), memory="1G") as guest:
+        yield guest
+
+
+@pytest.fixture(scope="session")
+def wide_guest(boot):
+    """Its CPU has 52 physical address bits."""
+    with boot(qemu_cpu="max,tcg-cpuid=off,phys-bits=52", memory="1G") as guest:
+        yield guest

@@ -6,6 +6,14 @@ from typing import NamedTuple
 
 from kernel import pagemap
 
+# From <linux/tlbtrap.h>.
+CHILDREN, PRIVATE_TLBS = 1 << 2, 1 << 3
+
+WAIT_UNTIL = """
+wait_until() { for _ in $(seq 600); do "$@" && return; sleep 0.1; done; return 1; }
+has() { grep -qs "$1" "$2"; }
+"""
+
 
 def parse_counters(text):
     pairs = re.findall(r"^([a-z][\w.]*) (\d+)$", text, re.MULTILINE)
@@ -16,6 +24,11 @@ class Phase(NamedTuple):
     counters: dict
     frames: dict  # virtual page number to frame number, when the program stopped
     output: str
+
+
+def each_process(phase):
+    """The counters of each process, in the order of their start."""
+    return [parse_counters(text) for text in phase.output.split("[process ")[1:]]
 
 
 class Guest:
@@ -40,11 +53,14 @@ class Guest:
     def counters(self, path):
         return parse_counters(self.sh('cat "$1"', path))
 
-    def phase(self, *command, paging="default", tlb="broadwell", snapshot=True):
+    def phase(
+        self, *command, paging="default", tlb="broadwell", engine="precise", flags=0, snapshot=True
+    ):
         """Run a program that stops itself, and trap what it does after that (see phase.c)."""
         path = self.programs / "snapshot" if snapshot else "-"
-        output = self.sh('exec phase "$@"', paging, tlb or "-", path, *command)
-        return Phase(parse_counters(output), pagemap.read(path) if snapshot else {}, output)
+        output = self.sh('exec phase "$@"', paging, tlb or "-", engine, flags, path, *command)
+        totals = parse_counters(output.partition("---\n")[0])
+        return Phase(totals, pagemap.read(path) if snapshot else {}, output)
 
     def trapped(self, *command, options=()):
         """Trap a whole program; return its counters and its output."""
@@ -61,6 +77,9 @@ def assert_counters_add_up(counters):
     assert counters["segment.hits"] + counters["segment.misses"] == walks
     assert counters["segment.ideal_hits"] + counters["segment.ideal_misses"] == walks
 
-    misses = ("tlb.l1_misses", "tlb.itlb_misses", "tlb.kernel_misses")
-    others = ("traps.raced", "traps.rewritten", "traps.untrappable")
+    if "tlb.l1_misses" in counters:
+        misses = ("tlb.l1_misses", "tlb.itlb_misses", "tlb.kernel_misses")
+    else:
+        misses = ("tlb.walks", "tlb.itlb_walks", "tlb.kernel_walks")
+    others = tuple(key for key in counters if key.startswith("traps."))
     assert sum(counters[key] for key in misses + others) == counters["traps"]

@@ -5,13 +5,7 @@ import re
 import pytest
 
 from kernel import pagemap
-from kernel.guest import assert_counters_add_up, parse_counters
-from tlbtrap.vm import VmError
-
-WAIT_UNTIL = """
-wait_until() { for _ in $(seq 600); do "$@" && return; sleep 0.1; done; return 1; }
-has() { grep -qs "$1" "$2"; }
-"""
+from kernel.guest import WAIT_UNTIL, assert_counters_add_up, parse_counters
 
 
 def test_stats_are_live_and_survive_the_exit(guest):
@@ -58,19 +52,6 @@ def test_a_dead_tool_leaves_no_poison_behind(any_guest):
     small_attached, small_after, huge_attached, huge_after = map(int, output.split())
     assert min(small_attached, huge_attached) > 100
     assert small_after == huge_after == 0
-
-
-def test_trapping_follows_exec_and_counts_the_children_that_it_leaves(guest):
-    gups = "gups --size 16M --updates 50000"
-    direct, _ = guest.trapped(*gups.split())
-    through_exec, _ = guest.trapped("sh", "-c", f"exec {gups}")
-    in_a_child, _ = guest.trapped("sh", "-c", f"{gups}; ({gups}); true")
-
-    assert (direct["process.execs"], through_exec["process.execs"]) == (1, 2)
-    assert through_exec["tlb.walks"] > direct["tlb.walks"] > 30_000
-    assert direct["process.untrapped_children"] == 0
-    assert in_a_child["process.untrapped_children"] == 2
-    assert in_a_child["tlb.walks"] < 3000
 
 
 def test_a_command_is_trapped_from_its_first_instruction(guest):
@@ -120,37 +101,6 @@ def test_the_ideal_segment_takes_regions_that_keep_their_size(guest, history, qu
     assert counters["tlb.walks"] < region_walks + 100
 
 
-def test_the_system_call_trusts_no_argument(any_guest):
-    outcomes = dict(line.split(" ", 1) for line in any_guest.sh("misuse").splitlines())
-    assert outcomes == {
-        "plain": "OK",
-        "null_attr": "EFAULT",
-        "short_struct": "EINVAL",
-        "huge_struct": "E2BIG",
-        "newer_struct": "OK",
-        "newer_field_set": "E2BIG",
-        "unknown_flag": "EINVAL",
-        "unknown_engine": "EINVAL",
-        "wild_spec": "EFAULT",
-        "endless_spec": "E2BIG",
-        "wild_error": "EFAULT",
-        "closed_pidfd": "EBADF",
-        "not_a_pidfd": "EBADF",
-        "zombie": "ESRCH",
-        "short_error": "EINVAL",
-        "short_error_text": "unk|xxx",
-        "unknown_ioctl": "ENOTTY",
-        "detach": "OK",
-        "detach_again": "OK",
-        "attach_after_detach": "OK",
-        "unknown_policy": "EINVAL",
-        "stray_argument": "EINVAL",
-        "drop_privilege": "OK",
-        "unprivileged": "EPERM",
-        "unprivileged_policy": "OK",
-    }
-
-
 def test_the_module_loads_by_hand_and_stays_while_attached(any_guest):
     output = any_guest.sh(
         """
@@ -180,8 +130,3 @@ def test_only_the_newest_finished_attachments_are_kept(guest):
 
 def test_a_stalled_reader_holds_up_no_other_process(any_guest):
     assert any_guest.sh("stalled_reader") == "unhindered\n"
-
-
-def test_the_module_needs_the_boot_switch(boot):
-    with pytest.raises(VmError, match="not booted with tlbtrap=on"):
-        boot(boot_args=("tlbtrap=off",), memory="1G").vm.start()

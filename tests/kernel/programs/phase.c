@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * phase PAGING TLB SNAPSHOT CMD...
+ * phase PAGING TLB ENGINE FLAGS SNAPSHOT CMD...
  *
  * Runs CMD until it stops itself. Then copies its pagemap to SNAPSHOT, attaches,
  * lets it finish, and prints the counters of that last phase after CMD's output.
  * SNAPSHOT has, for each VMA, its first page number, its length and its entries.
- * Either TLB or SNAPSHOT may be "-", to leave that step out.
+ * Either TLB or SNAPSHOT may be "-", to leave that step out. FLAGS is a number.
+ * After a line of "---" come each process's own counters.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -13,6 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,15 +56,44 @@ static void snapshot(pid_t pid, const char *path)
 		err(1, "%s", path);
 }
 
+/* Not through the library, which refuses the hardware engine under any emulator. */
+static int attach(pid_t pid, const char *tlb, const char *engine, const char *flags)
+{
+	char message[256] = "";
+	struct tlbtrap_attr attr = {
+		.size = sizeof(attr),
+		.flags = atoi(flags),
+		.engine = tlbtrap_find_engine(engine, NULL),
+		.error_size = sizeof(message),
+		.error = (uintptr_t)message,
+		.tlb = (uintptr_t)tlb,
+	};
+	int fd = syscall(TLBTRAP_NR_ATTACH, syscall(SYS_pidfd_open, pid, 0), &attr);
+
+	if (fd < 0)
+		err(1, "%s", message);
+	return fd;
+}
+
+static void print_final_counters(int fd)
+{
+	struct tlbtrap_error error;
+	char *stats, *processes;
+
+	if (tlbtrap_wait(fd, -1, &error) < 0 || tlbtrap_read_stats(fd, &stats, &error) ||
+	    tlbtrap_read_view(fd, TLBTRAP_VIEW_PROCESSES, &processes, &error))
+		errx(1, "%s", error.message);
+	printf("%s---\n%s", stats, processes);
+}
+
 int main(int argc, char **argv)
 {
-	struct tlbtrap_options options = {};
 	struct tlbtrap_error error;
+	char **command = argv + 6;
 	int status, fd = -1;
-	char *stats;
 	pid_t pid;
 
-	if (argc < 5)
+	if (argc < 7)
 		errx(1, "too few arguments");
 
 	/* The kernel writes rseq's area at each preemption, which would fill the TLB. */
@@ -70,28 +102,23 @@ int main(int argc, char **argv)
 	if (!pid) {
 		if (tlbtrap_set_paging(argv[1], &error))
 			errx(1, "%s", error.message);
-		execvp(argv[4], argv + 4);
-		err(1, "%s", argv[4]);
+		/* Or it would stay stopped for ever after a refused attach. */
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		execvp(*command, command);
+		err(1, "%s", *command);
 	}
 	if (waitpid(pid, &status, WUNTRACED) != pid || !WIFSTOPPED(status))
-		errx(1, "%s did not stop", argv[4]);
+		errx(1, "%s did not stop", *command);
 
-	if (strcmp(argv[3], "-"))
-		snapshot(pid, argv[3]);
-	if (strcmp(argv[2], "-")) {
-		options.tlb = argv[2];
-		fd = tlbtrap_attach(pid, &options, &error);
-		if (fd < 0)
-			errx(1, "%s", error.message);
-	}
+	if (strcmp(argv[5], "-"))
+		snapshot(pid, argv[5]);
+	if (strcmp(argv[2], "-"))
+		fd = attach(pid, argv[2], argv[3], argv[4]);
 
 	kill(pid, SIGCONT);
 	if (waitpid(pid, &status, 0) != pid || status)
-		errx(1, "%s ended with wait status %#x", argv[4], status);
-	if (fd < 0)
-		return 0;
-	if (tlbtrap_read_stats(fd, &stats, &error))
-		errx(1, "%s", error.message);
-	fputs(stats, stdout);
+		errx(1, "%s ended with wait status %#x", *command, status);
+	if (fd >= 0)
+		print_final_counters(fd);
 	return 0;
 }

@@ -1,0 +1,68 @@
+"""Threads that share a TLB, and threads that each have their own."""
+
+import pytest
+
+from kernel.guest import PRIVATE_TLBS, WAIT_UNTIL, assert_counters_add_up
+from kernel.reference import Pattern, reference, tlb_spec
+
+THREADS = 4
+L1, L2 = (64, 4), (96, 6)
+
+
+def crowd(guest, kind, pages, accesses, flags):
+    command = ["crowd", kind, THREADS, pages, accesses]
+    counters = guest.phase(*command, tlb=tlb_spec(12, L1, L2), flags=flags, snapshot=False).counters
+    assert counters["threads.seen"] == THREADS
+    assert_counters_add_up(counters)
+    return counters
+
+
+@pytest.mark.parametrize("kind", ["threads", "early-threads"])
+def test_private_tlbs_count_as_if_each_thread_ran_alone(any_guest, kind):
+    pages, accesses = 150, 20_000
+    counters = crowd(any_guest, kind, pages, accesses, PRIVATE_TLBS)
+    alone = [reference(Pattern(12, pages, accesses, seed + 1), L1, L2) for seed in range(THREADS)]
+    assert counters["tlb.l1_misses"] == sum(len(misses) for misses, _ in alone)
+    assert counters["tlb.walks"] == sum(len(walks) for _, walks in alone)
+    assert counters["threads.switches"] > 10 * THREADS and counters["traps.reloaded"] > 0
+    assert counters["threads.overlaps"] == 0
+
+
+@pytest.mark.parametrize(
+    "flags, tlbs", [(0, 1), (PRIVATE_TLBS, THREADS)], ids=["shared", "private"]
+)
+def test_one_threads_fill_serves_the_others_only_in_a_shared_tlb(guest, flags, tlbs):
+    pages = L1[0] // 2  # leaves room for what the kernel touches at an exit
+    assert crowd(guest, "threads", pages, 20_000, flags)["tlb.l1_misses"] == tlbs * pages
+
+
+def test_racing_threads_lose_no_poison(any_guest):
+    """However the threads interleave, an access finds its page resident only by chance."""
+    pages, accesses = 4000, 4000
+    counters = crowd(any_guest, "threads", pages, accesses, 0)
+    expected = THREADS * accesses * (1 - L1[0] / pages)
+    assert counters["tlb.l1_misses"] == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize("threads, pinned", [("shared", False), ("private", True)])
+def test_only_private_tlbs_pin_and_the_program_cannot_tell(any_guest, threads, pinned):
+    output = any_guest.sh(
+        WAIT_UNTIL
+        + """
+        real() { awk '/^Cpus_allowed_list/ { print $2 }' /proc/$target/status; }
+        seen() { taskset -cp $target | awk '{ print $NF }'; }
+        sleep 600 & target=$!
+        tlbtrap-measure --threads $1 --pid $target --output /run/counts & tool=$!
+        wait_until test -e /proc/tlbtrap/$target/stats
+        real; seen
+        for cpu in 0 1; do taskset -cp $cpu $target >/dev/null; real; seen; done
+        taskset -cp 0-1 $target >/dev/null
+        kill $tool; wait $tool; real; kill $target
+        """,
+        threads,
+    )
+    *during, after = output.split()
+    real, seen = during[::2], during[1::2]
+    assert seen == ["0,1", "0", "1"]
+    assert real in ([["0"] * 3, ["1"] * 3] if pinned else [["0-1", "0", "1"]])
+    assert after == "0-1"
