@@ -1,0 +1,5 @@
+"""Stress tests of trapping, on the debug kernel: see docs/stress.md."""
+
+import pytest
+
+pytest.register_assert_rewrite("stress.machine", "stress.rdb")

@@ -1,0 +1,78 @@
+"""The stress tests' machines, and the choice between their short and long forms."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from stress.machine import KINDS, Machine
+from tlbtrap.build import build_tools
+from tlbtrap.build.files import PROJECT
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the stress tests' long form")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: deselected without --long")
+    config.addinivalue_line("markers", "last: runs after the other tests of its machine")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long", False):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+    # Each machine then boots once.
+    places = [at for at, item in enumerate(items) if Path(__file__).parent in item.path.parents]
+    for at, item in zip(places, sorted((items[at] for at in places), key=_turn), strict=True):
+        items[at] = item
+
+
+def _turn(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    machine = list(KINDS).index(parameters.get("machine", "plain"))
+    return machine, bool(item.get_closest_marker("last"))
+
+
+@pytest.fixture
+def sized(request):
+    """`sized(short, long)` is the one that is meant for this run."""
+    return lambda short, long: long if request.config.getoption("long", False) else short
+
+
+@pytest.fixture(scope="package")
+def stress_programs(shared_dir):
+    tools = build_tools()
+    folder = shared_dir / "stress-programs"
+    folder.mkdir()
+    sources = sorted((Path(__file__).parent / "mmstress").glob("*.c"))
+    flags = ["-O1", "-static", "-pthread", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"]
+    headers = ["-I", tools / "include", "-iquote", PROJECT / "userspace-tools/lib"]
+    library = tools / "lib/libtlbtrap.a"
+    subprocess.run(
+        ["cc", *flags, *headers, *sources, library, "-o", folder / "mmstress"], check=True
+    )
+    return folder
+
+
+@pytest.fixture(scope="package")
+def machines(shared_dir, stress_programs):
+    pool = {name: Machine(kind, shared_dir, stress_programs) for name, kind in KINDS.items()}
+    yield pool
+    for machine in pool.values():
+        machine.vm.stop()
+
+
+@pytest.fixture
+def machine(request, machines):
+    """The plain one, or the one that an indirect parameter names. It runs until another is due."""
+    chosen = machines[getattr(request, "param", "plain")]
+    for other in machines.values():
+        if other is not chosen:
+            other.vm.stop()
+    chosen.start()
+    yield chosen
+    if chosen.vm.running:
+        chosen.assert_unattached()

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The guest's side of the stress tests. It changes system settings: run it only in the VM. */
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+#include "support.h"
+
+static const struct {
+	const char *name;
+	const char *operands;
+	int count;
+	void (*run)(char **operands);
+} commands[] = {
+	{ "scenario", "NAME precise|fast[,private][,reattach]", 2, run_scenario },
+	{ "cycles", "COUNT", 1, run_cycles },
+	{ "reloads", "COUNT MODULE", 2, run_reloads },
+	{ "unattached", "", 0, run_unattached },
+	{ "failures", "OPERATION each|harsh|RANDOM_ATTEMPTS", 2, run_failures },
+	/* What the others exec. */
+	{ "verifier", "FD SIZE TAG", 3, run_verifier },
+	{ "survivor", "", 0, run_survivor },
+	{ "nothing", "", 0, run_nothing },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (argc == commands[i].count + 2 && !strcmp(argv[1], commands[i].name)) {
+			commands[i].run(argv + 2);
+			return 0;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(stderr, "usage: mmstress %s %s\n", commands[i].name, commands[i].operands);
+	return 2;
+}

@@ -1,0 +1,84 @@
+"""How each of the kernel's mm selftests is run, or why it is not."""
+
+from typing import NamedTuple
+
+HUGETLB_POOL = "/proc/sys/vm/nr_hugepages"
+
+
+class Run(NamedTuple):
+    command: str
+    settings: tuple[tuple[str, int], ...] = ()  # kernel files, and their values meanwhile
+
+    @property
+    def program(self):
+        return self.command.split()[0]
+
+
+SHORT = [
+    Run("cow"),
+    Run("droppable"),
+    Run("gup_longterm"),
+    Run("gup_test -u -m 16"),
+    Run("gup_test -a -m 16"),
+    Run("hugepage-mremap"),
+    Run("hugepage-vmemmap"),
+    Run("hugetlb-madvise"),
+    Run("hugetlb_dio"),
+    Run("hugetlb_madv_vs_map", ((HUGETLB_POOL, 1),)),
+    Run("ksm_functional_tests"),
+    Run("ksm_tests -M -p 10"),
+    Run("ksm_tests -U"),
+    Run("ksm_tests -Z -p 10 -z 0"),
+    Run("ksm_tests -Z -p 10 -z 1"),
+    Run("ksm_tests -N -m 0"),
+    Run("ksm_tests -N -m 1"),
+    Run("madv_populate"),
+    Run("map_fixed_noreplace"),
+    Run("map_hugetlb 16"),
+    Run("map_populate"),
+    Run("mdwe_test"),
+    Run("memfd_secret"),
+    Run("mkdirty"),
+    Run("mlock-random-test"),
+    Run("mlock2-tests"),
+    Run("mrelease_test"),
+    Run("mremap_dontunmap"),
+    Run("mseal_test"),
+    Run("on-fault-limit"),
+    Run("pkey_sighandler_tests_64"),
+    Run("seal_elf"),
+    Run("soft-dirty"),
+    Run("va_high_addr_switch"),
+]
+
+LONG = [
+    Run("compaction_test"),
+    Run("hugepage-mmap"),
+    Run("hugepage-shm"),
+    Run("hugetlb_fault_after_madv", ((HUGETLB_POOL, 1),)),
+    Run("khugepaged"),
+    Run("khugepaged -s 2"),
+    Run("ksm_tests -H -s 8"),
+    Run("ksm_tests -P -s 8"),
+    Run("migration"),
+    Run("mremap_test"),
+    Run("pagemap_ioctl"),
+    Run("protection_keys_64"),
+    Run("split_huge_page_test"),
+    Run("thuge-gen"),
+    Run("transhuge-stress -d 3 64"),
+    Run("uffd-stress anon 4 4"),
+    Run("uffd-stress hugetlb 16 4"),
+    Run("uffd-stress hugetlb-private 16 4"),
+    Run("uffd-stress shmem 4 4"),
+    Run("uffd-stress shmem-private 4 4"),
+    Run("uffd-unit-tests"),
+    Run("virtual_address_range", (("/proc/sys/vm/overcommit_memory", 1),)),
+]
+
+LEFT_OUT = {
+    "hmm-tests": "needs the test_hmm driver and device memory",
+    "hugetlb-read-hwpoison": "needs CONFIG_MEMORY_FAILURE",
+    "hugetlb-soft-offline": "needs CONFIG_MEMORY_FAILURE",
+    "write_to_hugetlbfs": "is a helper of the scripts that need CONFIG_CGROUP_HUGETLB",
+}

@@ -1,0 +1,65 @@
+"""Attachments and the module come and go under load, and short of memory, and leave nothing."""
+
+import pytest
+
+from stress.machine import MODULE
+
+pytestmark = pytest.mark.parametrize("machine", ["kmemleak"], indirect=True)
+
+OPERATIONS = [
+    "attach",
+    "attach_private",
+    pytest.param("attach_recording", marks=pytest.mark.long),
+    "detach",
+    "fork",
+    "exec",
+    "thread",
+    "read",
+]
+
+
+def assert_the_load_was_trapped(totals):
+    assert all(totals.values()), totals
+
+
+@pytest.mark.parametrize("marker", ["reserved", "absent"])
+def test_attaching_and_detaching_under_load(machine, marker, sized):
+    machine.use_marker(marker)
+    assert_the_load_was_trapped(machine.mmstress("cycles", sized(12, 500)))
+
+
+def test_reloading_the_module_under_load(machine, sized):
+    machine.marker = None
+    assert_the_load_was_trapped(machine.mmstress("reloads", sized(6, 100), MODULE))
+
+
+def fail_allocations(machine, operation, how):
+    # Any kernel kills a process whose rseq area it has no page to write to.
+    launcher = ["env", "GLIBC_TUNABLES=glibc.pthread.rseq=0"]
+    return machine.mmstress("failures", operation, how, launcher=launcher)
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_each_allocation_fails_in_turn(machine, operation):
+    outcomes = fail_allocations(machine, operation, "each")
+    assert outcomes["injected"] > 0
+    assert outcomes["injected"] >= outcomes["refused"] + outcomes["untrapped"]
+    assert outcomes["refused"] > 0 or operation == "detach"
+    if operation in ("fork", "exec"):
+        assert outcomes["untrapped"] > 0, "none of the module's own allocations failed"
+
+
+@pytest.mark.parametrize("operation", ["detach", "thread"])
+def test_allocations_fail_until_the_module_does_without(machine, operation):
+    """The allocators that these two use try again, so one failure is not enough."""
+    assert fail_allocations(machine, operation, "harsh")["untrapped"] == 1
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_allocations_fail_at_random(machine, operation, sized):
+    assert fail_allocations(machine, operation, sized(10, 100))["injected"] > 0
+
+
+@pytest.mark.last
+def test_nothing_has_leaked(machine):
+    machine.assert_no_leaks()

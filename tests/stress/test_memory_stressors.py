@@ -1,0 +1,27 @@
+"""stress-ng's memory stressors, trapped, find nothing wrong with their own results."""
+
+import re
+
+import pytest
+
+from stress.stressors import GROUPS, arguments
+
+CASES = [
+    ("reserved", "verifying"),
+    *(pytest.param("absent", group, marks=pytest.mark.long) for group in GROUPS),
+]
+
+
+@pytest.mark.parametrize("marker, group", CASES)
+def test_stressors(machine, marker, group):
+    machine.use_marker(marker)
+    command = ["stress-ng", "--verify", "--metrics-brief", "--seed=1", *arguments(group)]
+    status, output, counters = machine.run_trapped(command)
+    print(output)
+    assert status == 0 and " successful run completed" in output
+    assert not re.search(r"stress-ng: (fail|error):", output)
+
+    # One that finds the kernel lacking something does no work, and still succeeds.
+    worked = re.findall(r"\] ([\w-]+) +[1-9]\d* +\d+\.\d+ ", output)
+    assert set(worked) == set(GROUPS[group])
+    assert counters["process.children"] >= len(worked)

@@ -1,0 +1,47 @@
+"""Whatever passes untrapped in the kernel's own mm selftests passes trapped too."""
+
+import re
+
+import pytest
+
+from stress import selftests
+from stress.selftest_runs import LEFT_OUT, LONG, SHORT
+from tlbtrap.build import linux_source
+
+PROGRAMS = sorted({run.program for run in SHORT + LONG})
+
+
+def case(marker, run, *marks):
+    return pytest.param(marker, run, id=f"{marker}-{run.command}", marks=marks)
+
+
+CASES = [
+    *(case("reserved", run, pytest.mark.long) for run in SHORT),
+    *(case("absent", run) for run in SHORT),
+    *(case("absent", run, pytest.mark.long) for run in LONG),
+]
+
+
+@pytest.fixture(scope="module")
+def folder():
+    return selftests.build(PROGRAMS)
+
+
+@pytest.mark.parametrize("marker, run", CASES)
+def test_selftest(folder, machine, marker, run):
+    machine.use_marker(marker)
+    command = [folder / run.program, *run.command.split()[1:]]
+    trapped = machine.run_trapped(command, settings=run.settings)
+    assert selftests.passes(trapped), trapped.output
+
+    # Where every case has passed, there is nothing to learn from an untrapped run.
+    if not selftests.is_flawless(trapped):
+        untrapped = machine.run_untrapped(command, run.settings)
+        assert selftests.passes(untrapped) <= selftests.passes(trapped), trapped.output
+
+
+def test_each_program_is_run_or_has_a_reason():
+    sources = (linux_source() / selftests.SELFTESTS / "mm").glob("*.c")
+    entry = re.compile(r"^(int main\(|TEST_HARNESS_MAIN)", re.MULTILINE)
+    programs = {source.stem for source in sources if entry.search(source.read_text())}
+    assert programs == {name.removesuffix("_64") for name in PROGRAMS} | set(LEFT_OUT)
