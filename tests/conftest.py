@@ -55,6 +55,13 @@ def debug_vm(shared_dir: Path) -> Iterator[Vm]:
         yield machine
 
 
+@pytest.fixture
+def shared_vms_stopped() -> None:
+    """For tests that need the host's memory. The next command in one boots it again."""
+    for machine in SharedVm.instances:
+        machine.stop()
+
+
 @pytest.fixture(autouse=True)
 def _blame_late_kernel_warnings() -> Iterator[None]:
     """A warning after a test's last command belongs to that test, not to the next."""

@@ -66,7 +66,7 @@ def machines(shared_dir, stress_programs):
 
 
 @pytest.fixture
-def machine(request, machines):
+def machine(request, machines, shared_vms_stopped):
     """The plain one, or the one that an indirect parameter names. It runs until another is due."""
     chosen = machines[getattr(request, "param", "plain")]
     for other in machines.values():
