@@ -14,6 +14,7 @@ static const char *const own_keys[NR_COUNTERS] = {
 	[TRAPS_REPEATED] = "traps.repeated",
 	[TRAPS_UNWATCHED] = "traps.unwatched",
 	[SPARED_EVICTIONS] = "engine.spared_evictions",
+	[REPEATED_MISSES] = "engine.repeated_misses",
 	[STALLS] = "engine.stalls",
 	[THREAD_SWITCHES] = "threads.switches",
 	[THREAD_OVERLAPS] = "threads.overlaps",

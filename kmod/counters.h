@@ -16,6 +16,7 @@ enum counter {
 	TRAPS_REPEATED,		/* the real TLB had not kept the translation */
 	TRAPS_UNWATCHED,	/* the page could not be loaded, and stays unpoisoned */
 	SPARED_EVICTIONS,
+	REPEATED_MISSES,	/* the page was lost again before its instruction ran */
 	STALLS,
 	THREAD_SWITCHES,
 	THREAD_OVERLAPS,

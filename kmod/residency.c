@@ -86,6 +86,8 @@ void residency_resolve(struct trap *trap)
 		return;
 	}
 
+	if (grace_needs(&trap->thread->grace, trap_page(trap)))
+		process_count(process, REPEATED_MISSES);
 	if (evicted.shift)
 		evict_or_spare(trap, evicted.va);
 	grace_need(&trap->thread->grace, trap_page(trap));

@@ -126,6 +126,7 @@ def assert_exact(guest, pattern, l1, l2):
     counters = guest.phase(*pattern.command(), tlb=tlb, snapshot=False).counters
     misses, walks = reference(pattern, l1, l2)
     assert counters["tlb.l1_misses"] == len(misses)
+    assert counters["engine.repeated_misses"] == 0
     assert counters["tlb.walks"] == counters[f"tlb.walks_{pattern.size}"] == len(walks)
     assert_counters_add_up(counters)
 

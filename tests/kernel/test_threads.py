@@ -41,7 +41,9 @@ def test_racing_threads_lose_no_poison(any_guest):
     pages, accesses = 4000, 4000
     counters = crowd(any_guest, "threads", pages, accesses, 0)
     expected = THREADS * accesses * (1 - L1[0] / pages)
-    assert counters["tlb.l1_misses"] == pytest.approx(expected, rel=0.005)
+    # A thread that is preempted in a trap loses its page to the others, and misses again.
+    first_misses = counters["tlb.l1_misses"] - counters["engine.repeated_misses"]
+    assert first_misses == pytest.approx(expected, rel=0.005)
 
 
 @pytest.mark.parametrize("threads, pinned", [("shared", False), ("private", True)])

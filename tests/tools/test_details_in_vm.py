@@ -105,7 +105,7 @@ def test_the_kernel_log_gets_a_summary_at_exit(vm, sweeper):
 def test_every_counter_of_the_kernels_is_a_gap_or_known_not_to_be(vm, workdir):
     harmless = {
         "traps": {"", "raced", "rewritten", "reloaded", "repeated"},
-        "engine": {"counting", "resets"},
+        "engine": {"counting", "resets", "repeated_misses"},
         "threads": {"switches", "seen"},
         "process": {"execs", "children", "finished"},
         "trace": {"bytes", "waits"},
