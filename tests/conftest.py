@@ -1,5 +1,6 @@
 """VMs that the tests share. A VM that cannot run fails the test: nothing here skips."""
 
+import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,11 @@ from tlbtrap.vm import Vm, VmOptions
 from tlbtrap.vm.protocol import Argument
 
 COMMAND_TIMEOUT_SECONDS = 900
+
+
+def pytest_sessionstart() -> None:
+    """A shell makes its background jobs ignore Ctrl-C, and the tests' children would inherit it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class SharedVm(Vm):

@@ -76,8 +76,6 @@ def test_ctrl_c_keeps_the_counts_and_the_trace(tmp_path: Path, sweeper: Path) ->
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        # A shell makes its background jobs ignore Ctrl-C, and pytest may be one.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stdout and process.stdout.readline() == b"swept\n"
         os.killpg(process.pid, signal.SIGINT)

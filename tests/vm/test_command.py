@@ -38,8 +38,6 @@ def tlbtrap_vm(*arguments, cwd, stdin=subprocess.DEVNULL, stdout=PIPE, stderr=PI
         stdout=stdout,
         stderr=stderr,
         start_new_session=True,
-        # A shell makes its background jobs ignore Ctrl-C, and pytest may be one.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process
