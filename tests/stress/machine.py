@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from kernel.guest import Guest, assert_counters_add_up, parse_counters
@@ -10,6 +11,7 @@ from tlbtrap.vm import Vm, VmOptions
 from tlbtrap.vm.guest import KERNEL
 
 MODULE = KERNEL / "tlbtrap.ko"
+HUGETLB_POOL = "/proc/sys/vm/nr_hugepages"
 HUGETLB_PAGES = 160
 COMMAND_TIMEOUT_SECONDS = 900
 
@@ -23,6 +25,8 @@ class Kind(NamedTuple):
     def options(self):
         # The hardware engine is refused where CPUID names the emulator.
         cpu = f"max,tcg-cpuid=off,phys-bits={self.address_bits},la57={_switch(self.levels == 5)}"
+        # With ERMS, Linux clears and copies pages by bytes, and the emulator loops over each one.
+        cpu += ",erms=off"
         memory = ("numa=fake=2", "hugepagesz=1G", "hugepages=2")
         return VmOptions(
             memory="7G",  # the least that leaves two whole, aligned GiB within the nodes
@@ -47,7 +51,7 @@ KINDS = {
 # mmstress is copied, so that its many execs read nothing from the host.
 SET_UP = f"""
 cp "$1" /run/mmstress
-echo {HUGETLB_PAGES} >/proc/sys/vm/nr_hugepages
+echo {HUGETLB_PAGES} >{HUGETLB_POOL}
 echo 512M >/sys/block/zram0/disksize; mkswap -q /dev/zram0; swapon /dev/zram0
 read disk </sys/class/zram-control/hot_add; echo 8M >/sys/block/zram$disk/disksize
 cat /proc/cpuinfo
@@ -94,6 +98,16 @@ class Machine(Guest):
             assert self.sh("cat /sys/module/tlbtrap/parameters/marker").strip() == marker
             self.marker = marker
 
+    @contextmanager
+    def giant_pages_taken(self):
+        """By a reservation: once freed, they might not be had again."""
+        self.sh("mount -t hugetlbfs -o pagesize=1G,min_size=2G,X-mount.mkdir none /run/giant")
+        try:
+            yield
+        finally:
+            if self.vm.running:
+                self.sh("umount /run/giant")
+
     def mmstress(self, *arguments, launcher=()):
         done = self.vm.run([*launcher, "/run/mmstress", *map(str, arguments)])
         assert done.returncode == 0, f"status {done.returncode}: {done.stderr.decode()}"
@@ -103,7 +117,7 @@ class Machine(Guest):
         """Run it in a folder in memory, with each (file, value) of `settings` in force."""
         script = ["cd /run"]
         for number, (path, value) in enumerate(settings):
-            script.append(f"read old{number} <{path}; echo {value} >{path}")
+            script.append(f"old{number}=$(cat {path}); echo {value} >{path}")
         script.append(f"{shlex.join(map(str, command))} 2>&1; status=$?")
         script += [f"echo $old{number} >{path}" for number, (path, _) in enumerate(settings)]
         done = self.vm.run(["sh", "-c", "\n".join([*script, "exit $status"])])

@@ -2,12 +2,19 @@
 
 from typing import NamedTuple
 
-HUGETLB_POOL = "/proc/sys/vm/nr_hugepages"
+from stress.machine import HUGETLB_POOL
+
+# The effective user stays root, who alone can read the cache.
+NOT_ROOT = ("setpriv", "--ruid=65534", "--bounding-set=-ipc_lock")
+# ksm_tests allows two scans for a merge. If they may skip pages it often fails, trapped or not.
+SCAN_EVERY_PAGE = (("/sys/kernel/mm/ksm/smart_scan", 0),)
 
 
 class Run(NamedTuple):
     command: str
     settings: tuple[tuple[str, int], ...] = ()  # kernel files, and their values meanwhile
+    giant_pages: bool = True  # a case that fills 1 GiB takes up to a minute under emulation
+    launcher: tuple[str, ...] = ()
 
     @property
     def program(self):
@@ -15,9 +22,9 @@ class Run(NamedTuple):
 
 
 SHORT = [
-    Run("cow"),
+    Run("cow", giant_pages=False),
     Run("droppable"),
-    Run("gup_longterm"),
+    Run("gup_longterm", giant_pages=False),
     Run("gup_test -u -m 16"),
     Run("gup_test -a -m 16"),
     Run("hugepage-mremap"),
@@ -26,12 +33,10 @@ SHORT = [
     Run("hugetlb_dio"),
     Run("hugetlb_madv_vs_map", ((HUGETLB_POOL, 1),)),
     Run("ksm_functional_tests"),
-    Run("ksm_tests -M -p 10"),
-    Run("ksm_tests -U"),
-    Run("ksm_tests -Z -p 10 -z 0"),
-    Run("ksm_tests -Z -p 10 -z 1"),
-    Run("ksm_tests -N -m 0"),
-    Run("ksm_tests -N -m 1"),
+    *(
+        Run(f"ksm_tests {options}", SCAN_EVERY_PAGE)
+        for options in ("-M -p 10", "-U", "-Z -p 10 -z 0", "-Z -p 10 -z 1", "-N -m 0", "-N -m 1")
+    ),
     Run("madv_populate"),
     Run("map_fixed_noreplace"),
     Run("map_hugetlb 16"),
@@ -44,10 +49,9 @@ SHORT = [
     Run("mrelease_test"),
     Run("mremap_dontunmap"),
     Run("mseal_test"),
-    Run("on-fault-limit"),
+    Run("on-fault-limit", launcher=NOT_ROOT),
     Run("pkey_sighandler_tests_64"),
     Run("seal_elf"),
-    Run("soft-dirty"),
     Run("va_high_addr_switch"),
 ]
 
@@ -64,6 +68,7 @@ LONG = [
     Run("mremap_test"),
     Run("pagemap_ioctl"),
     Run("protection_keys_64"),
+    Run("soft-dirty"),
     Run("split_huge_page_test"),
     Run("thuge-gen"),
     Run("transhuge-stress -d 3 64"),

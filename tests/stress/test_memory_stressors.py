@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from stress.machine import HUGETLB_POOL
 from stress.stressors import GROUPS, arguments
 
 CASES = [
@@ -16,7 +17,9 @@ CASES = [
 def test_stressors(machine, marker, group):
     machine.use_marker(marker)
     command = ["stress-ng", "--verify", "--metrics-brief", "--seed=1", *arguments(group)]
-    status, output, counters = machine.run_trapped(command)
+    # Trapped or not, `mmap` fails if it gets a hugetlb page: it protects 4 KiB of it.
+    settings = [(HUGETLB_POOL, 0)] if "mmap" in GROUPS[group] else []
+    status, output, counters = machine.run_trapped(command, settings=settings)
     print(output)
     assert status == 0 and " successful run completed" in output
     assert not re.search(r"stress-ng: (fail|error):", output)

@@ -1,6 +1,7 @@
 """Whatever passes untrapped in the kernel's own mm selftests passes trapped too."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -30,14 +31,15 @@ def folder():
 @pytest.mark.parametrize("marker, run", CASES)
 def test_selftest(folder, machine, marker, run):
     machine.use_marker(marker)
-    command = [folder / run.program, *run.command.split()[1:]]
-    trapped = machine.run_trapped(command, settings=run.settings)
-    assert selftests.passes(trapped), trapped.output
+    command = [*run.launcher, folder / run.program, *run.command.split()[1:]]
+    with nullcontext() if run.giant_pages else machine.giant_pages_taken():
+        trapped = machine.run_trapped(command, settings=run.settings)
+        assert selftests.passes(trapped), trapped.output
 
-    # Where every case has passed, there is nothing to learn from an untrapped run.
-    if not selftests.is_flawless(trapped):
-        untrapped = machine.run_untrapped(command, run.settings)
-        assert selftests.passes(untrapped) <= selftests.passes(trapped), trapped.output
+        # Where every case has passed, there is nothing to learn from an untrapped run.
+        if not selftests.is_flawless(trapped):
+            untrapped = machine.run_untrapped(command, run.settings)
+            assert selftests.passes(untrapped) <= selftests.passes(trapped), trapped.output
 
 
 def test_each_program_is_run_or_has_a_reason():

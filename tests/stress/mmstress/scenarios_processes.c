@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "scenario.h"
@@ -93,6 +95,14 @@ static long walks_of(pid_t pid, pid_t parent)
 }
 
 /* Only the passes are counted, and child N makes N of them. */
+static bool parent_is_waiting(void)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", getppid());
+	return atoi(read_file(path)) == SYS_wait4;
+}
+
 SCENARIO(counts_by_process)
 {
 	struct area area = anonymous(SMALL_AREA, PAGE);
@@ -105,6 +115,8 @@ SCENARIO(counts_by_process)
 
 		if (!child) {
 			check(area);
+			/* Counting starts for the whole attachment. */
+			wait_until(parent_is_waiting());
 			for (int pass = 0; pass < passes; pass++)
 				counted_pass(area, PAGE);
 			_exit(0);
