@@ -44,7 +44,7 @@ static int start_child(struct attachment *att, struct task_struct *child, bool s
 void follow_clone(struct task_struct *child, unsigned long clone_flags)
 {
 	struct tlbtrap_process *owner __free(process) = get_owner(current->mm);
-	bool followed;
+	int err = -EPERM;
 
 	if (!owner)
 		return;
@@ -58,12 +58,15 @@ void follow_clone(struct task_struct *child, unsigned long clone_flags)
 	if (clone_flags & CLONE_THREAD)
 		return;
 
-	followed = (owner->att->setup->flags & TLBTRAP_CHILDREN) &&
-		   !start_child(owner->att, child, clone_flags & CLONE_VM);
+	if (owner->att->setup->flags & TLBTRAP_CHILDREN)
+		err = start_child(owner->att, child, clone_flags & CLONE_VM);
+	/* The attachment is ending, so the counts lose nothing by this child. */
+	if (err == -ESRCH)
+		return;
 
 	guard(process)(owner);
 
-	process_count(owner, followed ? CHILDREN : UNTRAPPED_CHILDREN);
+	process_count(owner, err ? UNTRAPPED_CHILDREN : CHILDREN);
 }
 
 void follow_leaving(struct mm_struct *mm)

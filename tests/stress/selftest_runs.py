@@ -8,6 +8,10 @@ from stress.machine import HUGETLB_POOL
 NOT_ROOT = ("setpriv", "--ruid=65534", "--bounding-set=-ipc_lock")
 # ksm_tests allows two scans for a merge. If they may skip pages it often fails, trapped or not.
 SCAN_EVERY_PAGE = (("/sys/kernel/mm/ksm/smart_scan", 0),)
+# Or it may collapse pages again before a test has seen them split.
+KHUGEPAGED_ASLEEP = (
+    ("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", 3_600_000),
+)
 
 
 class Run(NamedTuple):
@@ -64,12 +68,12 @@ LONG = [
     Run("khugepaged -s 2"),
     Run("ksm_tests -H -s 8"),
     Run("ksm_tests -P -s 8"),
-    Run("migration"),
     Run("mremap_test"),
     Run("pagemap_ioctl"),
     Run("protection_keys_64"),
     Run("soft-dirty"),
-    Run("split_huge_page_test"),
+    # The cases that use this folder would write 4 MiB byte by byte, to find that it is not XFS.
+    Run("split_huge_page_test /nonexistent", KHUGEPAGED_ASLEEP),
     Run("thuge-gen"),
     Run("transhuge-stress -d 3 64"),
     Run("uffd-stress anon 4 4"),
@@ -85,5 +89,6 @@ LEFT_OUT = {
     "hmm-tests": "needs the test_hmm driver and device memory",
     "hugetlb-read-hwpoison": "needs CONFIG_MEMORY_FAILURE",
     "hugetlb-soft-offline": "needs CONFIG_MEMORY_FAILURE",
+    "migration": "needs three CPUs",
     "write_to_hugetlbfs": "is a helper of the scripts that need CONFIG_CGROUP_HUGETLB",
 }

@@ -28,6 +28,10 @@ def test_attaching_and_detaching_under_load(machine, marker, sized):
     assert_the_load_was_trapped(machine.mmstress("cycles", sized(12, 500)))
 
 
+def test_detaching_during_a_fork_reports_no_lost_child(machine):
+    assert machine.mmstress("forking_cycles", 60)["children"] > 0
+
+
 def test_reloading_the_module_under_load(machine, sized):
     machine.marker = None
     assert_the_load_was_trapped(machine.mmstress("reloads", sized(6, 100), MODULE))

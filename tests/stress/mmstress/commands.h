@@ -6,6 +6,7 @@
 void run_scenario(char **operands);
 void run_verifier(char **operands);
 void run_cycles(char **operands);
+void run_forking_cycles(char **operands);
 void run_reloads(char **operands);
 void run_unattached(char **operands);
 void run_failures(char **operands);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attaches and detaches, and unloads and loads the module, while the load runs. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -87,6 +88,31 @@ void run_cycles(char **operands)
 		cycle(load, number);
 	report(steps);
 	finish_load();
+}
+
+/* A child that is born as the attachment ends is not one that it has lost. */
+void run_forking_cycles(char **operands)
+{
+	pid_t parent = start_child();
+
+	while (!parent) {
+		pid_t child = start_child();
+
+		if (!child)
+			_exit(0);
+		join_child(child);
+	}
+	for (long number = 0; number < atol(operands[0]); number++) {
+		int fd = attach(parent, TLBTRAP_ENGINE_FAST, TLBTRAP_CHILDREN, NULL);
+
+		must(fd >= 0);
+		usleep(number % 20 * 1000);
+		detach_and_tally(fd, TLBTRAP_ENGINE_FAST, NULL);
+		must(!close(fd));
+	}
+	must(!kill(parent, SIGKILL));
+	status_of(parent);
+	printf("children %ld\n", children);
 }
 
 /* Races the module's coming and going with attachments. */

@@ -14,6 +14,7 @@ static const struct {
 } commands[] = {
 	{ "scenario", "NAME precise|fast[,private][,reattach]", 2, run_scenario },
 	{ "cycles", "COUNT", 1, run_cycles },
+	{ "forking_cycles", "COUNT", 1, run_forking_cycles },
 	{ "reloads", "COUNT MODULE", 2, run_reloads },
 	{ "unattached", "", 0, run_unattached },
 	{ "failures", "OPERATION each|harsh|RANDOM_ATTEMPTS", 2, run_failures },

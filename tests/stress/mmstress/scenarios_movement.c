@@ -188,7 +188,8 @@ SCENARIO(numa_balancing)
 	unsigned int cpu, node;
 
 	stay_on_this_cpu();
-	must(!getcpu(&cpu, &node));
+	/* With numa=fake, the vDSO may name another node than the one that the kernel uses. */
+	must(!syscall(SYS_getcpu, &cpu, &node, NULL));
 	strand_on_node(small, !node);
 	strand_on_node(huge, !node);
 
