@@ -19,6 +19,7 @@ class Run(NamedTuple):
     settings: tuple[tuple[str, int], ...] = ()  # kernel files, and their values meanwhile
     giant_pages: bool = True  # a case that fills 1 GiB takes up to a minute under emulation
     launcher: tuple[str, ...] = ()
+    machine: str = "plain"
 
     @property
     def program(self):
@@ -82,7 +83,8 @@ LONG = [
     Run("uffd-stress shmem 4 4"),
     Run("uffd-stress shmem-private 4 4"),
     Run("uffd-unit-tests"),
-    Run("virtual_address_range", (("/proc/sys/vm/overcommit_memory", 1),)),
+    # With five levels it rejects the high addresses that it asked for.
+    Run("virtual_address_range", (("/proc/sys/vm/overcommit_memory", 1),), machine="pti"),
 ]
 
 LEFT_OUT = {

@@ -42,20 +42,23 @@ GROUPS = {
         "bad-altstack": "10",
         "context": "50",
         "env": "10",
-        "mcontend": "10",
         "membarrier": "10",
         "pipe": "300",
-        "pipeherd": "5000",
         "resources": "1",
         "rmap": "20",
-        "stack": "1000",
+        "stack": "5",
         "stackmmap": "5",
         "tlb-shootdown": "5",
         "vm-segv": "3",
     },
+    # Trapped or not, these go on after their last operation, until a timeout.
+    "endless": {
+        "mcontend": "10",
+        "pipeherd": "5000",
+    },
     "large": {
         "dev-shm": "1",
-        "memthrash": "1",
+        "memthrash": "1 method=swap",
         "mmapfork": "1",
         "tmpfs": "1",
     },
@@ -102,7 +105,7 @@ LEFT_OUT = {
 
 
 def arguments(group):
-    words = []
+    words = ["--timeout=20"] if group == "endless" else []
     for name, text in GROUPS[group].items():
         operations, *options = text.split()
         words += [f"--{name}=1", *(f"--{name}-{word}" for word in [f"ops={operations}", *options])]

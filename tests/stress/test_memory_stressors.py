@@ -13,8 +13,17 @@ CASES = [
 ]
 
 
+@pytest.fixture
+def small_tmpfs(machine):
+    """The stressor `tmpfs` fills the first such file system, however large."""
+    machine.sh("mount -o remount,size=32M /run")
+    yield
+    if machine.vm.running:
+        machine.sh("mount -o remount,size=50% /run")
+
+
 @pytest.mark.parametrize("marker, group", CASES)
-def test_stressors(machine, marker, group):
+def test_stressors(machine, small_tmpfs, marker, group):
     machine.use_marker(marker)
     command = ["stress-ng", "--verify", "--metrics-brief", "--seed=1", *arguments(group)]
     # Trapped or not, `mmap` fails if it gets a hugetlb page: it protects 4 KiB of it.

@@ -13,7 +13,7 @@ PROGRAMS = sorted({run.program for run in SHORT + LONG})
 
 
 def case(marker, run, *marks):
-    return pytest.param(marker, run, id=f"{marker}-{run.command}", marks=marks)
+    return pytest.param(run.machine, marker, run, id=f"{marker}-{run.command}", marks=marks)
 
 
 CASES = [
@@ -28,7 +28,7 @@ def folder():
     return selftests.build(PROGRAMS)
 
 
-@pytest.mark.parametrize("marker, run", CASES)
+@pytest.mark.parametrize("machine, marker, run", CASES, indirect=["machine"])
 def test_selftest(folder, machine, marker, run):
     machine.use_marker(marker)
     command = [*run.launcher, folder / run.program, *run.command.split()[1:]]
