@@ -82,7 +82,8 @@ LONG = [
     Run("uffd-stress hugetlb-private 16 4"),
     Run("uffd-stress shmem 4 4"),
     Run("uffd-stress shmem-private 4 4"),
-    Run("uffd-unit-tests"),
+    # Its threads take turns at each page, and waking another emulated CPU is slow.
+    Run("uffd-unit-tests", launcher=("taskset", "-c", "0")),
     # With five levels it rejects the high addresses that it asked for.
     Run("virtual_address_range", (("/proc/sys/vm/overcommit_memory", 1),), machine="pti"),
 ]

@@ -49,11 +49,8 @@ def test_each_allocation_fails_in_turn(machine, operation):
     assert outcomes["injected"] > 0
     assert outcomes["injected"] >= outcomes["refused"] + outcomes["untrapped"]
     assert outcomes["refused"] > 0 or operation == "detach"
-    if operation in ("fork", "exec"):
-        # Slab refills shift the numbering from try to try, so one pass can step over an allocation.
-        retries = (fail_allocations(machine, operation, "each") for _ in range(8))
-        reached = outcomes["untrapped"] or any(again["untrapped"] for again in retries)
-        assert reached, "none of the module's own allocations failed"
+    # Only a new process needs memory of the module's: an exec keeps what its process has.
+    assert (outcomes["untrapped"] > 0) == (operation == "fork")
 
 
 @pytest.mark.parametrize("operation", ["detach", "thread"])

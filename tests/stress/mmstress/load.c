@@ -76,10 +76,13 @@ static void fork_and_exec(struct area *area)
 	join_child(child);
 }
 
-/* Each of the other thread's forks splits it again, at the next write. */
+/*
+ * Each of the other thread's forks splits it again, at the next write. Straight after one, no
+ * page is writable, and Linux then refuses with EINVAL.
+ */
 static void collapse(struct area *area)
 {
-	must(!madvise(area->start, area->size, MADV_COLLAPSE) || errno == EAGAIN);
+	must(!madvise(area->start, area->size, MADV_COLLAPSE) || errno == EAGAIN || errno == EINVAL);
 }
 
 static void run_steps(struct area area, void (*const *steps)(struct area *))

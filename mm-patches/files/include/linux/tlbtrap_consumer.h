@@ -132,7 +132,7 @@ void tlbtrap_unpin(struct task_struct *task);
 void tlbtrap_request_pause(void);
 
 /* Whether the code that trapped could have waited for other CPUs. */
-static inline bool tlbtrap_can_flush(const struct pt_regs *regs)
+static inline bool tlbtrap_can_flush(struct pt_regs *regs)
 {
 	return user_mode(regs) || (in_task() && (regs->flags & X86_EFLAGS_IF));
 }
