@@ -27,7 +27,6 @@ class Run(NamedTuple):
 
 
 SHORT = [
-    Run("cow", giant_pages=False),
     Run("droppable"),
     Run("gup_longterm", giant_pages=False),
     Run("gup_test -u -m 16"),
@@ -62,6 +61,7 @@ SHORT = [
 
 LONG = [
     Run("compaction_test"),
+    Run("cow", giant_pages=False),
     Run("hugepage-mmap"),
     Run("hugepage-shm"),
     Run("hugetlb_fault_after_madv", ((HUGETLB_POOL, 1),)),

@@ -80,7 +80,7 @@ def test_the_live_configuration_gives_the_live_counters(live, tools, engine, thr
 def test_a_pipeline_with_random_replacement_and_other_models(live, tools):
     options = "--tlb broadwell:scale=0.0625,l1_policy=random,seed=9 --paging ca"
     models = "--model spot:name=small,entries=8 --model range:entries=2 --model segment:regions=2"
-    command = "sh -c 'seq 2000 | sort -rn | gzip >/dev/null'"
+    command = "sh -c 'seq 8000 | sort -rn | gzip >/dev/null'"
     measured = live.measure(f"{options} {models} --record trace -- {command}")
     assert_same(tools.replay(live.trace), measured)
 
