@@ -12,6 +12,8 @@ from tlbtrap.build import cache_dir
 from tlbtrap.vm import Vm, VmOptions
 from tlbtrap.vm.protocol import Argument
 
+pytest.register_assert_rewrite("tools.support")
+
 COMMAND_TIMEOUT_SECONDS = 900
 
 

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("tools.support")
-
-from tlbtrap.machines import tools_folder  # noqa: E402
-from tools.support import DATA  # noqa: E402
+from tlbtrap.machines import tools_folder
+from tools.support import DATA
 
 
 @pytest.fixture
