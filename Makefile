@@ -16,7 +16,7 @@ test: build ## set up everything, run the tests (PYTEST_ARGS='-k NAME' picks som
 	@$(PYTHON) -m tlbtrap build --debug
 	@$(PYTHON) -m pytest $(PYTEST_ARGS)
 
-stress: build ## the long stress suite, about 15 minutes
+stress: build ## the long stress suite, up to an hour
 	@$(PYTHON) -m tlbtrap build --debug
 	@$(PYTHON) -m pytest tests/stress --long -v $(PYTEST_ARGS)
 
