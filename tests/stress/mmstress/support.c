@@ -45,9 +45,8 @@ const char *read_descriptor(int fd)
 	return got ? NULL : text;
 }
 
-const char *read_file(const char *path)
+const char *read_and_close(int fd)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	const char *text;
 
 	if (fd < 0)
@@ -55,6 +54,11 @@ const char *read_file(const char *path)
 	text = read_descriptor(fd);
 	close(fd);
 	return text;
+}
+
+const char *read_file(const char *path)
+{
+	return read_and_close(open(path, O_RDONLY | O_CLOEXEC));
 }
 
 long number_in_text(const char *text, const char *key)

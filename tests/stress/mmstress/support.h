@@ -36,8 +36,9 @@
 
 void expect_equal_at(const char *file, int line, const char *what, long got, long wanted);
 
-/* These two return a buffer that the thread's next call reuses; NULL if a read fails. */
+/* These three return a buffer that the thread's next call reuses; NULL if a read fails. */
 const char *read_descriptor(int fd);
+const char *read_and_close(int fd);
 const char *read_file(const char *path);
 
 /* The number after @key at the start of a line; "" stands for the first line. */

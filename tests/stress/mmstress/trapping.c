@@ -62,14 +62,7 @@ const char *stats_of(pid_t pid)
 
 const char *read_view(int fd, int view)
 {
-	int file = ioctl(fd, TLBTRAP_IOC_VIEW, view);
-	const char *text;
-
-	if (file < 0)
-		return NULL;
-	text = read_descriptor(file);
-	close(file);
-	return text;
+	return read_and_close(ioctl(fd, TLBTRAP_IOC_VIEW, view));
 }
 
 long counter(const char *stats, const char *key)
