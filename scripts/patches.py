@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from tlbtrap import cli, ui
-from tlbtrap.build import git_tree, plain_patches, series
+from tlbtrap.build import git_tree, patching, plain_patches, series, source
 
 
 def main() -> int:
@@ -12,7 +12,10 @@ def main() -> int:
     parser.add_argument("action", choices=("kernel-tree", "export-patches", "plain-patches"))
     action = parser.parse_args().action
     if action == "plain-patches":
-        sys.stdout.buffer.write(plain_patches.mailbox(series.read_series()))
+        ours = series.read_series()
+        if linux := source.local_source():
+            ours = ours._replace(patches=patching.fit_to_source(ours, linux)[0].patches)
+        sys.stdout.buffer.write(plain_patches.mailbox(ours))
     elif action == "kernel-tree":
         tree = git_tree.make_tree()
         ui.say("Edit the hooks as commits in this tree, then run `make export-patches`:")

@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+from tlbtrap.build.patching import KNOWN_VERSIONS
+
 IMAGE = "one\ntwo\nthree\nhook\nfour\nfive\nsix\nslab\narm\nvma\n"
 PATCH = "mm-patches/0001-mm-add-a-hook.patch"
 
@@ -127,9 +129,21 @@ def test_pruning_spares_the_latest_and_the_recently_used(checkout):
     assert set(checkout.published()) == {latest, used, *recent, *others[:3]}
 
 
-def test_a_patch_that_needs_fuzz_is_refused(checkout):
-    checkout.write_linux({"mm/fault.c": "zero\nuno\ntwo\nthree\nfour\nfive\nseis\nseven\n"})
-    assert f"{PATCH} does not apply" in checkout.failed_build()
+def test_a_patch_is_merged_where_linux_has_changed_near_it(checkout):
+    checkout.write_linux({"mm/fault.c": "one\ntwo\nthree\nfour\ncinco\nsix\n"})
+    done = checkout.finish(checkout.start_build())
+    assert image(checkout.output_path(done)) == IMAGE.replace("five", "cinco")
+    assert f"Merging {PATCH} into Linux 6.12.7" in done.stderr
+
+
+@pytest.mark.parametrize("fault_c", ["one\ntwo\nthree\nnew\nfour\nfive\nsix\n", None])
+def test_a_conflict_names_the_patch_the_version_and_a_way_out(checkout, fault_c):
+    (checkout.linux / "mm/fault.c").unlink()
+    checkout.write_linux({"mm/fault.c": fault_c} if fault_c else {})
+    complaint = checkout.failed_build()
+    assert f"{PATCH} does not apply to mm/fault.c of Linux 6.12.7" in complaint
+    assert ", ".join(KNOWN_VERSIONS) in complaint
+    assert f"linux-{KNOWN_VERSIONS[-1]}.tar.xz and set TLBTRAP_LINUX" in complaint
     assert not checkout.published()
 
 

@@ -10,6 +10,7 @@ from tlbtrap.build import linux_source, series
 from tlbtrap.build.files import PROJECT, snapshot
 
 PATCH = "mm-patches/0001-mm-add-a-hook.patch"
+OUR_HEADERS = rb"tlbtrap|paging_policy|ordered_tables"
 
 
 def workflow(checkout, action):
@@ -146,6 +147,20 @@ def test_a_conflict_can_be_resolved_in_the_tree_and_exported(checkout):
     git(checkout, tree, "add", "mm/fault.c")
     git(checkout, tree, "am", "--continue")
     assert export(checkout)[PATCH].endswith(b" uno\n+hook\n")
+
+
+def test_the_tree_and_the_plain_series_get_the_merges_of_the_build(checkout):
+    checkout.write_linux({"mm/fault.c": "one\ntwo\nthree\nfour\ncinco\nsix\n"})
+    assert "three\nhook\nfour\ncinco" in (kernel_tree(checkout) / "mm/fault.c").read_text()
+    assert "+hook\n four\n cinco\n" in workflow(checkout, "plain-patches").stdout
+
+
+def test_no_hook_is_in_an_include_list():
+    """Stable releases change those lists more than any other lines."""
+    for name, patch in series.read_patches().items():
+        for hunk in re.split(rb"(?m)^@@ ", patch)[1:]:
+            beside = re.findall(rb"(?m)^ #include (.*)", hunk) if b"\n+#include" in hunk else []
+            assert not [line for line in beside if not re.search(OUR_HEADERS, line)], name
 
 
 def test_the_plain_series_gives_git_am_the_hooks_and_the_new_files(checkout):

@@ -12,9 +12,18 @@ from pathlib import Path
 
 from tlbtrap import host, ui
 from tlbtrap.build import cache
-from tlbtrap.build.files import PROJECT, Files, digest, snapshot, write_files, write_if_changed
+from tlbtrap.build.files import (
+    PROJECT,
+    Files,
+    digest,
+    read_if_present,
+    snapshot,
+    write_files,
+    write_if_changed,
+)
+from tlbtrap.build.patching import fit
 from tlbtrap.build.process import Log, clean_environment
-from tlbtrap.build.series import PATCH_FOLDERS, overlay_origins, patch_folders, read_patches
+from tlbtrap.build.series import PATCH_FOLDERS, Series, overlay_origins, patch_folders, read_patches
 from tlbtrap.build.source import Source, find_source, linux_version, unpack
 from tlbtrap.errors import TlbtrapError
 
@@ -179,10 +188,12 @@ def _apply(tree: Path, patches: Files) -> None:
         return
     _git(tree, "reset", "--quiet", "--hard", "base")
     _note_in_step(tree, patches)  # now, so that a conflict can be resolved and then exported
+    paths = Series(patches, {}).patched_paths()
+    fitted = fit(patches, {name: read_if_present(tree / name) for name in paths})
     with cache.scratch("git-am") as folder:
         # One mailbox, so that `git am --continue` carries on through the dividers too.
         mailbox = folder / "series.mbox"
-        mailbox.write_bytes(b"".join(_mails(patches)))
+        mailbox.write_bytes(b"".join(_mails(fitted.patches)))
         Log("kernel-tree").run(
             _git_command(tree, "am", "--keep-non-patch", "--empty=keep", mailbox),
             f"a patch does not apply: resolve it in {tree}, then run `make export-patches`",

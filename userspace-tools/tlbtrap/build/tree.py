@@ -15,16 +15,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tlbtrap import host
+from tlbtrap import host, ui
 from tlbtrap.build import cache
-from tlbtrap.build.files import Files, read_if_present, write_files, write_if_changed
-from tlbtrap.build.process import Log
+from tlbtrap.build.files import read_if_present, write_if_changed
+from tlbtrap.build.patching import fit
 from tlbtrap.build.series import Series, read_series
-from tlbtrap.build.source import Source, find_source, unpack
+from tlbtrap.build.source import Source, find_source, linux_version, unpack
 from tlbtrap.errors import TlbtrapError
-
-# No fuzz, as with `git am`; and never a question or a guess that the patch is reversed.
-PATCH = ("patch", "--strip=1", "--fuzz=0", "--force", "--no-backup-if-mismatch")
 
 
 def linux_source() -> Path:
@@ -96,19 +93,11 @@ def _changed_files(workspace: Path, series: Series) -> dict[str, bytes | None]:
     for name in series.overlay:
         if name in originals or _original(workspace, name) is not None:
             raise TlbtrapError(f"the overlay is for new files, but Linux or a patch has {name}")
-    return {**_apply(series.patches, originals), **series.overlay}
-
-
-def _apply(patches: Files, originals: dict[str, bytes | None]) -> dict[str, bytes | None]:
-    """Patch copies, so that a failure leaves the tree as it was."""
-    with cache.scratch("patch") as folder:
-        copies = folder / "linux"
-        copies.mkdir()
-        write_files(copies, {name: text for name, text in originals.items() if text is not None})
-        write_files(folder, patches)
-        for name in patches:
-            Log("patch").run([*PATCH, "-i", folder / name], f"{name} does not apply", cwd=copies)
-        return {name: read_if_present(copies / name) for name in originals}
+    fitted, version = fit(series.patches, originals), linux_version(workspace / "source")
+    fitted.require_clean(version)
+    for name in fitted.merged:
+        ui.say(f"Merging {name} into Linux {version}, which differs near its hooks")
+    return {**fitted.files, **series.overlay}
 
 
 def _sync(workspace: Path, wanted: dict[str, bytes | None]) -> None:

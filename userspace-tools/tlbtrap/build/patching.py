@@ -1,0 +1,121 @@
+"""Fits the series to one point release of Linux, on copies of the files that it changes."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tlbtrap import host
+from tlbtrap.build import source
+from tlbtrap.build.files import Files, read_if_present, write_files
+from tlbtrap.build.merge import merge
+from tlbtrap.build.process import clean_environment
+from tlbtrap.build.series import Series, read_series
+from tlbtrap.errors import TlbtrapError
+
+# `make check-versions` has built and booted each of these.
+KNOWN_VERSIONS = ("6.12.95", "6.12.107", "6.12.117", "6.12.122")
+TARBALL_URL = "https://cdn.kernel.org/pub/linux/kernel/v6.x/linux-{}.tar.xz"
+
+# No fuzz, as with `git am`; and never a question or a guess that the patch is reversed.
+PATCH = ("patch", "--strip=1", "--fuzz=0", "--force", "--no-backup-if-mismatch")
+
+# By path in the Linux tree. None stands for no file.
+Contents = Mapping[str, bytes | None]
+
+
+class Fitted(NamedTuple):
+    patches: Files  # as given, but for the parts that were merged
+    files: Contents  # what those make of the originals, less the conflicts
+    merged: list[str]  # the patches that took a merge
+    conflicts: list[tuple[str, str]]  # a patch, and the file to which it does not apply
+
+    def require_clean(self, version: str) -> None:
+        if not self.conflicts:
+            return
+        patch, path = self.conflicts[0]
+        raise TlbtrapError(
+            f"{patch} does not apply to {path} of Linux {version}. The patches are known to work "
+            f"on {', '.join(KNOWN_VERSIONS)}: download {TARBALL_URL.format(KNOWN_VERSIONS[-1])} "
+            "and set TLBTRAP_LINUX to it, or resolve the conflict with `make kernel-tree`"
+        )
+
+
+def fit(patches: Files, originals: Contents) -> Fitted:
+    if not host.find_program(PATCH[0]):
+        host.require(host.Job.KERNEL)
+    fitted, merged, conflicts = {}, [], []
+    with tempfile.TemporaryDirectory(prefix="tlbtrap-patch-") as folder:
+        copies = Path(folder)
+        write_files(copies, {name: text for name, text in originals.items() if text is not None})
+        for name, patch in patches.items():
+            parts = re.split(rb"(?m)^(?=diff --git )", patch)
+            for index, part in enumerate(parts):
+                # The message has no hunk.
+                if not re.search(rb"(?m)^(diff --git |@@ )", part) or _apply(part, copies):
+                    continue
+                path = min(Series({name: part}, {}).patched_paths(), default="its file")
+                if (anew := _merge(part, copies, path)) and _apply(anew, copies):
+                    parts[index] = anew
+                    merged.append(name)
+                else:
+                    conflicts.append((name, path))
+            fitted[name] = b"".join(parts)
+        files = {name: read_if_present(copies / name) for name in originals}
+    return Fitted(fitted, files, list(dict.fromkeys(merged)), conflicts)
+
+
+def fit_to_source(series: Series, path: Path) -> tuple[Fitted, str]:
+    """With the version of the tarball or tree. It unpacks only the files that it needs."""
+    names = series.patched_paths()
+    with tempfile.TemporaryDirectory(prefix="tlbtrap-source-") as folder:
+        tree = path if path.is_dir() else _extract(path, {"Makefile", *names}, Path(folder))
+        version = source.linux_version(tree, origin=path)
+        fitted = fit(series.patches, {name: read_if_present(tree / name) for name in names})
+    fitted.require_clean(version)
+    return fitted, version
+
+
+def try_series() -> str:
+    """Say how the patches apply to the local source. It writes only to a temporary folder."""
+    path = source.local_source()
+    if not path:
+        raise TlbtrapError("there is no Linux source to try the patches on")
+    fitted, version = fit_to_source(read_series(), path)
+    by_merge = f", {len(fitted.merged)} of them by a merge" if fitted.merged else ""
+    return f"all {len(fitted.patches)} apply to Linux {version}{by_merge}"
+
+
+def _apply(diff: bytes, folder: Path) -> bool:
+    """The first run only looks, so that a diff of which one hunk fails changes nothing."""
+    return all(
+        not subprocess.run(
+            [*PATCH, *options], input=diff, cwd=folder, env=clean_environment(), capture_output=True
+        ).returncode
+        for options in (["--dry-run"], [])
+    )
+
+
+def _merge(diff: bytes, folder: Path, path: str) -> bytes | None:
+    text = read_if_present(folder / path)
+    # Latin-1 maps every byte to a character and back.
+    hunks = text and merge(path, diff.decode("latin-1"), text.decode("latin-1"))
+    return f"diff --git a/{path} b/{path}\n{hunks}".encode("latin-1") if hunks else None
+
+
+def _extract(tarball: Path, names: Iterable[str], folder: Path) -> Path:
+    members = "--wildcards", "--no-wildcards-match-slash", *(f"*/{name}" for name in names)
+    # tar also fails for a file that this release lacks, which shows as a conflict instead.
+    done = subprocess.run(
+        ["tar", "-xf", tarball, "-C", folder, "--strip-components=1", "--no-same-owner", *members],
+        env=clean_environment() | {"XZ_OPT": "--threads=0"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    for line in done.stderr.splitlines():
+        if not re.search(r"Not found in archive|due to previous errors", line):
+            raise TlbtrapError(f"cannot unpack {tarball}: {line}")
+    return folder
