@@ -26,6 +26,8 @@ BOOT_ARGS = (
 )
 # That clock skips idle time, so a short wait for the host can look like minutes.
 COUNTING_BOOT_ARGS = ("sysctl.kernel.hung_task_timeout_secs=0",)
+# Under KVM virtme-ng would leave QEMU its default, i440fx, which splits memory elsewhere at 4 GiB.
+MACHINE = "q35"
 # The agent's, and those that a host relays for its guest. Port 0 is kept for a console.
 MAX_PORTS = 5
 # Enough for Linux to boot.
@@ -74,6 +76,7 @@ def command_line(
         f"--script-sh={script}",
     ]
     command = _without_stdio(shlex.split(_output_of(virtme)))
+    command += ["-machine", MACHINE]
     command += ["-device", f"virtio-serial-pci,max_ports={MAX_PORTS}"]
     command += ["-device", f"virtserialport,chardev=agent,name={PORT_NAME}"]
     if console:
