@@ -8,6 +8,7 @@
 #include <linux/mm_types.h>
 #include <linux/rmap.h>
 #include <linux/sched.h>
+#include <linux/sched/mm.h>
 #include <uapi/linux/paging_policy.h>
 
 struct mempolicy;
@@ -118,6 +119,7 @@ struct folio *__paging_policy_alloc_cached(gfp_t gfp, unsigned int order,
 					   struct mempolicy *pol);
 bool __paging_policy_defers_huge(struct mm_struct *mm);
 void __paging_policy_collapsed(struct mm_struct *mm, unsigned long addr);
+void __paging_policy_mmput(struct mm_struct *mm);
 void __paging_policy_unmap(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 void __paging_policy_isolated(unsigned long start_pfn, unsigned long end_pfn);
 void __paging_policy_populate(unsigned long start, unsigned long len);
@@ -155,6 +157,15 @@ static __always_inline void paging_policy_collapsed(struct mm_struct *mm, unsign
 {
 	if (paging_policy_in_use())
 		__paging_policy_collapsed(mm, addr);
+}
+
+/* For exit and exec: mmput(), after which no background pass keeps the memory alive. */
+static __always_inline void paging_policy_mmput(struct mm_struct *mm)
+{
+	if (paging_policy_in_use())
+		__paging_policy_mmput(mm);
+	else
+		mmput(mm);
 }
 
 static __always_inline void paging_policy_unmap(struct vm_area_struct *vma, unsigned long start,

@@ -128,6 +128,7 @@ bool grow_movable(int nid, bool anywhere, bool may_drop_slab);
 enum wait_result { NO_GROWTH, STILL_TRYING, HAS_GROWN };
 
 bool resizer_is_late(void);
+int resizer_run_round(void);
 enum wait_result resizer_wait(int nid, enum contiguitas_side side, long timeout);
 
 #endif /* _MM_CONTIGUITAS_H */

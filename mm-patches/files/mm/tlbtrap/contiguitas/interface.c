@@ -27,6 +27,17 @@ struct contiguitas_tunables contiguitas_tunables = {
 	.extra2 = &(unsigned int){ most },			\
 }
 
+static int run_round_handler(const struct ctl_table *table, int write,
+			     void *buffer, size_t *lenp, loff_t *ppos)
+{
+	struct ctl_table number = *table;
+	int one, ret;
+
+	number.data = &one;
+	ret = write ? proc_dointvec_minmax(&number, write, buffer, lenp, ppos) : -EPERM;
+	return ret ?: resizer_run_round();
+}
+
 /* The limits keep Algorithm 1's products within 64 bits, up to a petabyte. */
 static struct ctl_table tunables[] = {
 	TUNABLE("resize", resize, 0, 1),
@@ -40,6 +51,14 @@ static struct ctl_table tunables[] = {
 	TUNABLE("max_step_blocks", max_step, 1, 1024),
 	TUNABLE("headroom_percent", headroom, 0, 40),
 	TUNABLE("deadline_ms", deadline_ms, 10, 10 * MSEC_PER_SEC),
+	{
+		.procname = "run_round",
+		.maxlen = sizeof(int),
+		.mode = 0200,
+		.proc_handler = run_round_handler,
+		.extra1 = SYSCTL_ONE,
+		.extra2 = SYSCTL_ONE,
+	},
 };
 
 static const char *const side_names[NR_SIDES] = { "unmovable", "movable" };

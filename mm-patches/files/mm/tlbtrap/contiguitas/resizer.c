@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The thread that moves the boundaries. It runs at each interval, when a region reaches its
- * low watermark, and when an allocation has found nothing to reclaim.
+ * low watermark, when an allocation has found nothing to reclaim, and when the administrator asks.
  */
 #include <linux/delay.h>
 #include <linux/freezer.h>
@@ -27,6 +27,9 @@ static DECLARE_WAIT_QUEUE_HEAD(waiters);
 static bool is_woken;
 static bool is_late;	/* a wait for what it is doing has timed out */
 static unsigned long rounds_begun, rounds_done;
+/* Calls of resizer_run_round(), and how many of those have had their round. */
+static atomic_long_t requests;
+static long requests_served;
 
 bool contiguitas_is_resizer(void)
 {
@@ -79,6 +82,19 @@ enum wait_result resizer_wait(int nid, enum contiguitas_side side, long timeout)
 	}
 	atomic_long_inc(&region->stats[WAITS_IN_VAIN]);
 	return NO_GROWTH;
+}
+
+/* Ends the interval now, and waits for its round. That resizes even if the others do not. */
+int resizer_run_round(void)
+{
+	long request;
+
+	if (!READ_ONCE(resizer))
+		return -ENODEV;
+	/* A full barrier, which pairs with the one in run(). */
+	request = atomic_long_inc_return(&requests);
+	contiguitas_wake();
+	return wait_event_killable(waiters, READ_ONCE(requests_served) >= request);
 }
 
 /* Algorithm 1 of the paper. Returns its F, with a minus for a shrink. */
@@ -219,6 +235,12 @@ static void set_fence(int nid)
 	WRITE_ONCE(contiguitas_fences[nid], pfn_to_page(fence));
 }
 
+static void end_backoff(int nid)
+{
+	for (int side = 0; side < NR_SIDES; side++)
+		region_of(nid, side)->next_try = jiffies;
+}
+
 static int run(void *unused)
 {
 	unsigned long window_end = jiffies;
@@ -226,21 +248,28 @@ static int run(void *unused)
 
 	set_freezable();
 	for (;;) {
-		bool on_time = time_after_eq(jiffies, window_end);
+		bool is_requested, on_time;
+		long request;
 
 		WRITE_ONCE(is_woken, false);
 		WRITE_ONCE(rounds_begun, rounds_begun + 1);
-		/* See resizer_wait(). */
+		/* See resizer_wait() and resizer_run_round(). */
 		smp_mb();
+		request = atomic_long_read(&requests);
+		is_requested = request != requests_served;
+		on_time = is_requested || time_after_eq(jiffies, window_end);
 		for_each_split_node(nid) {
 			if (on_time)
 				pressure_end_window(nid);
-			if (tunable(resize))
+			if (is_requested)
+				end_backoff(nid);
+			if (is_requested || tunable(resize))
 				resize(nid, on_time);
 			set_fence(nid);
 		}
 		WRITE_ONCE(is_late, false);
 		WRITE_ONCE(rounds_done, rounds_begun);
+		WRITE_ONCE(requests_served, request);
 		wake_up_all(&waiters);
 
 		if (on_time)
@@ -263,10 +292,9 @@ static int __init start_resizer(void)
 	if (!contiguitas_enabled)
 		return 0;
 	for_each_split_node(nid) {
-		for (int side = 0; side < NR_SIDES; side++) {
+		for (int side = 0; side < NR_SIDES; side++)
 			region_of(nid, side)->stuck_until = jiffies;
-			region_of(nid, side)->next_try = jiffies;
-		}
+		end_backoff(nid);
 	}
 	task = kthread_create(run, NULL, "kcontiguitasd");
 	if (IS_ERR(task))

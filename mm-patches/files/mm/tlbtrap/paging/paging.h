@@ -248,6 +248,7 @@ long move_to_offset(struct mm_struct *mm, unsigned long start, unsigned long end
 
 extern unsigned int paging_scan_ms;
 void scan_soon(struct mm_struct *mm);
+int scan_now(pid_t pid);
 
 /* The policies. */
 

@@ -170,6 +170,17 @@ static int system_policy_handler(const struct ctl_table *table, int write,
 	return 0;
 }
 
+static int scan_pid_handler(const struct ctl_table *table, int write,
+			    void *buffer, size_t *lenp, loff_t *ppos)
+{
+	struct ctl_table number = *table;
+	int pid = 0, ret;
+
+	number.data = &pid;
+	ret = proc_dointvec_minmax(&number, write, buffer, lenp, ppos);
+	return ret || !write ? ret : scan_now(pid);
+}
+
 #define TUNABLE(name, least, most) {				\
 	.procname	= #name,				\
 	.data		= &name,				\
@@ -186,12 +197,19 @@ static struct ctl_table paging_sysctls[] = {
 		.mode		= 0644,
 		.proc_handler	= system_policy_handler,
 	},
+	{
+		.procname	= "paging_scan_pid",
+		.maxlen		= sizeof(int),
+		.mode		= 0200,
+		.proc_handler	= scan_pid_handler,
+		.extra1		= SYSCTL_ONE,
+	},
 	TUNABLE(ca_failures_to_replace, SYSCTL_ONE, NULL),
 	TUNABLE(eager_min_pages, SYSCTL_ONE, NULL),
 	TUNABLE(eager_max_fragmentation, SYSCTL_ZERO, SYSCTL_ONE_HUNDRED),
 	TUNABLE(segment_min_pages, SYSCTL_ONE, NULL),
 	TUNABLE(promote_min_percent, SYSCTL_ONE, SYSCTL_ONE_HUNDRED),
-	TUNABLE(paging_scan_ms, SYSCTL_ONE, SYSCTL_INT_MAX),
+	TUNABLE(paging_scan_ms, SYSCTL_ZERO, SYSCTL_INT_MAX),
 };
 
 static int __init paging_policy_init(void)

@@ -6,6 +6,7 @@
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 #include <linux/workqueue.h>
 
 #include "paging.h"
@@ -21,6 +22,7 @@
 #define TURN_REGIONS	512
 #define TURN_WORK	16
 
+/* 0 leaves only the passes that scan_now() asks for. */
 unsigned int paging_scan_ms = 100;
 
 struct scan {
@@ -31,6 +33,15 @@ struct scan {
 };
 
 static struct workqueue_struct *scan_queue __ro_after_init;
+
+/* The mm of which the worker may hold a user. Others only compare it. */
+static struct mm_struct *in_turn;
+
+static bool has_passes(unsigned int policy)
+{
+	return policy == PAGING_POLICY_RANGER || policy == PAGING_POLICY_PROMOTE ||
+	       policy == PAGING_POLICY_RESERVE || policy == PAGING_POLICY_CA_RESERVE;
+}
 
 static bool step(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
@@ -60,7 +71,7 @@ static struct vm_area_struct *next_in_use(struct scan *scan)
 }
 
 /* Returns whether the pass is over. */
-static bool take_turn(struct scan *scan)
+static bool scan_regions(struct scan *scan)
 {
 	struct mm_struct *mm = scan->mm;
 
@@ -86,6 +97,34 @@ static bool take_turn(struct scan *scan)
 	return false;
 }
 
+/* Returns whether the pass is over, as it is for a process that has exited. */
+static bool take_turn(struct scan *scan)
+{
+	bool over = true;
+
+	/* A successful mmget_not_zero() is a barrier, which pairs with the one in mmput(). */
+	WRITE_ONCE(in_turn, scan->mm);
+	if (mmget_not_zero(scan->mm)) {
+		over = scan_regions(scan);
+		mmput(scan->mm);
+	}
+	smp_store_mb(in_turn, NULL);
+	wake_up_var(&in_turn);
+	return over;
+}
+
+/*
+ * If the worker is left as the last user, it frees the memory. Until it has, the pages stay
+ * charged, and the next program in the same cgroup could be killed for them.
+ */
+void __paging_policy_mmput(struct mm_struct *mm)
+{
+	mmgrab(mm);
+	mmput(mm);
+	wait_var_event(&in_turn, READ_ONCE(in_turn) != mm || atomic_read(&mm->mm_users) > 1);
+	mmdrop(mm);
+}
+
 static void queue_pass(struct scan *scan)
 {
 	scan->cursor = 0;
@@ -96,16 +135,12 @@ static void scan_work(struct work_struct *work)
 {
 	struct scan *scan = container_of(to_delayed_work(work), struct scan, work);
 	struct mm_struct *mm = scan->mm;
-	bool over;
 
-	if (!mmget_not_zero(mm))
+	if (!atomic_read(&mm->mm_users))
 		goto end;
 	if (!scan->cursor && (atomic_fetch_andnot(SCAN_WANTED, &mm->paging_scan) & SCAN_WANTED))
 		scan->passes_left = PASSES_AFTER_FAULT;
-	over = take_turn(scan);
-	mmput(mm);
-
-	if (!over) {
+	if (!take_turn(scan)) {
 		queue_delayed_work(scan_queue, &scan->work, 0);
 		return;
 	}
@@ -122,7 +157,7 @@ void scan_soon(struct mm_struct *mm)
 {
 	struct scan *scan;
 
-	if ((atomic_read(&mm->paging_scan) & SCAN_WANTED) ||
+	if ((atomic_read(&mm->paging_scan) & SCAN_WANTED) || !READ_ONCE(paging_scan_ms) ||
 	    (atomic_fetch_or(SCAN_EXISTS | SCAN_WANTED, &mm->paging_scan) & SCAN_EXISTS))
 		return;
 
@@ -135,6 +170,42 @@ void scan_soon(struct mm_struct *mm)
 	scan->mm = mm;
 	INIT_DELAYED_WORK(&scan->work, scan_work);
 	queue_pass(scan);
+}
+
+static void whole_pass_work(struct work_struct *work)
+{
+	struct scan *scan = container_of(to_delayed_work(work), struct scan, work);
+
+	while (!take_turn(scan))
+		cond_resched();
+}
+
+/* Makes one whole pass over a process, and waits for it. Only the worker may add anchors. */
+int scan_now(pid_t pid)
+{
+	struct task_struct *task = find_get_task_by_vpid(pid);
+	struct scan scan = {};
+	int err = 0;
+
+	if (task) {
+		scan.mm = get_task_mm(task);
+		put_task_struct(task);
+	}
+	if (!scan.mm)
+		return -ESRCH;
+	mmgrab(scan.mm);
+	mmput(scan.mm);
+
+	if (scan_queue && has_passes(paging_policy_of(scan.mm))) {
+		INIT_DELAYED_WORK_ONSTACK(&scan.work, whole_pass_work);
+		queue_delayed_work(scan_queue, &scan.work, 0);
+		flush_delayed_work(&scan.work);
+		destroy_delayed_work_on_stack(&scan.work);
+	} else {
+		err = -EINVAL;
+	}
+	mmdrop(scan.mm);
+	return err;
 }
 
 static int __init scan_init(void)

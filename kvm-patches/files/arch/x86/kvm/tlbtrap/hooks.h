@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Call sites of tlbtrap in KVM. */
+/* Call sites of tlbtrap in KVM. Its files get this from the end of x86.h. */
 #ifndef __KVM_X86_TLBTRAP_HOOKS_H
 #define __KVM_X86_TLBTRAP_HOOKS_H
 
@@ -39,6 +39,7 @@ void kvm_shadow_linked(struct kvm_vcpu *vcpu, struct kvm_mmu_page *sp, u64 va);
 void kvm_shadow_written(struct kvm_vcpu *vcpu, struct kvm_mmu_page *sp, gpa_t gpa);
 void kvm_shadow_fetched(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault, int result);
 void kvm_shadow_exit(struct kvm_vcpu *vcpu, enum kvm_shadow_reason reason, u64 va, int level);
+void kvm_shadow_switched(struct kvm_vcpu *vcpu, gpa_t new_root);
 
 /* vm.c */
 void kvm_tlbtrap_create_files(struct kvm *kvm);
@@ -100,6 +101,7 @@ static inline void kvm_shadow_fetched(struct kvm_vcpu *vcpu, struct kvm_page_fau
 				      int result) { }
 static inline void kvm_shadow_exit(struct kvm_vcpu *vcpu, enum kvm_shadow_reason reason, u64 va,
 				   int level) { }
+static inline void kvm_shadow_switched(struct kvm_vcpu *vcpu, gpa_t new_root) { }
 static inline void kvm_tlbtrap_create_files(struct kvm *kvm) { }
 static inline void kvm_tlbtrap_destroy(struct kvm *kvm) { }
 

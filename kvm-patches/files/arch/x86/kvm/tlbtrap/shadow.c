@@ -50,6 +50,13 @@ void kvm_shadow_exit(struct kvm_vcpu *vcpu, enum kvm_shadow_reason reason, u64 v
 		trace_kvm_shadow_exit(current_root(vcpu), va, level, reason);
 }
 
+/* The vCPU's CR3 still has the old root. */
+void kvm_shadow_switched(struct kvm_vcpu *vcpu, gpa_t new_root)
+{
+	if (trace_kvm_shadow_exit_enabled() && is_traced(vcpu))
+		trace_kvm_shadow_exit(gpa_to_gfn(new_root & PTE_PFN_MASK), 0, 0, KVM_SHADOW_SWITCH);
+}
+
 /* A fault that ends in an emulated write is traced as that write. */
 void kvm_shadow_fetched(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault, int result)
 {
