@@ -2,21 +2,18 @@
 
 import os
 import signal
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 import pytest
 
+from shared_vm import SharedVm
 from tlbtrap import host
 from tlbtrap.build import cache_dir
 from tlbtrap.vm import Vm, VmOptions
-from tlbtrap.vm.protocol import Argument
 
 pytest.register_assert_rewrite("tools.support")
 
-COMMAND_TIMEOUT_SECONDS = 900
 KERNEL_TESTS = Path(__file__).parent / "kernel"
 TWO_LANES_BYTES = 20 << 30
 
@@ -51,23 +48,6 @@ def pytest_sessionstart() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-class SharedVm(Vm):
-    """Boots again after it has died, so that one test's crash does not fail the rest."""
-
-    instances: ClassVar[list["SharedVm"]] = []
-
-    def __init__(self, cwd: Path, *, debug_kernel: bool) -> None:
-        super().__init__(VmOptions(debug_kernel=debug_kernel, timeout=COMMAND_TIMEOUT_SECONDS), cwd)
-        self.instances.append(self)
-
-    def run(
-        self, argv: Sequence[Argument], *, input: bytes = b"", timeout: float | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
-        if not self.running:
-            self.start()
-        return super().run(argv, input=input, timeout=timeout)
-
-
 @pytest.fixture(autouse=True)
 def _pin_the_cache(monkeypatch: pytest.MonkeyPatch) -> None:
     """Or a test that changes HOME would move the cache, and build another kernel there."""
@@ -82,13 +62,13 @@ def shared_dir(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture(scope="session")
 def vm(shared_dir: Path) -> Iterator[Vm]:
-    with SharedVm(shared_dir, debug_kernel=False) as machine:
+    with SharedVm(shared_dir, VmOptions()) as machine:
         yield machine
 
 
 @pytest.fixture(scope="session")
 def debug_vm(shared_dir: Path) -> Iterator[Vm]:
-    with SharedVm(shared_dir, debug_kernel=True) as machine:
+    with SharedVm(shared_dir, VmOptions(debug_kernel=True)) as machine:
         yield machine
 
 
@@ -100,9 +80,7 @@ def shared_vms_stopped() -> None:
 
 
 @pytest.fixture(autouse=True)
-def _blame_late_kernel_warnings() -> Iterator[None]:
-    """A warning after a test's last command belongs to that test, not to the next."""
-    yield
-    for machine in SharedVm.instances:
-        if machine.running:
-            machine.check()
+def _watch_shared_vms() -> Iterator[None]:
+    """A late warning or a changed tunable belongs to this test, not to the next."""
+    with SharedVm.watching_a_test():
+        yield
