@@ -19,12 +19,14 @@ def test_the_default_tlb_is_the_geometry_of_the_other_checks():
     assert tuple(cachegrind.geometry_of(TrapOptions.resolve().tlb)) == cachegrind.GEOMETRY
 
 
+@pytest.mark.vm
 def test_our_workloads_pass():
     done = tlbtrap("validate", *SMALL)
     errors = re.findall(rb"(?m)^(?:gups|hashjoin|xslookup) +\S+ +\S+ +(\S+)%", done.stdout)
     assert done.returncode == 0 and len(errors) == 3 and max(abs(float(e)) for e in errors) < 3
 
 
+@pytest.mark.vm
 def test_both_sides_get_the_chosen_tlb_and_a_miss_of_the_tolerance_fails():
     done = tlbtrap("validate", *SMALL, "--tlb=sandybridge", "--tolerance=0", *GUPS)
     row = re.search(r"gups +(\S+) +(\S+)", done.stdout.decode().replace(",", ""))

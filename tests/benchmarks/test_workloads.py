@@ -17,6 +17,7 @@ def test_one_read_in_a_period_misses(vm, period):
     assert counters["tlb.l1_misses"] == pytest.approx(10_000, rel=0.03)
 
 
+@pytest.mark.vm
 def test_a_counting_guests_clock_agrees_with_cachegrinds_instructions(tmp_path):
     def simulated(misses):
         command = [tools_folder() / "miss-rate", "100", misses]

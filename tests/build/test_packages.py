@@ -84,6 +84,7 @@ for folder in /proc /sys /dev /tmp "$PWD"; do mount --bind "$folder" "/run/root$
 
 
 @pytest.mark.long
+@pytest.mark.vm
 def test_the_packaged_kernel_boots_and_the_guide_installs_and_removes_it(tmp_path):
     (tmp_path / "config").write_text(debians_config_for_the_vm())
     built = tlbtrap("build", "--deb=dist", "--config=config", cwd=tmp_path, timeout=None)

@@ -108,6 +108,7 @@ def test_one_run_is_made_alone_by_its_name(tmp_path):
     assert list(contents(tmp_path)) == [tmp_path / "quick/runs/migration.json"]
 
 
+@pytest.mark.vm
 def test_a_failed_run_is_tried_once_and_spares_the_other_figures(quick, monkeypatch):
     monkeypatch.setenv("TLBTRAP_LINUX", str(quick / "no-linux"))
     done = reproduce(quick, "asap-8", "asap-9")
@@ -117,6 +118,7 @@ def test_a_failed_run_is_tried_once_and_spares_the_other_figures(quick, monkeypa
     assert [path.stem for path in quick.glob("*.svg")] == [NAME]
 
 
+@pytest.mark.vm
 def test_traps_in_a_vm_become_the_records_of_each_replay(tmp_path):
     settings = catalogue.Settings(
         "trapped",

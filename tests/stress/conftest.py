@@ -49,7 +49,7 @@ def stress_programs(shared_dir):
 
 
 @pytest.fixture(scope="package")
-def machines(shared_dir, stress_programs):
+def stress_machines(shared_dir, stress_programs):
     pool = {name: Machine(kind, shared_dir, stress_programs) for name, kind in KINDS.items()}
     yield pool
     for machine in pool.values():
@@ -57,10 +57,10 @@ def machines(shared_dir, stress_programs):
 
 
 @pytest.fixture
-def machine(request, machines, shared_vms_stopped):
+def machine(request, stress_machines, shared_vms_stopped):
     """The plain one, or the one that an indirect parameter names. It runs until another is due."""
-    chosen = machines[getattr(request, "param", "plain")]
-    for other in machines.values():
+    chosen = stress_machines[getattr(request, "param", "plain")]
+    for other in stress_machines.values():
         if other is not chosen:
             other.vm.stop()
     chosen.start()

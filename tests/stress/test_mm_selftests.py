@@ -40,6 +40,7 @@ def test_selftest(folder, machine, marker, run):
             assert selftests.passes(untrapped) <= selftests.passes(trapped), trapped.output
 
 
+@pytest.mark.vm
 def test_each_program_is_run_or_has_a_reason():
     sources = (linux_source() / selftests.SELFTESTS / "mm").glob("*.c")
     entry = re.compile(r"^(int main\(|TEST_HARNESS_MAIN)", re.MULTILINE)

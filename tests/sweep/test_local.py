@@ -23,6 +23,7 @@ from tools.support import tlbtrap
 VERSION_1 = Path(__file__).parent / "data/point-v1.json"
 
 
+@pytest.mark.vm
 def test_it_records_once_reports_failures_and_then_does_only_what_is_left(tmp_path):
     file = tmp_path / "s.toml"
     file.write_text(f"{HEAD}[workloads]\n{workload('bad', 'test -e mended')}{workload('good')}")
@@ -50,6 +51,7 @@ def is_awaited(lock):
 
 
 @pytest.mark.parametrize("victims", ["the sweep alone", "all"])
+@pytest.mark.vm
 def test_it_resumes_after_a_kill(tmp_path, victims):
     file = tmp_path / "s.toml"
     waits = workload("b", "until test -e go; do sleep 0.1; done")

@@ -16,6 +16,7 @@ from tools.support import assert_refused, needs_stock_kernel, sample_result, tlb
 
 
 @needs_stock_kernel
+@pytest.mark.vm
 def test_every_run_has_the_same_conditions_and_a_declined_timing_is_saved(tmp_path):
     script = """streams=$(readlink /proc/$$/fd/0)
         [ /proc/$$/fd/1 -ef /dev/null ] || exit

@@ -20,6 +20,7 @@ EXAMPLE = PROJECT / "docs/examples/l3.c"
 TRACE = PROJECT / "tests/traces/data/v1.trace"
 
 
+@pytest.mark.vm
 def test_the_tutorial(tmp_path):
     commands = re.findall(
         r"^    \$ (.*)", (PROJECT / "docs/own-model.md").read_text(), re.MULTILINE
@@ -112,6 +113,7 @@ def test_a_model_in_the_tree_needs_no_other_change(tmp_path):
     assert printed.endswith("\nmodel l3:name=l3,size=8192x8\n")
 
 
+@pytest.mark.vm
 def test_a_models_module_stays_while_it_is_in_use(tmp_path):
     files = read_model_files([EXAMPLE])
     script = """
@@ -129,6 +131,7 @@ def test_a_models_module_stays_while_it_is_in_use(tmp_path):
     assert done.returncode == 0 and b"unknown model 'l3'" in done.stderr, done.stderr
 
 
+@pytest.mark.vm
 def test_in_place_a_module_is_built_loaded_and_unloaded(tmp_path, monkeypatch):
     """Against the test kernel's folder, as headers. Nothing is loaded: both programs are mocks."""
     files, calls = read_model_files([EXAMPLE]), []

@@ -21,7 +21,7 @@ from tools.support import (
     tool,
 )
 
-pytestmark = needs_stock_kernel
+pytestmark = [pytest.mark.vm, needs_stock_kernel]
 
 
 def test_from_a_command_to_a_report(tmp_path: Path) -> None:

@@ -126,6 +126,7 @@ def test_a_run_that_is_joined_controlled_and_cut_off_from_outside(live, built, e
     assert_same(built.replay(live.trace), measured)
 
 
+@pytest.mark.vm
 def test_from_tlbtrap_run_to_tlbtrap_replay(trace_programs, tlbtrap, tmp_path):
     """In a VM of its own, from which the trace goes to the host as it does for a user."""
     program = str(trace_programs / "busy")

@@ -20,6 +20,8 @@ from tlbtrap import build
 
 PATIENCE_SECONDS = 300
 
+pytestmark = pytest.mark.vm
+
 
 @pytest.fixture(scope="module", autouse=True)
 def built():

@@ -5,6 +5,8 @@ import pytest
 from tlbtrap.vm import Vm, VmError, VmOptions, link
 from tlbtrap.vm.errors import VmTimeout
 
+pytestmark = pytest.mark.vm
+
 
 @pytest.fixture
 def fails(tmp_path):

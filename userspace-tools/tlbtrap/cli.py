@@ -26,7 +26,8 @@ VERB_ORDER = (
 
 def main(argv: Sequence[str] | None = None) -> int:
     def dispatch() -> int:
-        args = make_parser().parse_args(argv)
+        words = sys.argv[1:] if argv is None else argv
+        args = make_parser(words[0] if words else None).parse_args(words)
         status: int = args.verb_main(args)
         return status
 
@@ -69,16 +70,18 @@ def choose(kind: str, known: Collection[str], description: str | None) -> list[s
     return chosen
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(first_word: str | None = None) -> argparse.ArgumentParser:
+    """If that word is a verb, the parser has no other: importing them all is slow in the VM."""
     parser = argparse.ArgumentParser(
         prog="tlbtrap", description=tlbtrap.__doc__, allow_abbrev=False
     )
     parser.add_argument("--version", action="version", version=f"tlbtrap {tlbtrap.__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     found = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    found = {name for name in found if not name.startswith("_")}
+    if first_word in found:
+        found = {first_word}
     for verb in [*(v for v in VERB_ORDER if v in found), *sorted(found - set(VERB_ORDER))]:
-        if verb.startswith("_"):
-            continue
         module = importlib.import_module(f"{commands.__name__}.{verb}")
         subparser = subparsers.add_parser(
             verb, help=module.HELP, description=module.HELP, allow_abbrev=False
