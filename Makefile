@@ -3,56 +3,100 @@
 # The entry points. The work is done in Python: see docs/building.md.
 
 PYTHON := .venv/bin/python
+BUILD := $(PYTHON) -m tlbtrap build
 
-.PHONY: help setup demo test stress bench policies models contiguitas lint build deb check-options kernel-tree export-patches plain-patches
+# Each target sets up its own jobs, and no others: see docs/installing.md.
+SETUP := scripts/setup.sh
+FOR_KERNEL := kernel linux
+FOR_RUN := tools $(FOR_KERNEL) vm
+FOR_BUILD := $(FOR_RUN) bpf
+# The tests of the build run its real code on a fake Linux, so they need the kernel's build tools.
+FOR_CHECK := tools bpf kernel check
+FOR_TEST := $(FOR_BUILD) check test
+
+.PHONY: help setup demo check test stress planted-faults bench policies models contiguitas lint \
+	build deb check-options check-versions kernel-tree export-patches plain-patches
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s%s\n", $$1, $$2 }' Makefile
 
-demo: build ## set up everything, run the main job, print the report
+demo: ## set up, build, run the main job, print the report
+	@$(SETUP) $(FOR_RUN) demo
+	@$(BUILD)
 	@$(PYTHON) benchmarks/demo.py
 
-test: build ## set up everything, run the tests (PYTEST_ARGS='-k NAME' picks some)
-	@$(PYTHON) -m tlbtrap build --debug
+check: ## all the tests that need no VM
+	@$(SETUP) $(FOR_CHECK)
+	@$(BUILD) --tools
+	@$(PYTHON) -m pytest -m 'not vm' --numprocesses=auto $(PYTEST_ARGS)
+
+test: ## set up, build both kernels, run the tests (PYTEST_ARGS='-k NAME' picks some)
+	@$(SETUP) $(FOR_TEST)
+	@$(BUILD)
+	@$(BUILD) --debug
 	@$(PYTHON) -m pytest $(or $(PYTEST_ARGS),--numprocesses=auto)
 
-stress: build ## the long stress suite, which takes hours
-	@$(PYTHON) -m tlbtrap build --debug
-	@$(PYTHON) -m pytest tests/stress tests/kernel/paging/test_pressure.py \
-		tests/kernel/nested --long -v $(PYTEST_ARGS)
+stress: ## the long stress suite, which takes hours
+	@$(SETUP) $(FOR_TEST) stress deb
+	@$(BUILD)
+	@$(BUILD) --debug
+	@$(PYTHON) -m pytest --long -m long -v $(PYTEST_ARGS)
 
-bench: build ## measure speed against the targets (PARTS='trap replay' picks some)
+planted-faults: ## check that the tests catch each planted fault
+	@$(SETUP) $(FOR_TEST) patches
+	@$(PYTHON) scripts/planted_faults.py $(FAULTS)
+
+bench: ## measure speed against the targets (PARTS='trap replay' picks some)
+	@$(SETUP) $(FOR_RUN) demo validate modules
+	@$(BUILD)
 	@$(PYTHON) benchmarks/bench.py $(PARTS)
 
-policies: build ## compare the paging policies against their targets (PARTS='hog' picks some)
+policies: ## compare the paging policies against their targets (PARTS='hog' picks some)
+	@$(SETUP) $(FOR_BUILD) demo servers
+	@$(BUILD)
 	@$(PYTHON) benchmarks/policies.py $(PARTS)
 
-models: build ## check the walker, the coalescing TLBs and the escape filter (PARTS='escape' picks some)
+models: ## check the walker, the coalescing TLBs and the escape filter (PARTS='escape' picks some)
+	@$(SETUP) $(FOR_RUN) demo validate
+	@$(BUILD)
 	@$(PYTHON) benchmarks/models.py $(PARTS)
 
-contiguitas: build ## confinement beside stock Linux and a fixed split (PARTS='burst' picks some)
+contiguitas: ## confinement beside stock Linux and a fixed split (PARTS='burst' picks some)
+	@$(SETUP) $(FOR_BUILD)
+	@$(BUILD)
 	@$(PYTHON) benchmarks/contiguitas.py $(PARTS)
 
-lint: setup ## ruff, mypy, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
+lint: ## ruff, mypy, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
+	@$(SETUP) $(FOR_KERNEL) lint
 	@$(PYTHON) scripts/lint.py $(LINTERS)
 
-build: setup ## build the kernel, the module and the tools
-	@$(PYTHON) -m tlbtrap build
+build: ## build the kernel, the module and the tools
+	@$(SETUP) $(FOR_BUILD)
+	@$(BUILD)
 
-deb: setup ## package the kernel, headers and module in dist/ (CONFIG=FILE; by default this machine's)
-	@$(PYTHON) -m tlbtrap build --deb dist $(if $(CONFIG),--config "$(CONFIG)")
+deb: ## package the kernel, headers and module in dist/ (CONFIG=FILE; by default this machine's)
+	@$(SETUP) $(FOR_KERNEL) deb
+	@$(BUILD) --deb dist $(if $(CONFIG),--config "$(CONFIG)")
 
-setup: ## install the missing Debian packages, and the project in .venv
-	@scripts/setup.sh
+setup: ## set up for every target (JOBS='reproduce bpf' picks some jobs)
+	@$(SETUP) $(or $(JOBS),all)
 
-check-options: setup ## build the kernel with each of our options off
+check-options: ## build the kernel with each of our options off
+	@$(SETUP) $(FOR_KERNEL)
 	@$(PYTHON) scripts/check_options.py $(CASES)
 
-kernel-tree: setup ## make a git tree of Linux with the patches as commits
+check-versions: ## build and boot other Linux 6.12.y sources
+	@$(SETUP) $(FOR_BUILD)
+	@$(PYTHON) scripts/check_versions.py $(SOURCES)
+
+kernel-tree: ## make a git tree of Linux with the patches as commits
+	@$(SETUP) $(FOR_KERNEL) patches
 	@$(PYTHON) scripts/patches.py kernel-tree
 
-export-patches: setup ## write that tree's commits back as patch files
+export-patches: ## write that tree's commits back as patch files
+	@$(SETUP) $(FOR_KERNEL) patches
 	@$(PYTHON) scripts/patches.py export-patches
 
-plain-patches: setup ## print the series, new files included, as a mailbox for git am
+plain-patches: ## print the series, new files included, as a mailbox for git am
+	@$(SETUP) $(FOR_KERNEL) patches
 	@$(PYTHON) scripts/patches.py plain-patches

@@ -48,7 +48,8 @@ CANARY_FINDINGS = {"sparse": "noderef", "W=1": "unused-but-set-variable"}
 
 
 def sparse_and_warnings() -> list[str]:
-    host.require(host.Job.DEVELOP)
+    host.require(host.Job.KERNEL)
+    host.require(host.Job.LINT)
     series = read_series()
     with (
         cache.lock("lint"),

@@ -1,5 +1,7 @@
 #!/bin/bash
-# Installs the missing Debian packages, and makes .venv with the project in it.
+# Usage: scripts/setup.sh JOB...
+#
+# Makes .venv with the project in it, and has `tlbtrap setup` provide what the jobs need.
 # Does nothing, and says nothing, when all is in place.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,89 +11,76 @@ fail() {
 	exit 1
 }
 
-has_service() {
-	local state
+# `tlbtrap setup` installs every other package, but it takes Python to run.
+install_python() {
+	local sudo=() install
 
-	state=$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) &&
-		[[ $state =~ ^(installed|half-configured|triggers) ]]
-}
-
-# Debian starts these on installation and at every boot. We want only the programs.
-SERVERS=(redis-server memcached slurmd slurmctld munge)
-
-# Takes the command that gives root, if any. One failure does not leave the others running.
-retire_new_services() {
-	local admin=(env "PATH=$PATH:/usr/sbin:/sbin") server stuck=()
-
-	for server in "${new_servers[@]}"; do
-		has_service "$server" || continue
-		"$@" "${admin[@]}" service "$server" stop 9<&- &&
-			"$@" "${admin[@]}" update-rc.d "$server" disable 9<&- ||
-			stuck+=("$server")
-	done
-	((${#stuck[@]} == 0)) ||
-		fail "could not turn off these new services; please stop and disable them: ${stuck[*]}"
-}
-
-install_packages() {
-	local sudo=()
-
-	command -v apt-get >/dev/null ||
-		fail "install this system's equivalents of these Debian packages: $*"
+	if command -v apt-get >/dev/null; then
+		install=(apt-get -q -y -o DPkg::Lock::Timeout=300 --no-install-recommends
+			install python3 python3-venv)
+	elif command -v dnf >/dev/null; then
+		install=(dnf -y install python3)
+	else
+		fail "install Python 3.11 or later, with its venv module"
+	fi
 	if ((EUID != 0)); then
-		command -v sudo >/dev/null || fail "as root, run: apt-get install $*"
+		command -v sudo >/dev/null || fail "sudo not found; as root, run: ${install[*]}"
 		sudo=(sudo)
 	fi
-	echo "Installing Debian packages${sudo:+ with sudo}: $*"
+	echo "Installing Python${sudo:+ with sudo}"
 	# One unreachable repository need not stop the installation.
-	"${sudo[@]}" apt-get -qq update || true
-	# A server that was there before is the user's own. Ours go even after a failure or Ctrl-C.
-	(
-		new_servers=()
-		for server in "${SERVERS[@]}"; do
-			if [[ " $* " == *" $server "* ]] && ! has_service "$server"; then
-				new_servers+=("$server")
-			fi
-		done
-		trap 'retire_new_services "${sudo[@]}"' EXIT
-		# Without descriptor 9, or a daemon that a package starts would hold our lock for good.
-		"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -y \
-			-o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" 9<&- ||
-			fail "apt-get failed. On Debian 12, linux-source-6.12 is in bookworm-security;" \
-				"or set TLBTRAP_LINUX to a Linux 6.12.y tarball or tree"
-	)
+	[[ ${install[0]} != apt-get ]] || "${sudo[@]}" apt-get -qq update || true
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" ||
+		fail "this command failed: ${install[*]}"
 }
 
-set_up_packages() {
-	local packages
+make_venv() {
+	# A virtual environment holds absolute paths, so a moved checkout needs a new one.
+	local stamp=.venv/tlbtrap-place place
 
-	command -v python3 >/dev/null || install_packages python3
+	place=$(pwd -P)
+	[[ -x .venv/bin/python && -f $stamp && $(<$stamp) == "$place" ]] && return
+	python3 -c 'import ensurepip' 2>/dev/null || install_python
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
 		fail "python3 must be version 3.11 or later"
-	packages=$(PYTHONPATH=userspace-tools python3 -c \
-		'from tlbtrap import host; print(*host.packages_to_set_up())')
-	# shellcheck disable=SC2086 # one word for each package
-	[[ -z $packages ]] || install_packages $packages
+	python3 -m venv --clear .venv
+	echo "$place" >$stamp
 }
 
-set_up_venv() {
-	local stamp=.venv/tlbtrap-setup place wanted
+# Takes the jobs. Each part has a stamp, which holds the hash of the file that listed its packages.
+install_python_packages() {
+	local parts=(base) extras=() stale=() job part wanted
 
-	# A virtual environment holds absolute paths, so a moved checkout needs a new one.
-	place=$(pwd -P)
-	wanted=$place$'\n'$(sha256sum pyproject.toml)
-	if [[ ! -x .venv/bin/python || ! -f $stamp || $(head -n 1 $stamp) != "$place" ]]; then
-		python3 -m venv --clear .venv
-	elif [[ $(<$stamp) == "$wanted" ]]; then
-		return
-	fi
-	echo "Installing tlbtrap and its Python dependencies in .venv"
-	.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	echo "$wanted" >$stamp
+	for job; do
+		[[ $job =~ ^(check|test|stress|all)$ ]] && parts+=(test)
+		[[ $job =~ ^(lint|all)$ ]] && parts+=(lint)
+	done
+	wanted=$(sha256sum pyproject.toml)
+	for part in $(printf '%s\n' "${parts[@]}" | sort -u); do
+		[[ -f .venv/tlbtrap-$part && $(<".venv/tlbtrap-$part") == "$wanted" ]] && continue
+		stale+=("$part")
+		[[ $part == base ]] || extras+=("$part")
+	done
+	((${#stale[@]})) || return 0
+
+	local IFS=,
+	local project=".${extras:+[${extras[*]}]}"
+
+	echo "Installing in .venv: pip install --editable '$project'"
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$project"
+	for part in "${stale[@]}"; do
+		echo "$wanted" >".venv/tlbtrap-$part"
+	done
 }
 
 # Two makes in one checkout take turns.
 exec 9<scripts
 flock 9
-set_up_packages >&2
-set_up_venv >&2
+# A make target's stdout is its own. No child gets the lock, as one that lingers would hold it.
+{
+	make_venv
+	# Nothing flows through this pipe. It runs apt and pip side by side, both within reach of
+	# Ctrl-C, and fails if either does.
+	PYTHONPATH=userspace-tools .venv/bin/python -m tlbtrap setup "$@" >&2 |
+		install_python_packages "$@"
+} >&2 9<&-

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The C library and every static program. `tlbtrap build` runs this on a
+# The C library and every program. `tlbtrap build` runs this on a
 # snapshot of the sources; by hand: make -C userspace-tools O=/tmp/tools
 # Paths are relative, so that the checkout's own path may hold spaces.
 
@@ -39,18 +39,21 @@ COMMANDS := $(call programs,$(CMD_OBJS))
 WORKLOADS := $(call programs,$(WORKLOAD_OBJS))
 REPLAY := $(O)/bin/tlbtrap-replay
 AGENT := $(if $(AGENT_OBJS),$(O)/bin/tlbtrap-agent)
-# WITHOUT_BPF=1 leaves out the programs that need clang and libbpf.
-FAULTS := $(if $(WITHOUT_BPF),,$(if $(FAULTS_OBJS),$(O)/bin/tlbtrap-faults))
-UNMOVABLE := $(if $(WITHOUT_BPF),,$(if $(UNMOVABLE_OBJS),$(O)/bin/tlbtrap-unmovable))
+FAULTS := $(if $(FAULTS_OBJS),$(O)/bin/tlbtrap-faults)
+UNMOVABLE := $(if $(UNMOVABLE_OBJS),$(O)/bin/tlbtrap-unmovable)
+PROGRAMS := $(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT) $(FAULTS) $(UNMOVABLE)
 # Each of the two programs that hold models, in one piece, to link a --model-file with.
 HOSTS := $(patsubst $(O)/bin/%,$(O)/lib/%.o,$(filter %/tlbtrap-spec,$(COMMANDS)) $(REPLAY))
 HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap*.h)) \
 	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h)) \
 	   $(patsubst ../%,$(O)/include/%,$(wildcard ../emulator/*.h))
 
-.PHONY: all
+.PHONY: all library list
 .DELETE_ON_ERROR:
-all: $(LIBRARY) $(HEADERS) $(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT) $(FAULTS) $(UNMOVABLE) $(HOSTS)
+all: library $(PROGRAMS)
+library: $(LIBRARY) $(HEADERS)
+list:
+	@echo $(notdir $(PROGRAMS))
 
 $(COMMANDS): $(O)/bin/%: $(OBJ)/userspace-tools/cmd/%.o
 $(WORKLOADS): $(O)/bin/%: $(OBJ)/benchmarks/workloads/%.o
@@ -64,10 +67,20 @@ $(O)/bin/tlbtrap-fragment: $(FRAGMENT_OBJS) $(MEMORY_OBJS)
 $(O)/bin/tlbtrap-migration: $(MIGRATION_OBJS)
 $(O)/bin/tlbtrap-spec: $(EMULATOR_OBJS)
 
-$(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT) $(FAULTS) $(UNMOVABLE): $(LIBRARY)
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -static -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+LINK = $(CC) $(ALL_CFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
 
+$(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT): $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -static
+
+# These take the shared libbpf where it cannot be linked statically: Fedora has no libelf.a, and
+# that of elfutils 0.192 lacks some of its own functions. Newer builds of libelf need zstd too.
+$(FAULTS) $(UNMOVABLE): $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -static -lbpf -lelf -lz $(filter /%,$(shell $(CC) -print-file-name=libzstd.a)) \
+		2>/dev/null || $(LINK) -lbpf
+
+$(HOSTS:$(O)/lib/%.o=$(O)/bin/%): $(O)/bin/%: | $(O)/lib/%.o
 $(O)/lib/tlbtrap-spec.o: $(OBJ)/userspace-tools/cmd/tlbtrap-spec.o
 $(O)/lib/tlbtrap-replay.o: $(REPLAY_OBJS)
 $(HOSTS): $(EMULATOR_OBJS)
@@ -81,9 +94,6 @@ $(LIBRARY): $(LIB_OBJS)
 $(OBJ)/%.o: ../%.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
-
-# Newer builds of libelf need zstd too.
-$(FAULTS) $(UNMOVABLE): LDLIBS += -lbpf -lelf -lz $(filter /%,$(shell $(CC) -print-file-name=libzstd.a))
 
 # Each probes.c includes its compiled BPF programs. libbpf reads the maps' types from what -g adds.
 TOOL_OBJ := $(OBJ)/userspace-tools

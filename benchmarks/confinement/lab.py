@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner import Runner, booted, numbers
 from tlbtrap import fragmentation
+from tlbtrap.build.tools import require_program
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.scan.file import Scan
 from tlbtrap.scan.series import Series
@@ -66,6 +67,7 @@ def attributed(
 
     The hog's arguments are worked out once the watcher has taken its own unmovable memory.
     """
+    require_program("tlbtrap-unmovable")
     watcher = "tlbtrap-unmovable --no-page-owner --output=/run/sources 2>/run/said"
     script = f"{watcher} & echo $! >/run/watcher; wait; touch /run/done"
     guest.call("sh", "-c", f"rm -f /run/said /run/done; ({script}) >/dev/null 2>&1 &")

@@ -28,6 +28,7 @@ def clone(tmp_path):
     return folder
 
 
+@pytest.mark.vm
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_it_runs_without_the_checkout(clone, tmp_path, way):
     package, site = f"git+{clone.as_uri()}", tmp_path / "site"

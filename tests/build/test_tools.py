@@ -1,11 +1,16 @@
 """The C library and the static programs."""
 
+import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from tlbtrap.build import tools as builder
+
 
 def build_tools(checkout):
-    done = checkout.tlbtrap("build")
+    done = checkout.tlbtrap("build", "--tools")
     assert done.returncode == 0, done.stderr
     return Path(done.stdout.split()[-1])
 
@@ -32,7 +37,53 @@ def test_the_callers_make_variables_do_not_reach_the_build(checkout):
     assert subprocess.run([build_tools(checkout) / "bin/ask"]).returncode == 42
 
 
-def test_a_failed_build_publishes_nothing(checkout):
-    checkout.write({"userspace-tools/cmd/ask.c": "#error planted\n"})
+def test_a_failed_library_publishes_nothing(checkout):
+    checkout.write({"userspace-tools/lib/answer.c": "#error planted\n"})
     assert "the tools did not build" in checkout.complaint(checkout.tlbtrap("build"))
     assert not list(checkout.cache.glob("results/tools/*"))
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("#error it's planted\n", "#error it's planted"),
+        ("int absent(void);\nint main(void) { return absent(); }\n", "reference to `absent'"),
+    ],
+    ids=["compiler", "linker"],
+)
+def test_a_program_that_does_not_build_disables_only_itself(checkout, source, reason):
+    checkout.write({"userspace-tools/cmd/broken.c": source})
+    built = checkout.tlbtrap("build", "--tools")
+    assert built.returncode == 0 and "warning: broken is disabled: " in built.stderr
+    folder = Path(built.stdout.split()[-1]) / "bin"
+    assert subprocess.run([folder / "ask"]).returncode == 42
+    refused = subprocess.run([folder / "broken"], capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (127, "")
+    assert refused.stderr.startswith("tlbtrap: broken is disabled: ") and reason in refused.stderr
+
+
+@pytest.mark.parametrize("cue", ["a package is installed", "tlbtrap build"])
+def test_a_disabled_program_is_tried_again(checkout, tmp_path, monkeypatch, cue):
+    header, database = tmp_path / "awaited.h", tmp_path / "packages"
+    checkout.write({"userspace-tools/cmd/late.c": f'#include "{header}"\n'})
+    database.touch()
+    monkeypatch.setattr(builder, "PROJECT", checkout.root)
+    monkeypatch.setattr(builder, "PACKAGE_DATABASES", [database])
+    monkeypatch.setenv("TLBTRAP_CACHE", str(checkout.cache))
+    first = builder.build_tools()
+    assert list(builder.disabled(first)) == ["late"]
+
+    header.write_text("int main(void) { return 7; }\n")
+    assert builder.build_tools() == first
+    if cue == "tlbtrap build":
+        build_tools(checkout)
+    else:
+        os.utime(database, (1, 1))
+    assert subprocess.run([builder.build_tools() / "bin/late"]).returncode == 7
+
+
+def test_every_program_of_the_project_builds():
+    """A failure only warns, so the tests have to refuse it."""
+    tools = builder.build_tools()
+    assert builder.disabled(tools) == {}
+    assert {*builder.BPF_PROGRAMS, "tlbtrap-agent"} < set(os.listdir(tools / "bin"))

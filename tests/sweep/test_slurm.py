@@ -15,6 +15,8 @@ from sweep.support import HEAD, results, runs, workload
 from tlbtrap import host
 from tools.support import tlbtrap
 
+pytestmark = [pytest.mark.long, pytest.mark.vm]
+
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -62,9 +64,16 @@ def cluster():
             host=name, ports=free_ports(), user=getpass.getuser(), folder=folder
         )
         (folder / "slurm.conf").write_text(text)
+        # Newer versions want to manage the machine's cgroups. Older ones lack this switch.
+        version = subprocess.check_output([host.find_program("slurmd"), "-V"], text=True)
+        if int(version.split()[-1].partition(".")[0]) >= 24:
+            (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         (folder / "key").touch(0o600)
         (folder / "key").write_bytes(os.urandom(128))
-        environment = os.environ | {"SLURM_CONF": str(folder / "slurm.conf")}
+        environment = os.environ | {
+            "SLURM_CONF": str(folder / "slurm.conf"),
+            "PATH": os.pathsep.join(host.search_path()),
+        }
 
         def start(program, *arguments):
             daemon = subprocess.Popen([host.find_program(program), *arguments], env=environment)
@@ -75,7 +84,7 @@ def cluster():
         start("munged", "--foreground", "--force", f"--socket={folder}/munge", *files)
         wait_for((folder / "munge").exists)
         start("slurmctld", "-D")
-        start("slurmd", "-D", "-N", "node")
+        start("slurmd", "-D", "-N", "node", "-d", host.find_program("slurmstepd"))
         state = ["sinfo", "--noheader", "--format=%t"]
         wait_for(
             lambda: subprocess.run(state, env=environment, capture_output=True).stdout == b"idle\n"

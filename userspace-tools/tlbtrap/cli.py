@@ -18,7 +18,7 @@ from tlbtrap.errors import TlbtrapError
 HELP_WIDTH = 78
 # The order in --help. Verbs that are not named here come last.
 VERB_ORDER = (
-    *("build", "doctor", "vm"),
+    *("setup", "build", "doctor", "vm"),
     *("run", "attach", "control", "replay", "contiguity", "scan", "agile"),
     *("counters", "time", "report", "sweep", "reproduce", "validate"),
 )

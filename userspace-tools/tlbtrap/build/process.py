@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tlbtrap import ui
+from tlbtrap import host, ui
 from tlbtrap.build import cache
 from tlbtrap.errors import TlbtrapError
 
@@ -26,8 +26,8 @@ class CommandFailed(TlbtrapError):
 
 def clean_environment() -> dict[str, str]:
     """CFLAGS, MAKEFLAGS, GIT_DIR and the like would change a result but not its key."""
-    kept = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
-    return kept | {"LC_ALL": "C"}
+    kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
+    return kept | {"PATH": os.pathsep.join(host.search_path()), "LC_ALL": "C"}
 
 
 def make_command(folder: Path, *arguments: str) -> list[str]:

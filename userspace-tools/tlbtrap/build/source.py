@@ -13,17 +13,32 @@ from tlbtrap.build import cache
 from tlbtrap.build.files import digest, read_if_present, write_if_changed
 from tlbtrap.build.process import Log, clean_environment
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.host.distribution import Family, family, install_advice
 
-REMEDY = (
-    f"run: {host.install_command([host.LINUX_PACKAGE])} (Debian 12 has it in bookworm-security), "
-    f"or set TLBTRAP_LINUX to a Linux {host.LINUX_SERIES}.y tarball or tree"
-)
+RELEASES = "https://cdn.kernel.org/pub/linux/kernel/v6.x/"
 
 
 class Source(NamedTuple):
     path: Path  # a tarball or a tree
     sha256: str
     fingerprint: str  # of sizes and times: cheap, and changes whenever the content does
+
+
+def is_packaged() -> bool:
+    """Whether this machine's distribution has the source. Ubuntu and Fedora have other series."""
+    return family() is Family.DEBIAN
+
+
+def remedy() -> str:
+    """How to get the source on this machine."""
+    by_hand = (
+        f"download a linux-{host.LINUX_SERIES}.y tarball from {RELEASES} "
+        "and set TLBTRAP_LINUX to its path"
+    )
+    if not is_packaged():
+        return by_hand
+    advice = install_advice([host.LINUX_PACKAGE])
+    return f"{advice} (Debian 12 has it in bookworm-security), or {by_hand}"
 
 
 def local_source() -> Path | None:
@@ -83,8 +98,8 @@ def _downloaded() -> Path:
 def _download() -> Path:
     """Take the tarball out of Debian's package, which needs no root."""
     tarball = _downloaded()
-    failure = f"no Linux source; {REMEDY}"
-    if not shutil.which("apt-get"):
+    failure = f"no Linux source; {remedy()}"
+    if not is_packaged():
         raise TlbtrapError(failure)
     with cache.lock("source"):
         if tarball.exists():

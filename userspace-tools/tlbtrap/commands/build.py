@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind.add_argument(
         "--debug", action="store_true", help="build the kernel with lockdep and memory checks"
     )
+    kind.add_argument("--tools", action="store_true", help="build only the tools")
     kind.add_argument(
         "--deb", type=Path, metavar="DIR", help="make Debian packages for a real machine instead"
     )
@@ -35,9 +36,10 @@ def main(args: argparse.Namespace) -> int:
         return 0
     if args.config:
         raise TlbtrapError("--config needs --deb", status=2)
-    tools = build_tools()
-    kernel = build_kernel(debug=args.debug)
-    print(f"kernel  {kernel.image}")
-    print(f"module  {kernel.module}")
+    tools = build_tools(retry=True)
+    if not args.tools:
+        kernel = build_kernel(debug=args.debug)
+        print(f"kernel  {kernel.image}")
+        print(f"module  {kernel.module}")
     print(f"tools   {tools}")
     return 0

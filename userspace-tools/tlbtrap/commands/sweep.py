@@ -2,11 +2,12 @@
 
 import argparse
 import shlex
+import shutil
 from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
-from tlbtrap import host, ui
+from tlbtrap import ui
 from tlbtrap.commands import _running, run
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.fragmentation import Fragmentation
@@ -48,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     if args.point is not None:
         folder.make(sweep.point(args.point))
         return 0
-    if args.slurm and not host.find_program("sbatch"):
+    if args.slurm and not shutil.which("sbatch"):
         raise TlbtrapError("--slurm: sbatch not found; run this on a login node of the cluster")
 
     points = list(sweep.points())

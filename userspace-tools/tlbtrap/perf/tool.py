@@ -43,7 +43,7 @@ class Perf:
     def __init__(self, cpu: Cpu) -> None:
         program = host.find_program("perf")
         if not program:
-            raise TlbtrapError(f"perf not found; run: {host.install_command(['linux-perf'])}")
+            raise TlbtrapError(host.describe_missing([host.PERF]))
         self._program = program
         self._cpu = cpu
 

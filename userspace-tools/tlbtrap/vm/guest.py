@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tlbtrap
-from tlbtrap import build
+from tlbtrap import build, host
 from tlbtrap.vm.errors import VmError
 
 TOOLS = Path("/run/tlbtrap")
@@ -98,11 +98,9 @@ def launcher_script() -> str:
 
 
 def environment(cwd: Path) -> list[str]:
-    host_path = os.get_exec_path()
-    sbin = [folder for folder in ("/usr/sbin", "/sbin") if folder not in host_path]
     variables = dict(
         os.environ,
-        PATH=os.pathsep.join([str(BIN), str(LAUNCHER.parent), *host_path, *sbin]),
+        PATH=os.pathsep.join([str(BIN), str(LAUNCHER.parent), *host.search_path()]),
         PWD=str(cwd),
         TLBTRAP_TOOLS=str(TOOLS),
     )

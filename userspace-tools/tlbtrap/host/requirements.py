@@ -1,0 +1,160 @@
+"""The one list of the system packages that each job needs."""
+
+import sys
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.host import programs
+from tlbtrap.host.distribution import Family, family, install_advice
+
+LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
+
+
+class Job(Enum):
+    TOOLS = "build the tools"
+    BPF = "build the BPF tools"
+    KERNEL = "build the kernel"
+    VM = "run the VM"
+    DEMO = "run the demo's programs"
+    SERVERS = "run redis and memcached"
+    MODULES = "load modules by hand"
+    AGILE = "trace shadow paging"
+    VALIDATE = "compare with cachegrind"
+    REPRODUCE = "run the papers' experiments"
+    DEB = "build Debian packages"
+    PATCHES = "work on the patches"
+    CHECK = "run the tests that need no VM"
+    TEST = "run the tests in the VM"
+    STRESS = "run the long tests"
+    LINT = "run the linters"
+
+    @property
+    def word(self) -> str:
+        """The job's name on the command line."""
+        return self.name.lower()
+
+
+class Requirement(NamedTuple):
+    # A program's name, or a pattern: of absolute paths, or of a library's file name.
+    evidence: str
+    jobs: tuple[Job, ...]
+    debian: str
+    # These two default to Debian's name. An empty one means that there is no such package.
+    fedora: str | None = None
+    ubuntu: str | None = None
+    # The package, or one that it depends on, has a service or a timer. Set-up never installs it.
+    brings_service: bool = False
+
+    @property
+    def package(self) -> str:
+        """The package's name on this machine."""
+        name = {Family.FEDORA: self.fedora, Family.UBUNTU: self.ubuntu}.get(family())
+        return self.debian if name is None else name
+
+    def is_met(self) -> bool:
+        if self.evidence.startswith("/"):
+            return any(Path("/").glob(self.evidence[1:]))
+        if self.evidence.endswith(".a") or ".so" in self.evidence:
+            return any(any(Path(folder).glob(self.evidence)) for folder in LIBRARY_FOLDERS)
+        return programs.find_program(self.evidence) is not None
+
+
+def _service(evidence: str, jobs: tuple[Job, ...], debian: str, fedora: str) -> Requirement:
+    return Requirement(evidence, jobs, debian, fedora, brings_service=True)
+
+
+_COMPILE = (Job.TOOLS, Job.KERNEL)
+_SERVE = (Job.SERVERS, Job.REPRODUCE, Job.TEST)
+
+BINUTILS = Requirement("readelf", _COMPILE, "binutils")
+GCC = Requirement("gcc", _COMPILE, "gcc")
+GIT = Requirement("git", (Job.PATCHES, Job.CHECK, Job.LINT), "git")
+PERF = Requirement("perf", (Job.CHECK,), "linux-perf", "perf", "linux-tools-generic")
+QEMU = Requirement("qemu-system-x86_64", (Job.VM,), "qemu-system-x86", "qemu-system-x86-core")
+STATIC_LIBC = Requirement("libc.a", (Job.TOOLS,), "libc6-dev", "glibc-static")
+
+REQUIREMENTS = (
+    GCC,
+    BINUTILS,
+    Requirement("make", _COMPILE, "make"),
+    Requirement("/usr/include/stdio.h", _COMPILE, "libc6-dev", "glibc-devel"),
+    STATIC_LIBC,
+    Requirement("bc", (Job.KERNEL,), "bc"),
+    Requirement("bison", (Job.KERNEL,), "bison"),
+    Requirement("diff3", (Job.KERNEL,), "diffutils"),
+    Requirement("flex", (Job.KERNEL,), "flex"),
+    Requirement(
+        "/usr/include/gelf.h", (Job.KERNEL, Job.BPF), "libelf-dev", "elfutils-libelf-devel"
+    ),
+    Requirement("patch", (Job.KERNEL,), "patch"),
+    Requirement("perl", (Job.KERNEL, Job.LINT), "perl"),
+    Requirement("xz", (Job.KERNEL, Job.DEMO, Job.REPRODUCE), "xz-utils", "xz"),
+    Requirement("clang", (Job.BPF,), "clang"),
+    Requirement("/usr/include/bpf/libbpf.h", (Job.BPF,), "libbpf-dev", "libbpf-devel"),
+    QEMU,
+    # virtme-ng reads the kernel's version with file, and brings up the loopback device with ip.
+    Requirement("file", (Job.VM,), "file"),
+    Requirement("ip", (Job.VM,), "iproute2", "iproute"),
+    Requirement(
+        "liblinear-train", (Job.DEMO, Job.REPRODUCE, Job.CHECK), "liblinear-tools", "liblinear-cli"
+    ),
+    _service("memcached", _SERVE, "memcached", "memcached"),
+    _service("redis-server", _SERVE, "redis-server", "valkey-compat-redis"),
+    # This has no service, but adds a user. Debian's redis-server is a link to one of its programs.
+    _service("redis-check-rdb", _SERVE, "redis-tools", "valkey-compat-redis"),
+    _service("insmod", (Job.MODULES, Job.TEST, Job.DEB), "kmod", "kmod"),
+    Requirement("trace-cmd", (Job.AGILE, Job.REPRODUCE, Job.TEST), "trace-cmd"),
+    Requirement("valgrind", (Job.VALIDATE, Job.REPRODUCE, Job.CHECK), "valgrind"),
+    GIT,
+    PERF,
+    Requirement("g++", (Job.CHECK,), "g++", "gcc-c++"),
+    Requirement("libasan.so.*", (Job.CHECK,), "gcc", "libasan"),
+    Requirement("libubsan.so.*", (Job.CHECK,), "gcc", "libubsan"),
+    Requirement("stress-ng", (Job.TEST,), "stress-ng"),
+    Requirement("sparse", (Job.LINT,), "sparse"),
+    Requirement("/usr/include/sys/capability.h", (Job.STRESS,), "libcap-dev", "libcap-devel"),
+    Requirement("/usr/include/numa.h", (Job.STRESS,), "libnuma-dev", "numactl-devel"),
+    Requirement("/usr/src/linux-config-6.12/*", (Job.STRESS,), "linux-config-6.12", "", ""),
+    _service("munged", (Job.STRESS,), "munge", "munge"),
+    _service("sbatch", (Job.STRESS,), "slurm-client", "slurm"),
+    _service("slurmctld", (Job.STRESS,), "slurmctld", "slurm-slurmctld"),
+    _service("slurmd", (Job.STRESS,), "slurmd", "slurm-slurmd"),
+    # Slurm's plugins depend on this program. Left to choose, apt would take all of systemd for it.
+    Requirement("systemd-sysusers", (Job.STRESS,), "systemd-standalone-sysusers", ""),
+    Requirement("slurm*/libslurmfull.so", (Job.STRESS,), "slurm-wlm-basic-plugins", ""),
+    Requirement("cpio", (Job.DEB,), "cpio"),
+    Requirement("dpkg-buildpackage", (Job.DEB,), "dpkg-dev"),
+    Requirement("/usr/include/openssl/ssl.h", (Job.DEB,), "libssl-dev", "openssl-devel"),
+    _service("dh_builddeb", (Job.DEB,), "debhelper", "debhelper"),
+    _service("rsync", (Job.DEB,), "rsync", "rsync"),
+)
+
+
+def missing(*jobs: Job) -> list[Requirement]:
+    """What the jobs lack, of the things that this machine's distribution has a package for."""
+    wanted = [need for need in REQUIREMENTS if set(need.jobs) & set(jobs)]
+    return [need for need in wanted if need.package and not need.is_met()]
+
+
+def describe_missing(needs: Sequence[Requirement]) -> str:
+    names = ", ".join(need.evidence for need in needs)
+    return f"{names} not found; {install_advice(need.package for need in needs)}"
+
+
+def shortfall(job: Job) -> str | None:
+    """What the job lacks and how to get it, or None if it lacks nothing."""
+    needs = missing(job)
+    if not needs:
+        return None
+    if family().uses_apt and any(need.brings_service for need in needs):
+        names = ", ".join(need.evidence for need in needs)
+        return f"{names} not found; run: {sys.executable} -m tlbtrap setup {job.word}"
+    return describe_missing(needs)
+
+
+def require(job: Job) -> None:
+    if lacking := shortfall(job):
+        raise TlbtrapError(f"cannot {job.value}: {lacking}")
