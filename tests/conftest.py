@@ -16,6 +16,7 @@ import tlbtrap
 from shared_vm import SharedVm
 from tlbtrap import host
 from tlbtrap.build import cache_dir
+from tlbtrap.build.files import PROJECT
 from tlbtrap.vm import Vm, VmOptions
 from without_vm import WithoutVm
 
@@ -43,7 +44,8 @@ def pytest_sessionstart() -> None:
     # A shell makes its background jobs ignore Ctrl-C, and the tests' children would inherit it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # A guest cannot write bytecode, and would take seconds to compile the package at each start.
-    compileall.compile_dir(Path(tlbtrap.__file__).parent, quiet=1)
+    for folder in (Path(tlbtrap.__file__).parent, PROJECT / "benchmarks"):
+        compileall.compile_dir(folder, quiet=1)
 
 
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int:

@@ -47,9 +47,14 @@ class SharedVm(Vm):
         super().start()
         self._tunables, self._used_by_test = None, False
         if self._set_up:
-            done = super().run(["sh", "-ec", self._set_up])
-            assert done.returncode == 0, (done.stdout, done.stderr)
+            self.prepare(self._set_up)
         self._paths = super().run(["sh", "-c", LIST_TUNABLES]).stdout.decode().split()
+
+    def prepare(self, script: str) -> None:
+        """Run a shell script that no test has to undo. Call it before a test's first command."""
+        self._tunables = None
+        done = super().run(["sh", "-ec", script])
+        assert done.returncode == 0, (done.stdout, done.stderr)
 
     def run(
         self, argv: Sequence[Argument], *, input: bytes = b"", timeout: float | None = None

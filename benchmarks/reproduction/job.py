@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from parts import markdown
-from reproduction import catalogue, cells, instruments, outputs
+from reproduction import catalogue, instruments
 from reproduction.catalogue import Experiment, Settings
 from reproduction.folder import Folder
 from reproduction.records import Findings
@@ -45,16 +45,7 @@ def reproduce(names: Sequence[str], size: str, output: Path, room: Needs, redraw
         host.require(host.Job.REPRODUCE)
         found |= _made(missing, folder, room)
 
-    verdicts = [outputs.CLAIM_HEADINGS]
-    for experiment in chosen:
-        own = [findings for name in experiment.runs if (findings := found[name])]
-        if len(own) == len(experiment.runs):
-            tables = _drawn(experiment, own, folder, redraw)
-            verdicts += outputs.claim_rows(experiment, tables)
-            if len(chosen) == 1:
-                print(outputs.text(experiment, tables), end="")
-    if len(chosen) > 1:
-        print(markdown(verdicts))
+    _draw(chosen, found, folder, redraw)
     if failed := sorted(name for name, findings in found.items() if not findings):
         raise TlbtrapError(f"failed runs: {', '.join(failed)}; the same command tries again")
 
@@ -80,13 +71,25 @@ def _made(runs: Mapping[str, Settings], folder: Folder, room: Needs) -> dict[str
     return found
 
 
-def _drawn(
-    experiment: Experiment, runs: Sequence[Findings], folder: Folder, redraw: bool
-) -> cells.Tables:
-    tables = cells.tables(experiment, runs)
-    folder.write(experiment.name, outputs.files(experiment, tables), redraw)
-    ui.say(f"Drew {printable(folder.path / experiment.name)}.svg")
-    return tables
+def _draw(
+    chosen: Sequence[Experiment], found: Mapping[str, Findings | None], folder: Folder, redraw: bool
+) -> None:
+    """Each experiment that has all its runs."""
+    # Importing pandas and matplotlib takes a second, which no run and no refusal should pay.
+    from reproduction import cells, outputs
+
+    verdicts = [outputs.CLAIM_HEADINGS]
+    for experiment in chosen:
+        own = [findings for name in experiment.runs if (findings := found[name])]
+        if len(own) == len(experiment.runs):
+            tables = cells.tables(experiment, own)
+            folder.write(experiment.name, outputs.files(experiment, tables), redraw)
+            ui.say(f"Drew {printable(folder.path / experiment.name)}.svg")
+            verdicts += outputs.claim_rows(experiment, tables)
+            if len(chosen) == 1:
+                print(outputs.text(experiment, tables), end="")
+    if len(chosen) > 1:
+        print(markdown(verdicts))
 
 
 def _chosen(names: Sequence[str]) -> list[Experiment]:

@@ -40,12 +40,20 @@ def test_only_the_given_part_is_huge_even_under_always(vm, workload, percent):
     assert f"\nfootprint.huge_pages {4096 * percent // 100}\n".encode() in done.stdout
 
 
-def test_a_warm_up_sees_the_share():
-    gups = f"{tools_folder()}/gups"
-    script = (
-        '"$0" --size=64M --huge-percent=25 --pause | { read ready; sleep 1; kill -9 ${ready#* }; }'
-    )
-    share = untrapped.warm_up(untrapped.Case(["sh", "-c", script, gups], "THP")).huge_share
+def test_a_warm_up_sees_the_share(tmp_path, monkeypatch):
+    ready, seen, look = tmp_path / "ready", tmp_path / "seen", thp._look
+
+    def look_and_tell(*arguments):
+        was_ready = ready.exists()
+        look(*arguments)
+        if was_ready:
+            seen.touch()
+
+    monkeypatch.setattr(thp, "_look", look_and_tell)
+    script = """"$0" --size=64M --huge-percent=25 --pause | {
+        read ready; : >"$1"; until [ -e "$2" ]; do sleep 0.01; done; kill -9 ${ready#* }; }"""
+    command = ["sh", "-c", script, *map(str, (tools_folder() / "gups", ready, seen))]
+    share = untrapped.warm_up(untrapped.Case(command, "THP")).huge_share
     assert share == pytest.approx(0 if thp.system_mode() == "never" else 0.25, abs=0.01)
 
 

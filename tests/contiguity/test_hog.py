@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pytest
 
 from contiguity.support import sh
-from tlbtrap.policies import THP_SWITCH
+from kernel.guest import Guest
+from kernel.memory import thp
 from tools.support import assert_refused
 
 BLOCK = 1024
@@ -54,23 +55,19 @@ def neighbouring_blocks(vm):
     return sum(steps) / len(steps)
 
 
-def test_ageing_holds_nothing_and_shuffles_the_blocks(small_vm):
-    """It comes first, as it needs the order that the free lists have after a boot."""
-    assert neighbouring_blocks(small_vm) > 0.5
-    report, before, during, _ = under_hog(small_vm, "--age")
+def test_ageing_holds_nothing_and_shuffles_the_blocks(fresh_vm):
+    assert neighbouring_blocks(fresh_vm) > 0.5
+    report, before, during, _ = under_hog(fresh_vm, "--age")
     assert report["held_pages"] == 0
     assert report["taken_pages"] > 0.7 * before.free
     assert during.free == pytest.approx(before.free, abs=BLOCK)
-    assert neighbouring_blocks(small_vm) < 0.5
+    assert neighbouring_blocks(fresh_vm) < 0.5
 
 
-def test_coarse_holds_whole_blocks_in_any_thp_mode_and_through_compaction(small_vm):
-    sh(small_vm, f"echo never >{THP_SWITCH}")
-    try:
-        compact = "cat /proc/contiguity_map >/run/map; echo 1 >/proc/sys/vm/compact_memory"
-        report, before, during, after = under_hog(small_vm, "--percent 20", compact)
-    finally:
-        sh(small_vm, f"echo madvise >{THP_SWITCH}")
+def test_coarse_holds_whole_blocks_in_any_thp_mode_and_through_compaction(fresh_vm):
+    compact = "cat /proc/contiguity_map >/run/map; echo 1 >/proc/sys/vm/compact_memory"
+    with thp(Guest(fresh_vm, fresh_vm.cwd), "never"):
+        report, before, during, after = under_hog(fresh_vm, "--percent 20", compact)
     held = report["held_pages"]
     assert held == pytest.approx(0.2 * before.free, abs=BLOCK)
     assert before.free - during.free == pytest.approx(held, abs=BLOCK)
@@ -78,22 +75,22 @@ def test_coarse_holds_whole_blocks_in_any_thp_mode_and_through_compaction(small_
     assert report["per_cpu_pages"] <= 512
     assert len(during.runs) >= 12 > len(before.runs)
     # Each 4 MiB held costs one block, not two halves.
-    at_start = [int(line.split()[3]) for line in sh(small_vm, "cat /run/map").splitlines()[1:]]
+    at_start = [int(line.split()[3]) for line in sh(fresh_vm, "cat /run/map").splitlines()[1:]]
     assert sum(before.runs) - sum(at_start) == pytest.approx(held, abs=4 * BLOCK)
-    assert "oom_kill 0\n" in sh(small_vm, "cat /proc/vmstat")
+    assert "oom_kill 0\n" in sh(fresh_vm, "cat /proc/vmstat")
 
 
-def test_the_piece_size_is_that_of_the_gaps(small_vm):
-    report, before, during, _ = under_hog(small_vm, "--percent 10 --piece 16M")
+def test_the_piece_size_is_that_of_the_gaps(fresh_vm):
+    report, before, during, _ = under_hog(fresh_vm, "--percent 10 --piece 16M")
     lost = before.blocks - during.blocks
     pieces = {frame for frame in lost if frame % (4 * BLOCK) == 0}
     whole = [frame for frame in pieces if all(frame + i * BLOCK in lost for i in range(4))]
     assert len(whole) == report["held_pages"] // (4 * BLOCK) > 2
 
 
-def test_fine_leaves_only_small_blocks_even_after_compaction(small_vm):
+def test_fine_leaves_only_small_blocks_even_after_compaction(fresh_vm):
     compact = "echo 1 >/proc/sys/vm/compact_memory"
-    report, before, during, after = under_hog(small_vm, "--percent 5 --fine", compact)
+    report, before, during, after = under_hog(fresh_vm, "--percent 5 --fine", compact)
     assert report["held_pages"] == pytest.approx(0.05 * before.free, rel=0.02)
     assert before.free - during.free == pytest.approx(report["held_pages"], abs=BLOCK)
     assert sum(during.by_order[:8]) > 0.7 * during.free

@@ -26,13 +26,13 @@ def tlbtrap(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def boots(small_vm, monkeypatch):
-    """The VM options that the verbs ask for. They get the small VM in any case."""
+def boots(fresh_vm, monkeypatch):
+    """The VM options that the verbs ask for. They get a small one in any case."""
     asked = []
 
     def open_machine(options, *_):
         asked.append(options)
-        return nullcontext(GuestMachine(small_vm))
+        return nullcontext(GuestMachine(fresh_vm))
 
     for verb in (contiguity, run):
         monkeypatch.setattr(verb, "open_machine", open_machine)

@@ -15,8 +15,9 @@ def test_stats_are_live_and_survive_the_exit(guest):
         WAIT_UNTIL
         + """
         badger-trap command gups --updates 1G & stats=/proc/tlbtrap/$!/stats
-        wait_until has '^tlb.walks .....' $stats; cat $stats; echo ---
-        wait_until has '^tlb.walks ......' $stats; sleep 0.1; cat $stats; echo ---
+        wait_until has '^tlb.walks ....' $stats; early=$(cat $stats); echo "$early"; echo ---
+        has_moved() { ! has "$(echo "$early" | grep '^tlb.walks ')$" $stats; }
+        wait_until has_moved; cat $stats; echo ---
         kill -9 $!; wait $! || cat $stats
         """
     )
@@ -33,22 +34,30 @@ def test_a_dead_tool_leaves_no_poison_behind(any_guest):
         WAIT_UNTIL
         + """
         cd /sys/kernel/tracing
-        reserved_bit_faults() {
-            echo >trace; echo 1 >events/exceptions/enable; sleep 1
-            echo 0 >events/exceptions/enable; grep -c page_fault_ trace || true
-        }
+        faults() { grep -c page_fault_ trace || true; }
+        user_ticks() { cut -d' ' -f14 /proc/$target/stat; }
+        has_run() { [ $(user_ticks) -gt $(($1 + 20)) ]; }
+        has_faulted() { [ $(faults) -gt 100 ]; }
+        # A small buffer is quick to read.
+        size=$(sed 's/.*expanded: //; s/)//' buffer_size_kb); echo 64 >buffer_size_kb
         echo 'error_code & 8' >events/exceptions/filter
         for huge in "" --huge; do
-            gups $huge --updates 1000G & target=$!
+            gups $huge --size 32M --updates 1000G & target=$!
             tlbtrap-measure --tlb broadwell:l1_2m=4 --pid $target --output /run/counts & tool=$!
             wait_until has '^tlb.l1_misses .....' /proc/tlbtrap/$target/stats
-            reserved_bit_faults
-            kill -STOP $target; kill -9 $tool; wait $tool || true
+            echo >trace; echo 1 >events/exceptions/enable
+            wait_until has_faulted
+            kill -STOP $target; wait_until has '^State:.T' /proc/$target/status
+            faults
+
+            kill -9 $tool; wait $tool || true
             test ! -e /proc/tlbtrap/$target
-            (sleep 0.3; kill -CONT $target) &
-            reserved_bit_faults
+            echo >trace; ticks=$(user_ticks)
+            kill -CONT $target; wait_until has_run $ticks
+            echo 0 >events/exceptions/enable; faults
             kill -9 $target; wait
         done
+        echo $size >buffer_size_kb
         """
     )
     small_attached, small_after, huge_attached, huge_after = map(int, output.split())

@@ -50,7 +50,9 @@ def is_awaited(lock):
     return re.search(rf"-> FLOCK .*:{lock.stat().st_ino} ", Path("/proc/locks").read_text())
 
 
-@pytest.mark.parametrize("victims", ["the sweep alone", "all"])
+@pytest.mark.parametrize(
+    "victims", ["the sweep alone", pytest.param("all", marks=pytest.mark.long)]
+)
 @pytest.mark.vm
 def test_it_resumes_after_a_kill(tmp_path, victims):
     file = tmp_path / "s.toml"

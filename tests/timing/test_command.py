@@ -23,7 +23,8 @@ def test_every_run_has_the_same_conditions_and_a_declined_timing_is_saved(tmp_pa
         echo $(grep THP_enabled /proc/$$/status) $GLIBC_TUNABLES $streams >>log
         cat /sys/kernel/mm/transparent_hugepage/use_zero_page >last-zero-page 2>&1
         exec gups --size=32M --updates=20000 --huge"""
-    options = ["--runs=3", "--memory=512M", "--model=spot", "--engine=fast", "--paging=ca"]
+    options = ["--runs=3", "--memory=512M", "--cpus=1", "--model=spot", "--engine=fast"]
+    options += ["--paging=ca"]
     done = tlbtrap("time", *options, "-o", "out", "--", "sh", "-c", script, cwd=tmp_path)
     # So few walks are declined, whatever the times were.
     assert done.returncode == 1

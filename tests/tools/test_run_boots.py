@@ -23,6 +23,8 @@ from tools.support import (
 
 pytestmark = [pytest.mark.vm, needs_stock_kernel]
 
+SMALL = "--memory=512M", "--cpus=1"
+
 
 def test_from_a_command_to_a_report(tmp_path: Path) -> None:
     options = ["--memory", "1G", "--paging", "ca", "--thp", "never", "--tlb", "broadwell:l2=512x4"]
@@ -69,7 +71,7 @@ def test_ctrl_c_keeps_the_counts_and_the_trace(tmp_path: Path, sweeper: Path) ->
     shutil.copy(sweeper, tmp_path)
     # The command is deaf to polite signals, and never ends.
     script = "trap '' INT TERM; ./sweeper sweep sweep; echo swept; exec sleep 1000"
-    options = ["--memory=512M", "--timeout=600", "--record", "-o", "out"]
+    options = [*SMALL, "--timeout=600", "--record", "-o", "out"]
     with subprocess.Popen(
         [sys.executable, "-m", "tlbtrap", "run", *options, "--", "sh", "-c", script],
         cwd=tmp_path,
@@ -91,10 +93,10 @@ def test_ctrl_c_keeps_the_counts_and_the_trace(tmp_path: Path, sweeper: Path) ->
 
 
 def test_a_timeout_fails_and_keeps_the_counts(tmp_path: Path) -> None:
-    options = ["--memory=512M", "--timeout=10", "-o", "out"]
-    done = tlbtrap("run", *options, "--", "gups", "--size=32M", "--updates=100G", cwd=tmp_path)
+    options = [*SMALL, "--timeout=5", "-o", "out"]
+    done = tlbtrap("run", *options, "--", "sleep", "1000", cwd=tmp_path)
     assert done.returncode == 1
-    assert b"the run was interrupted" in done.stderr and b"timed out after 10" in done.stderr
+    assert b"the run was interrupted" in done.stderr and b"timed out after 5" in done.stderr
     measured = result.load(tmp_path / "out")
     assert measured.configuration.interrupted and measured.counters["tlb.walks"] > 0
     assert_adds_up(measured)

@@ -119,7 +119,11 @@ def test_a_run_that_is_joined_controlled_and_cut_off_from_outside(live, built, e
         {MEASURE} --record trace --pid $pid & tool=$!
         files=/proc/tlbtrap/$pid
         until [ -e $files ]; do kill -0 $tool || exit; sleep 0.1; done
-        for action in stop start reset; do echo $action >$files/control || exit; sleep 0.1; done
+        for action in stop start reset; do
+            echo $action >$files/control || exit
+            bytes=$(grep ^trace.bytes $files/stats)
+            while grep -qx "$bytes" $files/stats; do kill -0 $tool || exit; done
+        done
         until grep -q '^tlb.walks .....' $files/stats; do kill -0 $tool || exit; sleep 0.1; done
         {ending}; wait $tool""")
     assert measured.counters["engine.resets"] == 1
@@ -205,8 +209,11 @@ def test_a_slow_reader_holds_the_program_up_and_loses_nothing(live, built, comma
         exec 3<$scratch/pipe
         until [ -s $scratch/pid ]; do kill -0 $tool || exit; sleep 0.1; done
         stats=/proc/tlbtrap/$(cat $scratch/pid)/stats
-        until grep -Eq '^(trace.waits|process.finished) [1-9]' $stats; do sleep 0.1; done
-        sleep 1; cat $stats >held
+        stand_still() {{
+            grep -q pipe_write /proc/$tool/wchan && grep -qs ring_wait /proc/[0-9]*/wchan
+        }}
+        until stand_still || grep -q '^process.finished 1' $stats; do sleep 0.1; done
+        cat $stats >held
         cat <&3 >trace; wait $tool""")
     held = counters_of((live.folder / "held").read_text())
     assert (held["process.finished"], held["trace.waits"] > 0) == (0, True)

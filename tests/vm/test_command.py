@@ -32,7 +32,7 @@ def built():
 
 @contextmanager
 def tlbtrap_vm(*arguments, cwd, stdin=subprocess.DEVNULL, stdout=PIPE, stderr=PIPE):
-    command = [sys.executable, "-m", "tlbtrap", "vm", "--memory=512M"]
+    command = [sys.executable, "-m", "tlbtrap", "vm", "--memory=512M", "--cpus=1"]
     with subprocess.Popen(
         [*command, f"--timeout={PATIENCE_SECONDS}", *arguments],
         cwd=cwd,

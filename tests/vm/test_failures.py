@@ -13,7 +13,7 @@ def fails(tmp_path):
     """Run a script in a VM of its own, expect a VmError, and return the console log's text."""
 
     def run(script, cause, timeout=120, **options):
-        vm = Vm(VmOptions(memory="512M", timeout=timeout, **options), tmp_path)
+        vm = Vm(VmOptions(memory="512M", cpus=1, timeout=timeout, **options), tmp_path)
         with pytest.raises(VmError, match=cause) as failure, vm:
             vm.run(["sh", "-c", script])
         assert not vm.running
@@ -34,7 +34,7 @@ def test_panic(fails):
 
 
 def test_a_warning_at_shutdown(tmp_path):
-    with Vm(VmOptions(memory="512M"), tmp_path) as vm:
+    with Vm(VmOptions(memory="512M", cpus=1), tmp_path) as vm:
         # The kernel holds an unfinished line back until its next message: its farewell.
         vm.run(["sh", "-c", "printf '<4>WARNING: at the very end' >/dev/kmsg"])
         with pytest.raises(VmError, match="WARNING: at the very end"):

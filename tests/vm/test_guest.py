@@ -8,6 +8,8 @@ import pytest
 
 import tlbtrap
 
+SYS_POLL = 7
+
 
 def sh(vm, script, **keywords):
     return vm.run(["sh", "-c", script], **keywords)
@@ -110,8 +112,11 @@ def test_tlbtrap_runs_in_the_guest(vm):
 
 def test_the_agent_is_quiet(vm):
     """It takes no page fault while it relays, and udev is gone."""
-    script = """faults() { cut -d' ' -f10,12 /proc/$PPID/stat >&2; }
-        sleep 1; faults; cat; sleep 1; faults"""
+    script = f"""faults() {{
+            until grep -q '^{SYS_POLL} ' /proc/$PPID/syscall; do :; done
+            cut -d' ' -f10,12 /proc/$PPID/stat >&2
+        }}
+        faults; cat; faults"""
     before, after = sh(vm, script, input=bytes(1 << 20)).stderr.splitlines()
     assert before == after
     assert sh(vm, "grep -l udev /proc/*/maps").stdout == b""

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -19,6 +20,7 @@
 #define PAGE	4096
 
 static int attachment;
+static _Atomic pid_t replacer_id;
 
 static int attach(void)
 {
@@ -43,9 +45,26 @@ static void *read_stats(void *buffer)
 
 static void *replace_attachment(void *unused)
 {
+	replacer_id = gettid();
 	tlbtrap_detach(attachment, NULL);
 	attach();
 	return unused;
+}
+
+/* The removal of a folder of /proc waits in this function for the reads that are under way. */
+static int removal_waits(void)
+{
+	char path[64], function[64] = "";
+	int fd;
+
+	if (!replacer_id)
+		return 0;
+	snprintf(path, sizeof(path), "/proc/self/task/%d/wchan", replacer_id);
+	fd = open(path, O_RDONLY);
+	if (fd < 0 || read(fd, function, sizeof(function) - 1) < 0)
+		errx(1, "the folder's removal did not wait for the read");
+	close(fd);
+	return !strcmp(function, "proc_entry_rundown");
 }
 
 int main(void)
@@ -64,7 +83,8 @@ int main(void)
 	if (read(faults, &fault, sizeof(fault)) != sizeof(fault))
 		err(1, "userfaultfd");
 	pthread_create(&replacer, NULL, replace_attachment, NULL);
-	sleep(1);
+	while (!removal_waits())
+		usleep(1000);
 
 	if (system("echo unhindered"))
 		errx(1, "the shell failed");
