@@ -15,9 +15,11 @@ from tlbtrap.vm.protocol import Argument
 COMMAND_TIMEOUT_SECONDS = 900
 
 # Reading stat_refresh is an action, and the files that cannot be written are counters.
+# Linux works out the reserves anew whenever memory comes online.
 LIST_TUNABLES = """
 find /proc/sys/vm /sys/kernel/mm/transparent_hugepage /sys/kernel/mm/ksm \\
-    -name stats -prune -o -type f -perm -600 ! -name stat_refresh -print
+    -name stats -prune -o -type f -perm -600 ! -name stat_refresh \\
+    ! -name '*_reserve_kbytes' ! -name min_free_kbytes -print
 find /sys/module/tlbtrap/parameters /sys/module/kvm*/parameters -type f -perm -400
 """
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from kernel import pagemap
@@ -11,8 +12,7 @@ from tlbtrap.policies import THP_SWITCH
 MIB_PAGES = 256
 MAP_NORESERVE = 0x4000
 MADV_DONTNEED, MADV_HUGEPAGE, MADV_NOHUGEPAGE, MADV_PAGEOUT = 4, 14, 15, 21
-# MADV_PAGEOUT misses the pages that wait in another CPU's LRU batch.
-ON_ONE_CPU = "taskset -c 0"
+THP_FOLDER = Path(THP_SWITCH).parent
 
 
 class Look(NamedTuple):
@@ -25,15 +25,11 @@ class Look(NamedTuple):
     def pages(self):
         return sum(run.pages for run in self.runs)
 
-    @property
-    def mappings_99(self):
-        return pagemap.fewest_for_99([run.pages for run in self.runs])
 
-
-def looks(guest, paging, *steps, prefix=""):
-    """One Look for each "look" step."""
+def looks(guest, paging, *steps, prefix="", first=()):
+    """One Look for each "look" step. The steps in `first` come before the policy is set."""
     script = f'{prefix} memory "$@"'
-    output = guest.sh(script, f"paging {paging}", "look 0 0", *steps)
+    output = guest.sh(script, *first, f"paging {paging}", "look 0 0", *steps)
     before, *sections = output.split("[look]\n")[1:]
     start = parse_counters(before)
     found = []

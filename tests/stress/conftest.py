@@ -1,4 +1,4 @@
-"""The stress tests' machines, and the choice between their short and long forms."""
+"""The stress tests' machines."""
 
 import subprocess
 from pathlib import Path
@@ -10,12 +10,8 @@ from tlbtrap.build import build_tools
 from tlbtrap.build.files import PROJECT
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "last: runs after the other tests of its machine")
-
-
 def pytest_collection_modifyitems(items):
-    # Each machine then boots once.
+    # Each machine then boots once for a module.
     places = [at for at, item in enumerate(items) if Path(__file__).parent in item.path.parents]
     for at, item in zip(places, sorted((items[at] for at in places), key=_turn), strict=True):
         items[at] = item
@@ -23,14 +19,7 @@ def pytest_collection_modifyitems(items):
 
 def _turn(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    machine = list(KINDS).index(parameters.get("machine", "plain"))
-    return machine, bool(item.get_closest_marker("last"))
-
-
-@pytest.fixture
-def sized(request):
-    """`sized(short, long)` is the one that is meant for this run."""
-    return lambda short, long: long if request.config.getoption("long", False) else short
+    return list(KINDS).index(parameters.get("machine", "plain"))
 
 
 @pytest.fixture(scope="package")
@@ -53,7 +42,7 @@ def stress_machines(shared_dir, stress_programs):
     pool = {name: Machine(kind, shared_dir, stress_programs) for name, kind in KINDS.items()}
     yield pool
     for machine in pool.values():
-        machine.vm.stop()
+        machine.stop()
 
 
 @pytest.fixture
@@ -62,7 +51,7 @@ def machine(request, stress_machines, shared_vms_stopped):
     chosen = stress_machines[getattr(request, "param", "plain")]
     for other in stress_machines.values():
         if other is not chosen:
-            other.vm.stop()
+            other.stop()
     chosen.start()
     yield chosen
     if chosen.vm.running:

@@ -92,6 +92,14 @@ class Machine(Guest):
         assert (5 if "la57" in flags else 4, "pti" in flags) == (self.kind.levels, self.kind.pti)
         assert f" {self.kind.address_bits} bits physical" in cpuinfo
 
+    def stop(self):
+        """A machine that can look for leaks does so last, on behalf of all of its tests."""
+        try:
+            if self.kind.kmemleak and self.vm.running:
+                self.assert_no_leaks()
+        finally:
+            self.vm.stop()
+
     def use_marker(self, marker):
         if marker != self.marker:
             self.sh('rmmod tlbtrap; insmod "$1" marker=$2', MODULE, marker)

@@ -4,12 +4,12 @@ import pytest
 
 from stress.machine import MODULE
 
-pytestmark = pytest.mark.parametrize("machine", ["kmemleak"], indirect=True)
+pytestmark = [pytest.mark.long, pytest.mark.parametrize("machine", ["kmemleak"], indirect=True)]
 
 OPERATIONS = [
     "attach",
     "attach_private",
-    pytest.param("attach_recording", marks=pytest.mark.long),
+    "attach_recording",
     "detach",
     "fork",
     "exec",
@@ -23,21 +23,23 @@ def assert_the_load_was_trapped(totals):
 
 
 @pytest.mark.parametrize("marker", ["reserved", "absent"])
-def test_attaching_and_detaching_under_load(machine, marker, sized):
+def test_attaching_and_detaching_under_load(machine, marker):
     machine.use_marker(marker)
-    assert_the_load_was_trapped(machine.mmstress("cycles", sized(12, 500)))
+    assert_the_load_was_trapped(machine.mmstress("cycles", 500))
 
 
 def test_detaching_during_a_fork_reports_no_lost_child(machine):
+    machine.use_marker("reserved")
     assert machine.mmstress("forking_cycles", 60)["children"] > 0
 
 
-def test_reloading_the_module_under_load(machine, sized):
+def test_reloading_the_module_under_load(machine):
     machine.marker = None
-    assert_the_load_was_trapped(machine.mmstress("reloads", sized(6, 100), MODULE))
+    assert_the_load_was_trapped(machine.mmstress("reloads", 100, MODULE))
 
 
 def fail_allocations(machine, operation, how):
+    machine.use_marker("reserved")
     # Any kernel kills a process whose rseq area it has no page to write to.
     launcher = ["env", "GLIBC_TUNABLES=glibc.pthread.rseq=0"]
     return machine.mmstress("failures", operation, how, launcher=launcher)
@@ -60,10 +62,5 @@ def test_allocations_fail_until_the_module_does_without(machine, operation):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_allocations_fail_at_random(machine, operation, sized):
-    assert fail_allocations(machine, operation, sized(10, 100))["injected"] > 0
-
-
-@pytest.mark.last
-def test_nothing_has_leaked(machine):
-    machine.assert_no_leaks()
+def test_allocations_fail_at_random(machine, operation):
+    assert fail_allocations(machine, operation, 100)["injected"] > 0

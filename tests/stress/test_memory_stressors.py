@@ -9,10 +9,9 @@ from stress.machine import HUGETLB_POOL
 from stress.stressors import GROUPS, arguments
 from tlbtrap.policies import PAGING_POLICIES
 
-CASES = [
-    ("reserved", "verifying"),
-    *(pytest.param("absent", group, marks=pytest.mark.long) for group in GROUPS),
-]
+pytestmark = pytest.mark.long
+
+CASES = [("reserved", "verifying"), *(("absent", group) for group in GROUPS)]
 
 
 @pytest.fixture
@@ -26,23 +25,21 @@ def small_tmpfs(machine):
 
 @pytest.mark.parametrize("marker, group", CASES)
 def test_stressors(machine, small_tmpfs, marker, group):
-    machine.use_marker(marker)
-    check_stressors(machine, group)
+    check_stressors(machine, group, marker=marker)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("paging", PAGING_POLICIES[1:])
 def test_stressors_under_each_paging_policy(machine, paging):
     with setting(machine, "/proc/sys/vm/segment_min_pages", 256):
         check_stressors(machine, "verifying", ["--paging", paging])
 
 
-@pytest.mark.long
 def test_stressors_with_ordered_tables_and_every_model(machine):
     check_stressors(machine, "verifying", ["--ordered-tables", "--model=all"])
 
 
-def check_stressors(machine, group, options=()):
+def check_stressors(machine, group, options=(), marker="reserved"):
+    machine.use_marker(marker)
     command = ["stress-ng", "--verify", "--metrics-brief", "--seed=1", *arguments(group)]
     # Trapped or not, `mmap` fails if it gets a hugetlb page: it protects 4 KiB of it.
     settings = [(HUGETLB_POOL, 0)] if "mmap" in GROUPS[group] else []

@@ -10,14 +10,12 @@ from stress.selftest_runs import LEFT_OUT, LONG, PROGRAMS, SHORT
 from tlbtrap.build import linux_source
 
 
-def case(marker, run, *marks):
-    return pytest.param(run.machine, marker, run, id=f"{marker}-{run.command}", marks=marks)
-
+pytestmark = pytest.mark.long
 
 CASES = [
-    *(case("reserved", run, pytest.mark.long) for run in SHORT),
-    *(case("absent", run) for run in SHORT),
-    *(case("absent", run, pytest.mark.long) for run in LONG),
+    pytest.param(run.machine, marker, run, id=f"{marker}-{run.command}")
+    for marker, runs in (("reserved", SHORT), ("absent", SHORT + LONG))
+    for run in runs
 ]
 
 

@@ -6,6 +6,9 @@ import pytest
 
 from stress import rdb
 
+pytestmark = pytest.mark.long
+
+KEYS = 8000
 VALUE_BYTES = 1000
 SERVER = [
     *("redis-server", "--port", "0", "--unixsocket", "/run/redis.sock", "--loglevel", "warning"),
@@ -50,15 +53,15 @@ def write_commands(path, verb, values):
     "marker, options",
     [
         ("reserved", "--engine=precise"),
-        pytest.param("absent", "--engine=precise", marks=pytest.mark.long),
-        pytest.param("reserved", "--engine=fast --threads=private", marks=pytest.mark.long),
+        ("absent", "--engine=precise"),
+        ("reserved", "--engine=fast --threads=private"),
     ],
 )
-def test_bgsave_under_writes(machine, marker, options, shared_dir, sized, tmp_path):
+def test_bgsave_under_writes(machine, marker, options, shared_dir, tmp_path):
     folder = shared_dir / tmp_path.name
     folder.mkdir()
     generator = random.Random(1)
-    keys = [b"key:%d" % number for number in range(sized(2000, 8000))]
+    keys = [b"key:%d" % number for number in range(KEYS)]
     before, after = ({key: generator.randbytes(VALUE_BYTES) for key in keys} for _ in range(2))
     write_commands(folder / "load", [b"SET"], before.items())
     # SETRANGE writes in place, on the pages that the child shares.

@@ -22,7 +22,7 @@ def setting(machine, marker, mode, *marks):
 
 SETTINGS = [
     setting("plain", "reserved", "precise"),
-    setting("pti", "absent", "precise,private"),
+    setting("pti", "absent", "precise,private", pytest.mark.long),
     setting("kmemleak", "reserved", "fast,reattach", pytest.mark.long),
     setting("52-bit", "absent", "precise,reattach", pytest.mark.long),
 ]
@@ -49,9 +49,17 @@ def test_scenario(machine, marker, mode, scenario):
     assert_all_counted(counters, ["engine.spared_evictions"] if spares else [])
 
 
+@pytest.mark.parametrize("marker", ["reserved", "absent"])
+def test_a_few_attachments_come_and_go_under_load(machine, marker):
+    """test_lifecycle.py has hundreds."""
+    machine.use_marker(marker)
+    assert all(machine.mmstress("cycles", 12).values())
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_scenario_with_ordered_tables(machine, scenario):
+    machine.use_marker("reserved")
     machine.mmstress("ordered", scenario, "precise")
     stats = machine.counters("/proc/paging_stats")
     assert stats["tables.placed"] and stats["tables.issued_pages"] == stats["held.pages"] == 0

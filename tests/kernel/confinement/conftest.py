@@ -1,25 +1,37 @@
-"""Guests with and without Contiguitas. Each module's tests share a boot."""
+"""Machines with Contiguitas. Each module's tests share a boot, and find its first boundary."""
 
-from dataclasses import replace
+from contextlib import contextmanager
 
 import pytest
 
-from confinement import lab
+from kernel.confinement import support
 from runner import Runner
-from tlbtrap.vm import Vm
+from shared_vm import SharedVm
+from tlbtrap.vm import VmOptions
+
+# So a boundary moves only for an allocation that waits, or in a round that a test runs.
+AT_REST = "interval_ms=60000", "c_ms=0", "c_us=0", "headroom_percent=0", "c_ue=0", "c_me=0"
 
 
 @pytest.fixture(scope="session")
 def boot_machine(shared_dir):
-    """`with boot_machine(name, **options) as vm`, for a machine of the benchmark's."""
+    """`with boot_machine(memory, *boot_args) as guest`"""
 
-    def start(machine="Contiguitas", **options):
-        return Vm(replace(lab.options(machine), **options), shared_dir)
+    @contextmanager
+    def start(memory, *boot_args, **options):
+        # KASLR could put the kernel's image in the movable region.
+        boot_args += "nokaslr", *(f"sysctl.vm.contiguitas.{setting}" for setting in AT_REST)
+        chosen = VmOptions(memory, boot_args=boot_args, qemu_cpu="max,erms=off", **options)
+        with SharedVm(shared_dir, chosen) as vm:
+            yield Runner(vm)
 
     return start
 
 
-@pytest.fixture(scope="module")
-def confined(boot_machine):
-    with boot_machine() as vm:
-        yield Runner(vm)
+@pytest.fixture
+def guest(machine):
+    """The module's machine, whose blocks go back to their regions afterwards."""
+    first = support.movable_blocks(machine)
+    yield machine
+    if machine.vm.running and not support.restore_blocks(machine, first):
+        machine.vm.stop()  # the next test gets a new boot

@@ -7,9 +7,8 @@ import pytest
 
 from confinement import lab
 from kernel.confinement import support
-from kernel.confinement.support import GIGABYTE, TUNABLES, sh
-from kernel.guest import parse_counters
-from runner import Runner
+from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, sh, tuned
+from kernel.guest import WAIT_UNTIL, parse_counters
 from tlbtrap.scan import pages
 from tlbtrap.scan.pages import Page
 
@@ -19,15 +18,13 @@ SOURCE_OF_KIND = {
     "pipes": "file_systems",
     "dentries": "slab",
     "tables": "page_tables",
-    "pins": None,
 }
 
 
 @pytest.fixture(scope="module")
-def checked(boot_machine):
-    arguments = "contiguitas=on", "page_owner=on"
-    with boot_machine(memory="1536M", debug_kernel=True, boot_args=arguments) as vm:
-        yield Runner(vm)
+def machine(boot_machine):
+    with boot_machine("1536M", "contiguitas=on", "page_owner=on", debug_kernel=True) as booted:
+        yield booted
 
 
 def percent_for(guest, mebibytes):
@@ -37,11 +34,11 @@ def percent_for(guest, mebibytes):
     return f"--percent={-(-100 * used // (1536 * 256))}"
 
 
-def test_the_scan_agrees_with_page_owner(checked, programs):
-    with lab.holding(checked, *OBJECTS, percent_for(checked, 24)):
+def test_the_scan_agrees_with_page_owner(guest, programs):
+    with lab.holding(guest, *OBJECTS, percent_for(guest, 24)):
         # Each of these reads changes a few pages.
-        owners = sh(checked, f"{programs}/page_owners 0 {GIGABYTE // 2}")
-        classes = pages.classify(support.page_flags(checked, 0, GIGABYTE // 2))
+        owners = sh(guest, f"{programs}/page_owners 0 {GIGABYTE // 2}")
+        classes = pages.classify(support.page_flags(guest, 0, GIGABYTE // 2))
     kinds = {kind: np.zeros(len(classes), bool) for kind in ("slab", "table", "user", "other")}
     for first, count, kind in map(str.split, owners.splitlines()):
         kinds[kind][int(first) : int(first) + int(count)] = True
@@ -58,10 +55,13 @@ def test_the_scan_agrees_with_page_owner(checked, programs):
     assert np.logical_or.reduce(list(kinds.values()))[certain].mean() > 0.98
 
 
-@pytest.mark.parametrize("kind", [kind for kind, source in SOURCE_OF_KIND.items() if source])
-def test_new_pages_are_attributed_to_their_source(checked, kind):
+@pytest.mark.parametrize(
+    "kind",
+    ["sockets", *(pytest.param(k, marks=pytest.mark.long) for k in ("pipes", "dentries", "tables"))],
+)
+def test_new_pages_are_attributed_to_their_source(guest, kind):
     hog, found = lab.attributed(
-        checked, lambda: [*OBJECTS, percent_for(checked, 8), f"--kinds={kind}"]
+        guest, lambda: [*OBJECTS, percent_for(guest, 8), f"--kinds={kind}"]
     )
     made = 64 * int(hog[f"batches.{kind}"])
     assert made >= 1024 and found[f"{SOURCE_OF_KIND[kind]}.pages"] >= 0.9 * made
@@ -70,49 +70,57 @@ def test_new_pages_are_attributed_to_their_source(checked, kind):
     assert found["unattributed.pages"] > 1024 and found["bulk_probes"]
 
 
-def test_older_pages_come_from_page_owner(checked):
+def test_older_pages_come_from_page_owner(guest):
     meminfo = "awk '/^Slab:/ {print \"slab\", $2}' /proc/meminfo"
-    found = parse_counters(sh(checked, f"tlbtrap-unmovable --duration=0; {meminfo}"))
+    found = parse_counters(sh(guest, f"tlbtrap-unmovable --duration=0; {meminfo}"))
     assert found["page_owner"] and found["unattributed.pages"] == 0
     assert found["slab.from_page_owner"] == pytest.approx(found["slab"] / 4, rel=0.1)
 
 
-def test_an_inherited_childs_exit_does_not_end_the_watch(checked):
-    """The child exits once the watch has begun. The report must not follow at once."""
-    script = """cd /run; rm -f watch.err watch.out
-    sh -c '(until grep -qs watching watch.err; do sleep 0.1; done) &
+def test_an_inherited_childs_exit_does_not_end_the_watch(guest):
+    """The child exits once the watch has begun. The report must not follow."""
+    script = f"""{WAIT_UNTIL} cd /run; rm -f watch.err watch.out
+    sh -c '(until grep -qs watching watch.err; do sleep 0.1; done) & echo $! >child
         exec tlbtrap-unmovable --no-page-owner --output watch.out 2>watch.err' & pid=$!
-    until grep -qs watching watch.err; do kill -0 $pid || exit 1; sleep 0.1; done
-    sleep 5; wc -c <watch.out; kill $pid; wait $pid"""
-    assert int(sh(checked, script)) == 0
+    wait_until has watching watch.err
+    wait_until has '^State:.Z' /proc/$(cat child)/status
+    wait_until has sigtimedwait /proc/$pid/wchan
+    wc -c <watch.out; kill $pid; wait $pid"""
+    assert int(sh(guest, script)) == 0
 
 
-def test_nothing_warns_while_it_resizes_under_load(checked):
+GUPS = "gups --size=16M --updates=5000 --touch=scattered"
+START_LOAD = f"""cd /run; touch go; : >sums
+(while [ -e go ]; do
+    tlbtrap-measure --paging=ca+reserve --output=counts -- {GUPS} >>sums
+done) >/dev/null 2>&1 </dev/null & echo $! >loop
+stress-ng --temp-path /tmp --verify --vm 1 --vm-bytes 32M --mmap 1 --mmap-bytes 8M \\
+    --fork 1 --pipe 1 --timeout 1h >stress 2>&1 </dev/null & echo $! >stressor
+until grep -q checksum sums; do sleep 0.1; done
+"""
+END_LOAD = f"""cd /run; rm go; kill -INT $(cat stressor)
+for pid in $(cat loop stressor); do while [ -e /proc/$pid ]; do sleep 0.1; done; done
+{GUPS} >>sums; cat stress /proc/paging_stats; sort -u sums
+"""
+
+
+def test_nothing_warns_while_it_resizes_under_load(guest):
     """A warning fails the command during which it comes."""
-    sh(checked, f"cd {TUNABLES}; echo 100 >interval_ms; echo 1000 >c_ms; echo 2 >headroom_percent")
-    before = lab.state(checked)
-    script = f"""
-    touch /run/go
-    while [ -e /run/go ]; do
-        tlbtrap-measure --paging=ca+reserve --output=/run/counts -- \\
-            gups --size=64M --updates=20000 --touch=scattered >>/run/sums
-    done &
-    stress-ng --temp-path /tmp --verify --vm 1 --vm-bytes 64M --mmap 1 --mmap-bytes 16M \\
-        --fork 1 --pipe 1 --timeout 1h >/run/stress 2>&1 & stress=$!
-    for round in 1 2; do
-        for percent in 35 2; do echo $percent >{TUNABLES}/headroom_percent; sleep 5; done
-        tlbtrap-fragment --kernel --spread=0 --kinds=pipes --percent=40 -- true 2>/dev/null
-    done
-    rm /run/go; kill -INT $stress; wait
-    gups --size=64M --updates=20000 --touch=scattered >>/run/sums
-    cat /run/stress /proc/paging_stats; sort -u /run/sums
-    """
-    output = sh(checked, script)
-    after = lab.wait_until(
-        checked, lambda now: now["movable.gained_blocks"] > before["movable.gained_blocks"], 120
-    )
-    assert all(
-        after[key] > before[key] for key in ("unmovable.gained_blocks", "movable.gained_blocks")
-    )
-    assert not re.search(r"stress-ng: (fail|error):", output) and not support.kills(checked)
+
+    def moves():
+        return [(move["pfn"], move["error"]) for move in support.run_round(guest)["block"]]
+
+    with tuned(guest, resize=0, max_step_blocks=1, deadline_ms=10000):
+        sh(guest, START_LOAD)
+        try:
+            with tuned(guest, headroom_percent=40), support.short_of_headroom(guest):
+                assert moves() == [(HIGH, 0)]
+            # The load may have left a lasting page in that block, but will not reach the third.
+            movable = support.movable_blocks(guest) - {HIGH + BLOCK, HIGH + 2 * BLOCK}
+            assert support.restore_blocks(guest, movable)
+            with tuned(guest, c_ms=1000):
+                assert moves() == [(HIGH + 2 * BLOCK, 0)]
+        finally:
+            output = sh(guest, END_LOAD)
+    assert not re.search(r"stress-ng: (fail|error):", output) and not support.kills(guest)
     assert output.count("checksum") == 1 and parse_counters(output)["reserve.made"]

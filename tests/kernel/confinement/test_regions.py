@@ -1,150 +1,156 @@
-"""An 8 GiB machine with Contiguitas, beside a stock one, under the benchmark's loads."""
+"""Which frames each region has and hands out, on a machine with two whole gigabytes."""
 
 import json
 
 import pytest
 
-from confinement import experiments, lab
+from confinement import lab
 from kernel.confinement import support
-from kernel.confinement.support import BLOCK, GIGABYTE, sh
-from paging.lab import THP_FOLDER
-from runner import Runner
+from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, TUNABLES, gains, run_round, sh, tuned
+from tlbtrap.scan import pages
+from tlbtrap.scan.pages import Page
 
-FIRST_BOUNDARY = 4 * GIGABYTE
-
-
-def fragmented(guest):
-    with lab.holding(guest, *lab.FULL) as hog:
-        figures = lab.scan(guest).figures
-        figures["allocated"] = lab.allocatable_gigabytes(guest)
-        sh(guest, f"echo always >{THP_FOLDER}/enabled")
-        counts = experiments.trapped(guest, "ca", "gups")
-        sh(guest, f"echo madvise >{THP_FOLDER}/enabled")
-    assert int(hog["unmovable_pages"]) / figures["pages.all"] == pytest.approx(0.05, abs=0.002)
-    assert all(int(hog[key]) for key in hog if key.startswith("batches."))
-    return figures | counts
+ALL_PAGES = 2816 * 256
+END = HIGH + ALL_PAGES - GIGABYTE // 2
 
 
 @pytest.fixture(scope="module")
-def on_stock(boot_machine):
-    with boot_machine("stock") as vm:
-        assert vm.run(["test", "-e", "/proc/contiguitas"]).returncode
-        return fragmented(Runner(vm))
+def machine(boot_machine):
+    with boot_machine("2816M", "contiguitas=on") as booted:
+        yield booted
 
 
-@pytest.fixture(scope="module")
-def on_contiguitas(confined):
-    return fragmented(confined)
-
-
-def test_it_boots_with_a_sixteenth_that_holds_all_of_the_kernel(confined):
-    state, zones = lab.state(confined), support.zones(confined)
-    assert state["boundary_pfn"] == zones["Movable"]["start_pfn"] == FIRST_BOUNDARY
+def test_it_boots_with_a_region_that_holds_all_of_the_kernel(guest):
+    state, zones = lab.state(guest), support.zones(guest)
+    assert state["boundary_pfn"] == zones["Movable"]["start_pfn"] == HIGH
     assert state["unmovable.pages"] == zones["DMA"]["present"] + zones["DMA32"]["present"]
     assert state["unmovable.pages"] == pytest.approx(GIGABYTE / 2, rel=0.01)
     # The difference would be what boot had reserved there.
-    assert zones["Movable"]["managed"] == zones["Movable"]["present"] == state["movable.pages"]
+    assert zones["Movable"]["managed"] == zones["Movable"]["present"] == END - HIGH
 
 
-def test_limits_and_estimates_allow_for_all_of_the_memory(confined):
-    assert int(sh(confined, "cut -f3 /proc/sys/net/ipv4/tcp_mem")) > GIGABYTE / 2
-    sizes = sh(confined, "awk '/^Mem(Free|Available)/ {print $2}' /proc/meminfo").split()
-    assert int(sizes[1]) > 0.96 * int(sizes[0])
+@pytest.mark.long
+def test_a_large_machine_starts_with_a_sixteenth(boot_machine):
+    with boot_machine("16G", "contiguitas=on") as guest:
+        assert support.boundary(guest) == HIGH + GIGABYTE // 2
 
 
-def test_unmovable_pages_stay_in_few_blocks(on_stock, on_contiguitas):
-    assert on_contiguitas["2M.unmovable_or_unknown"] <= 0.09 * on_contiguitas["2M.all"]
-    assert on_stock["2M.unmovable"] >= 0.2 * on_stock["2M.all"]
+def test_limits_and_estimates_allow_for_all_of_the_memory(guest):
+    # Linux lets TCP have 3/32 of the pages that it counts.
+    assert int(sh(guest, "cut -f3 /proc/sys/net/ipv4/tcp_mem")) > 0.085 * ALL_PAGES
+    sizes = sh(guest, "awk '/^Mem(Free|Available)/ {print $2}' /proc/meminfo").split()
+    assert int(sizes[1]) > 0.94 * int(sizes[0])
 
 
-def test_gigabytes_can_be_allocated_as_the_scan_says(on_stock, on_contiguitas):
-    assert on_stock["allocated"] == on_stock["1G.obtainable_at_most"] == 0
-    assert on_contiguitas["allocated"] == on_contiguitas["1G.obtainable"] >= 4
+def test_kernel_objects_of_every_kind_leave_both_gigabytes_whole(guest):
+    """Stock Linux would take these very frames first, as it prefers the highest zone."""
+    with lab.holding(guest, "--kernel", "--percent=6", "--spread=0") as hog:
+        classes = pages.classify(support.page_flags(guest, HIGH, END))
+        figures = lab.scan(guest).figures
+        allocated = lab.allocatable_gigabytes(guest)
+    assert all(int(hog[key]) for key in hog if key.startswith("batches."))
+    assert not {Page.SLAB, Page.PAGE_TABLE} & set(classes.tolist())
+    assert allocated == figures["1G.obtainable"] == 2
 
 
-def test_ca_paging_needs_the_confinement(on_stock, on_contiguitas):
-    assert on_contiguitas["footprint.mappings_99"] <= 2 < on_stock["footprint.mappings_99"]
-    assert on_contiguitas["spot.correct"] >= 0.99 * on_contiguitas["tlb.walks"]
-    assert on_stock["spot.correct"] < 0.9 * on_stock["tlb.walks"]
-
-
-def test_pages_are_migrated_before_they_are_pinned(confined):
+def test_pages_are_migrated_before_they_are_pinned(guest):
     def user_pages_in_region():
-        flags = support.page_flags(confined, 0, GIGABYTE // 2)
+        flags = support.page_flags(guest, 0, GIGABYTE // 2)
         return int((flags & support.LRU != 0).sum())
 
-    assert user_pages_in_region() < 1024
-    with lab.holding(confined, "--kernel", "--percent=3", "--spread=0", "--kinds=pins") as hog:
-        assert user_pages_in_region() >= 64 * int(hog["batches.pins"]) > 8192
+    before = user_pages_in_region()
+    with lab.holding(guest, "--kernel", "--percent=5", "--spread=0", "--kinds=pins") as hog:
+        assert user_pages_in_region() - before >= 64 * int(hog["batches.pins"]) > 4096
 
 
-def test_a_gigantic_page_comes_from_the_top_and_is_pinned_where_it_is(confined, programs):
+def test_a_gigantic_page_comes_from_the_top_and_is_pinned_where_it_is(guest, programs):
     pool = lab.POOL / "nr_hugepages"
-    frame = sh(confined, f"echo 1 >{pool}; {programs}/pin_gigantic; echo 0 >{pool}")
-    assert int(frame) == 10 * GIGABYTE
+    frame = sh(guest, f"echo 1 >{pool}; {programs}/pin_gigantic; echo 0 >{pool}")
+    assert int(frame) == HIGH + GIGABYTE
 
 
-@pytest.fixture(scope="module")
-def burst(confined, on_contiguitas):
-    before = lab.state(confined)
-    with lab.holding(confined, *lab.BURST):
-        peak, peak_boundary = lab.state(confined), support.boundary(confined)
-    halfway = (before["unmovable.pages"] + peak["unmovable.pages"]) / 2
-    lab.wait_until(confined, lambda now: now["unmovable.pages"] <= halfway, 180)
-    return before, peak, peak_boundary
+def test_the_scan_runs_in_place_and_gives_its_pages_back(guest):
+    printed = sh(guest, "tlbtrap scan --try-allocate -o scanned")
+    figures = json.loads((guest.vm.cwd / "scanned/scan.json").read_text())["figures"]
+    assert figures["1G.allocated"] == 2 and "The unmovable region has" in printed
+    assert sh(guest, f"cat {lab.POOL}/nr_hugepages") == "0\n"
 
 
-def test_a_burst_moves_the_boundary_out_and_back(confined, burst):
-    before, peak, peak_boundary = burst
-    assert peak["unmovable.pages"] >= 4 * before["unmovable.pages"]
-    assert peak["unmovable.spilled_pages"] == support.kills(confined) == 0
-    assert "allocation failure" not in sh(confined, "dmesg")
-    assert peak["unmovable.stalled_us"] > before["unmovable.stalled_us"]
-    region = lab.state(confined)["unmovable.pages"]
-    assert region <= (before["unmovable.pages"] + peak["unmovable.pages"]) / 2
-    assert support.boundary(confined) - FIRST_BOUNDARY <= (peak_boundary - FIRST_BOUNDARY) / 2
-    assert lab.allocatable_gigabytes(confined) >= 4
+def test_an_allocation_that_waits_gets_the_block_at_the_boundary(guest):
+    with gains(guest) as gained, support.pipes(guest, support.spare_mib(guest) + 32):
+        assert support.boundary(guest) == HIGH + BLOCK
+    assert gained["unmovable.waits"] and gained["unmovable.stalled_us"]
+    assert gained["unmovable.spilled_pages"] == support.kills(guest) == 0
+    assert "allocation failure" not in sh(guest, "dmesg")
 
 
-def test_each_plan_follows_algorithm_1_within_the_clamp(confined, burst):
-    # With no headroom the region grows only on stalls, and then the least of them counts.
-    sh(confined, f"cd {support.TUNABLES}; echo 0 >headroom_percent; echo 5 >threshold_unmovable")
-    support.start_tracing(confined)
-    with lab.holding(confined, "--kernel", "--percent=18", "--spread=0", "--kinds=pipes"):
-        peak = lab.state(confined)["unmovable.pages"]
-    lab.wait_until(confined, lambda now: now["unmovable.pages"] < peak, 120)
+def test_a_full_fixed_region_spills_and_then_grows_by_algorithm_1(guest):
+    """With no pressure on the movable region, `c_me` counts ten times."""
+    with tuned(guest, resize=0, threshold_unmovable=1):
+        run_round(guest)
+        with gains(guest) as gained, support.pipes(guest, support.spare_mib(guest) + 32):
+            pass
+        assert gained["unmovable.spilled_pages"] > 1024 and not support.kills(guest)
+        assert gained["boundary_pfn"] == 0
+        with tuned(guest, c_ue=1, c_me=30, max_step_blocks=3):
+            [plan] = run_round(guest)["plan"]
+    assert plan["unmovable"] >= 1 and plan["movable"] < 100
+    assert plan["factor"] == plan["unmovable"] + 300
+    assert plan["blocks"] == min(3, -(-(plan["pages"] * plan["factor"] // 1000) // BLOCK))
 
-    c = support.tunables(confined)
-    least_u, least_m = c["threshold_unmovable"], c["threshold_movable"]
-    plans = support.traced(confined, "plan")
-    for plan in plans:
-        u, m = plan["unmovable"], plan["movable"]
-        if u >= least_u and m < least_m:
-            factor = u / least_u * c["c_ue"] + least_m / max(m, 100) * c["c_me"]
-            blocks = -(-(plan["pages"] * plan["factor"] // 1000) // BLOCK)
-            assert plan["blocks"] == min(blocks, c["max_step_blocks"])
-        else:
-            factor = -(m / least_m * c["c_us"] + least_u / max(u, 100) * c["c_ms"])
-            assert -c["max_step_blocks"] <= plan["blocks"] <= 1
-        assert plan["factor"] == pytest.approx(factor, abs=2)
-    assert any(plan["factor"] > 0 for plan in plans) and any(plan["blocks"] < 0 for plan in plans)
 
-    moved = [block for block in support.traced(confined, "block") if not block["error"]]
-    assert {block["to_movable"] for block in moved} == {0, 1}
+def test_a_move_keeps_the_hugetlb_pool_and_the_users_watermarks(guest):
+    files = "/proc/sys/vm/nr_hugepages /proc/sys/vm/min_free_kbytes"
+    # So many that the block at the boundary holds some, or else the next one.
+    pool = (END - HIGH - 3 * BLOCK) // 512
+    try:
+        sh(guest, f"set -- {files}; echo {pool} >$1; echo 3000 >$2")
+        first = HIGH + 3 * BLOCK
+        assert (support.page_flags(guest, HIGH, first) & support.HUGETLB).any()
+        with tuned(guest, resize=0, headroom_percent=40), support.short_of_headroom(guest):
+            moves = run_round(guest)["block"]
+        assert [(move["pfn"], move["to_movable"], move["error"]) for move in moves] == [
+            (HIGH, 0, 0)
+        ]
+        assert sh(guest, f"cat {files}").split() == [str(pool), "3000"]
+    finally:
+        guest.vm.stop()  # Linux never forgets that a user has set the watermarks
+
+
+def test_a_pinned_block_at_the_boundary_is_passed_over_at_the_fourth_try(guest, programs):
+    pinner = sh(guest, f"{programs}/pin_frame {HIGH} {HIGH + BLOCK}")
+    try:
+        with (
+            tuned(guest, resize=0, headroom_percent=40, deadline_ms=100),
+            gains(guest) as gained,
+            support.short_of_headroom(guest),
+        ):
+            tries = [[move["pfn"] for move in run_round(guest)["block"]] for _ in range(4)]
+    finally:
+        sh(guest, f"kill {pinner}")
+    assert tries == [[HIGH], [HIGH], [HIGH], [HIGH, HIGH + BLOCK]]
+    assert (gained["unmovable.failed.timeout"], gained["unmovable.gained_apart"]) == (4, 1)
+    assert set(range(HIGH, END, BLOCK)) - support.movable_blocks(guest) == {HIGH + BLOCK}
+
+
+@pytest.mark.long
+def test_an_allocation_that_waits_passes_over_a_pinned_block_at_once(guest, programs):
+    pinner = sh(guest, f"{programs}/pin_frame {HIGH} {HIGH + BLOCK}")
+    try:
+        burst = support.pipes(guest, support.spare_mib(guest) + 32)
+        with tuned(guest, deadline_ms=100), gains(guest) as gained, burst:
+            pass
+    finally:
+        sh(guest, f"kill {pinner}")
+    assert set(range(HIGH, END, BLOCK)) - support.movable_blocks(guest) == {HIGH + BLOCK}
+    assert gained["unmovable.spilled_pages"] == support.kills(guest) == 0
 
 
 @pytest.mark.parametrize(
-    "setting", ["interval_ms=0", "c_ue=1001", "threshold_movable=0", "resize=-1"]
+    "setting", ["interval_ms=0", "c_ue=1001", "threshold_movable=0", "resize=-1", "run_round=2"]
 )
-def test_a_tunable_refuses_a_value_out_of_range(confined, setting):
+def test_a_tunable_refuses_a_value_out_of_range(guest, setting):
     name, value = setting.split("=")
-    before = support.tunables(confined)
-    assert confined.vm.run(["sh", "-c", f"echo {value} >{support.TUNABLES}/{name}"]).returncode
-    assert support.tunables(confined) == before
-
-
-def test_the_scan_runs_in_place_and_gives_its_pages_back(confined, burst):
-    printed = sh(confined, "tlbtrap scan --try-allocate -o scanned")
-    figures = json.loads((confined.vm.cwd / "scanned/scan.json").read_text())["figures"]
-    assert figures["1G.allocated"] >= 4 and "The unmovable region has" in printed
-    assert sh(confined, f"cat {lab.POOL}/nr_hugepages") == "0\n"
+    before = support.tunables(guest)
+    assert guest.vm.run(["sh", "-c", f"echo {value} >{TUNABLES}/{name}"]).returncode
+    assert support.tunables(guest) == before

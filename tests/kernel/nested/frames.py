@@ -15,14 +15,27 @@ def of_process(vm, pid, start, size):
     return {page: entry & FRAME_MASK for page, entry in entries if entry & PRESENT}
 
 
-def of_guest(vm):
-    """The host's frame for each of the guest's. All of a small guest lies below the I/O gap."""
+def _memory_in_qemu(vm):
+    """QEMU's PID, and the start and size of the guest's memory, if that is below the I/O gap."""
     size, pid = mebibytes(vm.options.memory) << 20, vm.qemu_pid
     spans = (
         line.split()[0].split("-") for line in vm.on_host(f"cat /proc/{pid}/maps").splitlines()
     )
     [start] = [int(low, 16) for low, high in spans if int(high, 16) - int(low, 16) == size]
-    return of_process(vm.host_vm, pid, start, size)
+    return pid, start, size
+
+
+def of_guest(vm):
+    """The host's frame for each of the guest's."""
+    return of_process(vm.host_vm, *_memory_in_qemu(vm))
+
+
+def migrate(guest, guest_frames):
+    """The host moves each to its other node."""
+    pid, start, _ = _memory_in_qemu(guest.vm)
+    addresses = array("Q", (start + (frame << 12) for frame in guest_frames)).tobytes()
+    done = guest.vm.host_vm.run([guest.programs / "change_node", str(pid)], input=addresses)
+    assert done.returncode == 0, done.stderr
 
 
 def joined(vm, pid, start, size):

@@ -85,7 +85,8 @@ def test_the_io_gap_leaves_a_quarter_gigabyte_below_it(tmp_path):
 
 def test_a_hog_that_comes_before_the_balloon_lasts_for_the_command(tmp_path):
     options = "--memory=1G", "--fragment=50", "--self-balloon=128M", "-o", "out"
-    held = tlbtrap(
-        tmp_path, "run", *options, "--", "sh", "-c", "sleep 2; grep ^Shmem: /proc/meminfo"
-    )
-    assert int(held.split()[1]) > 400 << 10
+    # A hog that had been told to end would not be waiting for that.
+    script = """hog=$(dirname $(grep -lx tlbtrap-fragmen /proc/[0-9]*/comm))
+        cat $hog/wchan; echo; grep ^Shmem: /proc/meminfo"""
+    state, _, kib, _ = tlbtrap(tmp_path, "run", *options, "--", "sh", "-c", script).split()
+    assert "sigtimedwait" in state and int(kib) > 400 << 10

@@ -5,7 +5,11 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from tlbtrap.vm import balloon, qemu
+
+pytestmark = pytest.mark.long
 
 LOAD = "stress-ng --temp-path /tmp --timer 1 --timer-freq 1000 --get 1 --timeout 10 && echo alive"
 

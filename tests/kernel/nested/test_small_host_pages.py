@@ -1,5 +1,7 @@
 """A guest on 4 KiB host pages, with ordered tables."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -12,6 +14,7 @@ from kernel.page_tables import BASE
 from tlbtrap import measurement
 from tlbtrap.machines import GuestMachine
 from tlbtrap.trap_options import TrapOptions
+from tlbtrap.vm import nested
 from traces.events import Type
 from traces.reader import Stream
 
@@ -24,10 +27,20 @@ SIZE = 16 << 20
 )
 def guest(boot_nested, request):
     host = {"thp": "never", "ordered_tables": True, "memory": "3G"}
-    with boot_nested(host, memory="512M", debug_kernel="debug" in request.param) as booted:
-        # So that pages move only when a test says.
-        booted.vm.on_host("echo 0 >/proc/sys/vm/compaction_proactiveness")
-        yield booted
+    host_options = nested._host_vm_options
+
+    def with_two_nodes(options):
+        """Pages move between them, and at all, only when a test says."""
+        usual = host_options(options)
+        more = "numa=fake=2", "numa_balancing=disable", "sysctl.vm.compaction_proactiveness=0"
+        return replace(usual, boot_args=(*usual.boot_args, *more))
+
+    machine = boot_nested(host, memory="512M", debug_kernel="debug" in request.param)
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(nested, "_host_vm_options", with_two_nodes)
+            stack.enter_context(machine)
+        yield machine
 
 
 def run(guest, *options, command=GUPS):
@@ -60,22 +73,20 @@ def runs_of(translations):
     }
 
 
-def test_translations_are_the_join_of_both_pagemaps_also_after_compaction(guest):
+def test_translations_are_the_join_of_both_pagemaps_also_after_the_host_migrates(guest):
     trace, sweep = guest.programs / "joined.trace", "verify 0 16M"
     tool = f"tlbtrap-measure --no-children --tlb=minimal --output=/run/counts --record={trace}"
     start(guest, tool, "map 0 16M", "touch 0 16M", sweep, pause(1), sweep, pause(2))
     pid = reach(guest, 1)
     before = frames.joined(guest.vm, pid, BASE, SIZE)
-    # Compaction moves pages only into blocks that are partly in use.
-    hog = "tlbtrap-fragment --fine --percent=5 --output=/dev/null"
-    guest.vm.on_host(f"{hog} -- sh -c 'echo 1 >/proc/sys/vm/compact_memory'")
+    frames.migrate(guest, frames.of_process(guest.vm, pid, BASE, SIZE).values())
     guest.sh("touch /run/go-1")
     reach(guest, 2)
     after = frames.joined(guest.vm, pid, BASE, SIZE)
     in_guest = runs_of(frames.of_process(guest.vm, pid, BASE, SIZE))
     finish(guest, 2)
 
-    assert sum(before[page] != after[page] for page in before) > len(before) / 2
+    assert len(before) == SIZE >> 12 and all(before[page] != after[page] for page in before)
     events = Stream(trace.read_bytes())
     misses = [e.fields for e in events if e.type == Type.MISS and 0 <= e.fields[1] - BASE < SIZE]
     starts = [n for n, (_, va, *_) in enumerate(misses) if not n or va < misses[n - 1][1]]

@@ -1,28 +1,44 @@
+"""One machine on each kernel serves all of these tests: see arena.py."""
+
 from contextlib import contextmanager
 
 import pytest
 
-# With ERMS, Linux clears and copies pages by bytes, and the emulator loops over each one.
-QUICK_CPU = "max,erms=off"
-
-
-@contextmanager
-def boot_aged(boot):
-    """A machine whose free lists are in no order."""
-    with boot(qemu_cpu=QUICK_CPU) as guest:
-        guest.sh("gups --size 3200M --huge --touch scattered --updates 0")
-        yield guest
+from kernel.paging.arena import CGROUPS, Arena
 
 
 @pytest.fixture(scope="package")
-def aged(boot):
-    with boot_aged(boot) as guest:
-        yield guest
+def default_machine(shared_dir, programs):
+    with Arena(shared_dir, programs) as machine:
+        yield machine
+
+
+@pytest.fixture(scope="package")
+def debug_machine(shared_dir, programs):
+    with Arena(shared_dir, programs, debug_kernel=True) as machine:
+        yield machine
 
 
 @pytest.fixture
-def roomy(aged):
-    """The same, without the stray pages by which earlier tests have cut its free runs short."""
-    aged.sh("cd /proc/sys/vm; echo 3 >drop_caches; echo 1 >compact_memory")
-    aged.sh("tlbtrap-fragment --age")
-    return aged
+def arena(default_machine):
+    default_machine.clear()
+    return default_machine
+
+
+@pytest.fixture
+def debug_arena(debug_machine):
+    debug_machine.clear()
+    return debug_machine
+
+
+@contextmanager
+def cgroup(guest, limit="max"):
+    """A new one, to which nothing is charged. Yields its folder."""
+    group = guest.sh(
+        f"group=$(mktemp -d -p {CGROUPS}); echo $1 >$group/memory.max; echo $group", limit
+    )
+    try:
+        yield group.strip()
+    finally:
+        if guest.vm.running:
+            guest.sh(f"rmdir {group}")

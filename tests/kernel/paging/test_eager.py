@@ -2,45 +2,39 @@
 
 import pytest
 
-from kernel.memory import (
-    MADV_PAGEOUT,
-    MAP_NORESERVE,
-    MIB_PAGES,
-    ON_ONE_CPU,
-    look,
-    looks,
-    setting,
-    thp,
+from kernel.memory import MADV_PAGEOUT, MAP_NORESERVE, MIB_PAGES, setting, thp
+from kernel.paging.arena import places
+from kernel.paging.conftest import cgroup
+
+pytestmark = pytest.mark.xdist_group("arena")
+
+EVERY_OTHER_BLOCK = range(0, 128, 8)
+
+
+@pytest.mark.parametrize(
+    ("paging", "place"), [("eager", 0), ("eager-unaligned", 224), ("segment", 224)]
 )
-
-COARSE_HOG = "tlbtrap-fragment --percent 50 --"
-POPULATING = ("eager", "eager-unaligned", "segment")
-
-
-@pytest.mark.parametrize("paging", POPULATING)
 @pytest.mark.parametrize("mode", ["never", "always"])
-def test_a_mapping_is_contiguous_before_it_is_touched(aged, paging, mode):
-    steps = "map 0 64M", "look 0 64M", "scatter 0 64M 64K", "look 0 64M"
-    with thp(aged, mode):
-        before, after = looks(aged, paging, *steps)
-        stock_before, stock = looks(aged, "default", *steps)
-    assert (before.pages, stock_before.pages) == (64 * MIB_PAGES, 0)
-    assert before.runs == after.runs
-    assert before.huge_mib == (64 if mode == "always" else 0)
-    assert len(after.runs) == 1 and len(stock.runs) >= 4
+def test_a_mapping_is_contiguous_before_it_is_touched(arena, paging, place, mode):
+    with thp(arena, mode):
+        before, after = arena.looks(
+            paging, "map 0 32M", "look 0 32M", "scatter 0 32M 64K", "look 0 32M"
+        )
+    assert places(before.runs) == places(after.runs) == [(place, 32)]
+    assert before.huge_mib == (32 if mode == "always" else 0)
 
 
-def test_blocks_are_aligned_powers_of_two_unless_asked_otherwise(aged):
-    steps = "map 0 45M", "look 0 45M"
-    aligned, unaligned = (look(aged, paging, *steps) for paging in POPULATING[:2])
-    frames = [run.first + page for run in aligned.runs for page in range(run.pages)]
-    at = 0
-    for mib in (32, 8, 4, 1):
-        pages = mib * MIB_PAGES
-        assert frames[at] % pages == 0
-        assert frames[at : at + pages] == list(range(frames[at], frames[at] + pages))
-        at += pages
-    assert [run.pages for run in unaligned.runs] == [45 * MIB_PAGES]
+def test_the_default_policy_fills_nothing(arena):
+    assert arena.look("default", "map 0 32M", "look 0 32M").pages == 0
+
+
+@pytest.mark.parametrize(
+    ("paging", "expected"), [("eager", [(32, 32), (80, 8 + 4)]), ("eager-unaligned", [(48, 44)])]
+)
+def test_blocks_are_aligned_powers_of_two_unless_asked_otherwise(arena, paging, expected):
+    """The free run from 4 to 92 MiB has blocks of 4, 8, 16, 32, 16, 8 and 4 MiB."""
+    arena.reset(128, huge=[0, 92, 96, 100, 104, 108, 112, 116, 120, 124])
+    assert places(arena.look(paging, "map 0 44M", "look 0 44M").runs) == expected
 
 
 @pytest.mark.parametrize(
@@ -56,66 +50,72 @@ def test_blocks_are_aligned_powers_of_two_unless_asked_otherwise(aged):
         (["map 0 1M", "fork", "watch-faults 0 1M"], 0),
         (["map 0 1M", "paging default", "watch-faults 0 1M"], 0),
         (["map 0 1M", "lock-on-fault 0 1M"], 0),
-        (["map 0 1M", "set-node 0 0 0"], 0),
+        (["map 0 1M", "nodes 1"], 0),
         (["map 0 1M", "touch 0 8K", "watch-faults 0 1M", "verify 0 8K"], 2),
     ],
 )
-def test_which_requests_are_filled(aged, steps, pages):
-    assert look(aged, "eager", *steps, "look 0 1M").pages == pages
+def test_which_requests_are_filled(arena, steps, pages):
+    assert arena.look("eager", *steps, "look 0 1M").pages == pages
 
 
-def test_the_heap_is_filled(aged):
-    eager, stock = (look(aged, paging, "brk 0 8M", "look 0 0") for paging in ("eager", "default"))
-    assert eager.anonymous_mib >= 8 and stock.anonymous_mib < 1
+def test_the_heap_is_filled(arena):
+    eager, stock = (arena.look(paging, "brk 0 8M", "look 0 0") for paging in ("eager", "default"))
+    assert eager.anonymous_mib >= 8 and stock.anonymous_mib < 2
 
 
-def test_fragmentation_leaves_it_to_demand_paging(aged):
-    hog = "tlbtrap-fragment --fine --percent 2 --"
-    found = look(aged, "eager", "map 0 16M", "look 0 16M", prefix=hog)
-    assert found.pages == 0 and found.stats["eager.skipped.fragmented"] >= 1
+@pytest.mark.parametrize(("broken_mib", "filled_mib"), [(62, 16), (68, 0)])
+def test_fragmentation_of_over_half_leaves_it_to_demand_paging(arena, broken_mib, filled_mib):
+    arena.reset(128, base=range(0, broken_mib, 2))
+    found = arena.look("eager", "map 0 16M", "look 0 16M")
+    assert found.pages == filled_mib * MIB_PAGES
+    assert found.stats["eager.skipped.fragmented"] == (not filled_mib)
 
 
-def test_a_segment_is_made_by_compaction_when_no_run_is_free(roomy):
-    steps = "map 0 256M", "scatter 0 256M 2M", "verify 0 256M 2M", "look 0 256M"
-    with thp(roomy, "always"):
-        segment, eager = (look(roomy, p, *steps, prefix=COARSE_HOG) for p in POPULATING[:0:-1])
-    assert len(segment.runs) == 1 and len(eager.runs) >= 4
-    assert segment.stats["segment.compacted"] == 1
-    assert segment.stats["evicted.pages"] >= 32 * MIB_PAGES
+def test_a_segment_is_made_by_compaction_when_no_run_is_free(arena):
+    arena.reset(128, huge=EVERY_OTHER_BLOCK)
+    with thp(arena, "always"):
+        found = arena.look(
+            "segment", "map 0 32M", "touch 0 32M 2M", "verify 0 32M 2M", "look 0 32M"
+        )
+    assert places(found.runs) == [(96, 32)]
+    assert (found.stats["segment.compacted"], found.stats["evicted.pages"]) == (1, 8 * MIB_PAGES)
 
 
-def test_only_a_large_mapping_is_a_primary_region(aged):
-    assert look(aged, "segment", "map 0 16M", "look 0 16M").pages == 0
-    with setting(aged, "/proc/sys/vm/segment_min_pages", 16 * MIB_PAGES):
-        assert len(look(aged, "segment", "map 0 16M", "look 0 16M").runs) == 1
+def test_eager_paging_takes_the_free_blocks_as_they_are(arena):
+    arena.reset(128, huge=EVERY_OTHER_BLOCK)
+    found = arena.look("eager", "map 0 16M", "look 0 16M")
+    assert places(found.runs) == [(124, 4), (116, 4), (108, 4), (100, 4)]
+
+
+def test_only_a_large_mapping_is_a_primary_region(arena):
+    assert arena.look("segment", "map 0 16M", "look 0 16M").pages == 0
+    with setting(arena, "/proc/sys/vm/segment_min_pages", 16 * MIB_PAGES):
+        assert places(arena.look("segment", "map 0 16M", "look 0 16M").runs) == [(240, 16)]
 
 
 @pytest.mark.parametrize("paging", ["segment", "ranger"])
-def test_moving_the_pages_of_others_takes_privilege(aged, paging):
+def test_moving_the_pages_of_others_takes_privilege(arena, paging):
     unprivileged = ["setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]
-    done = aged.vm.run([*unprivileged, aged.programs / "memory", f"paging {paging}"])
+    done = arena.vm.run([*unprivileged, arena.programs / "memory", f"paging {paging}"])
     assert done.returncode == 1 and b"needs CAP_SYS_NICE" in done.stderr
 
 
-def test_reclaim_drops_untouched_huge_pages_and_splits_no_written_one(aged):
+def test_reclaim_drops_untouched_huge_pages_and_splits_no_written_one(arena):
     """Not by MADV_PAGEOUT, with which Linux splits any huge page that it cannot swap."""
-    group = "/run/cgroups/reclaimed"
-    aged.sh(f"""mkdir /run/cgroups; mount -t cgroup2 none /run/cgroups
-        echo +memory >/run/cgroups/cgroup.subtree_control; mkdir {group}""")
-    steps = "map 0 16M", "touch 0 8M 2M", f"sh echo 32M 2>&- >{group}/memory.reclaim; true"
-    with thp(aged, "always"):
-        prefix = f"echo $$ >{group}/cgroup.procs;"
-        found = look(aged, "eager", *steps, "verify 0 8M 2M", "look 0 16M", prefix=prefix)
-    assert (found.pages, found.huge_mib) == (8 * MIB_PAGES, 8)
+    with thp(arena, "always"), cgroup(arena) as group:
+        steps = f"write {group}/cgroup.procs 0", "map 0 16M", "touch 0 8M 2M"
+        steps += f"write {group}/memory.reclaim 32M", "verify 0 8M 2M", "look 0 16M"
+        found = arena.look("eager", *steps)
+    assert (places(found.runs), found.huge_mib) == ([(0, 8)], 8)
 
 
 @pytest.mark.parametrize("mode", ["never", "always"])
-def test_written_pages_are_paged_out_at_the_first_try(aged, mode):
+def test_written_pages_are_paged_out_at_the_first_try(arena, mode):
     swap_on = "echo 32M >/sys/block/zram0/disksize; mkswap /dev/zram0; swapon /dev/zram0"
     steps = "map 0 4M", "touch 0 4M", f"advise 0 4M {MADV_PAGEOUT}", "look 0 4M", "verify 0 4M"
-    aged.sh(swap_on)
+    arena.sh(swap_on)
     try:
-        with thp(aged, mode):
-            assert look(aged, "eager", *steps, prefix=ON_ONE_CPU).pages == 0
+        with thp(arena, mode):
+            assert arena.look("eager", *steps).pages == 0
     finally:
-        aged.sh("swapoff /dev/zram0; echo 1 >/sys/block/zram0/reset")
+        arena.sh("swapoff /dev/zram0; echo 1 >/sys/block/zram0/reset")

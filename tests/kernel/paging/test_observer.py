@@ -1,29 +1,32 @@
 """The module's own memory must not cut up the free runs that a policy is about to use."""
 
+import shlex
+
 import pytest
 
-from kernel.memory import age_with_room_for_commands, longest_free_mib
+from kernel.memory import free_runs
+from kernel.paging.arena import frame, places
 
-# What the module takes comes off a run's end.
-TAKEN_MIB = 128
+pytestmark = pytest.mark.xdist_group("arena")
 
 
 @pytest.fixture
-def whole(boot):
-    """Its memory is all in one zone, so that any stray block falls in the longest run."""
-    with boot(memory="2G") as guest:
-        age_with_room_for_commands(guest)
-        yield guest
+def kernel_node(arena):
+    """The kernel can use node 1, where the highest free blocks head the list."""
+    arena.reset(huge=[254], zone="kernel")
+    yield arena
+    arena.vm.stop()  # what the kernel has put there keeps it from going offline
 
 
 @pytest.mark.parametrize(
-    ("options", "shell"),
+    ("options", "shell", "least_mib"),
     [
-        pytest.param("--record=/dev/null", "", id="ring"),
-        pytest.param("--model=all", "sh -c '\"$@\"; :' sh " * 3, id="models of children"),
+        pytest.param("--record=/dev/null", "", 8, id="ring"),
+        pytest.param("--model=all", "sh -c '\"$@\"; :' sh " * 3, 4, id="models of children"),
     ],
 )
-def test_an_attachment_leaves_aged_memory_whole(whole, options, shell):
-    before = longest_free_mib(whole)
-    attached = f"tlbtrap-measure --output=/dev/null {options} -- {shell}"
-    assert longest_free_mib(whole, attached) >= before - TAKEN_MIB > 1024
+def test_an_attachment_takes_the_lowest_blocks(kernel_node, options, shell, least_mib):
+    script = f"tlbtrap-measure --output=/dev/null {options} -- {shell} cat /proc/contiguity_map"
+    inside = f"memory '{kernel_node.entry}' {shlex.quote(f'exec {script}')}; exit;"
+    [(start, mib)] = places(run for run in free_runs(kernel_node, inside) if run[0] >= frame(0))
+    assert start >= least_mib and start + mib >= 248

@@ -6,7 +6,8 @@ from kernel import page_tables
 from kernel.guest import parse_counters
 from kernel.memory import MADV_NOHUGEPAGE, MAP_NORESERVE, thp
 from kernel.page_tables import BASE, GIB, dump, dumps
-from kernel.paging.conftest import QUICK_CPU
+
+pytestmark = pytest.mark.xdist_group("debug arena")
 
 SCATTERED = "map 0 2G", "scatter 0 2G 2M"
 # Or khugepaged would collapse some again.
@@ -14,17 +15,11 @@ KEEP_SPLIT = f"advise 0 2G {MADV_NOHUGEPAGE}"
 TABLES_OF_2G = 1024 + 2
 
 
-@pytest.fixture(scope="module")
-def machine(boot):
-    with boot(memory="3G", debug_kernel=True, qemu_cpu=QUICK_CPU) as guest:
-        yield guest
-
-
 @pytest.fixture
-def guest(machine):
-    """Whatever a test does, the pools are all returned at exit."""
-    yield machine
-    stats = machine.counters("/proc/paging_stats")
+def guest(debug_machine):
+    """Page tables cannot move, so these tests use node 0. All pools are returned at exit."""
+    yield debug_machine
+    stats = debug_machine.counters("/proc/paging_stats")
     assert (stats["held.pages"], stats["tables.issued_pages"]) == (0, 0)
 
 
@@ -38,19 +33,26 @@ def guest(machine):
         ("never", ("map-file 0 2G", "scatter 0 2G 2M")),
         ("never", ("map-file 0 2G", "read 0 2G 2M")),
         ("never", ("map 0 2G", "stampede 0 2G 4")),
-        ("always", (*SCATTERED, KEEP_SPLIT, "split 0 2G", "verify 0 2G 2M")),
         ("always", ("map 0 2G", "read 0 2G 2M", "in-child", KEEP_SPLIT, "split 0 2G")),
     ],
-    ids=["faults", "fork", "mremap", "again", "file", "read", "threads", "split", "zero-split"],
+    ids=["faults", "fork", "mremap", "again", "file", "read", "threads", "zero-split"],
 )
 def test_the_tables_of_2_gib_are_in_their_slots(guest, mode, steps):
     with thp(guest, mode):
         ordered = dump(guest, "order", *steps).within()
-        stock = dump(guest, *steps).within()
     assert (len(ordered.frames), ordered.holes, ordered.best_base) == (TABLES_OF_2G, [], 1024)
-    assert len(stock.frames) == TABLES_OF_2G and not stock.windows
-    # Tables that are made in address order get runs of frames from the allocator by chance.
-    assert stock.best_base < (50 if steps[-1].startswith("scatter") else 1024)
+
+
+def test_the_tables_of_split_huge_pages_are_in_their_slots(guest):
+    steps = "order", "map 0 2G", "scatter 0 64M 2M", KEEP_SPLIT, "split 0 64M", "verify 0 64M 2M"
+    with thp(guest, "always"):
+        found = dump(guest, *steps).within()
+    assert (len(found.frames), found.holes, found.best_base) == (33, [], 32)
+
+
+def test_a_process_that_does_not_ask_has_no_slots(guest):
+    found = dump(guest, *SCATTERED).within()
+    assert len(found.holes) == TABLES_OF_2G and not found.windows and found.best_base < 1024
 
 
 def test_a_collapse_and_a_split_give_each_slot_back_to_its_own_address(guest):
@@ -123,7 +125,7 @@ def test_a_sparse_terabyte_gets_slots_as_it_is_touched(guest):
 
 def test_reclaim_takes_idle_slots_and_the_holes_are_counted(guest):
     reclaim = "sh echo 2 >/proc/sys/vm/drop_caches"
-    crowd = "map 16G 2G", "touch 16G 2G 2M"
+    crowd = "map 16G 256M", "touch 16G 256M 2M"
     steps = "order", "map 0 2G", "touch 0 4K", reclaim, "paging ca", "map 20G 8M", "touch 20G 4K"
     with thp(guest, "always"):
         steps += "paging default", *crowd, "advise 0 2G 15", "touch 2M 2046M 2M"

@@ -1,109 +1,93 @@
-"""No policy costs a program its memory: on the debug kernel, with two nodes and no swap."""
+"""No policy costs a program its memory: on the debug kernel, with no swap."""
 
 import random
 
 import pytest
 
-from kernel.guest import parse_counters
-from kernel.memory import MADV_PAGEOUT, MAP_NORESERVE, MIB_PAGES, ON_ONE_CPU, look, looks, thp
-from kernel.paging.conftest import QUICK_CPU
+from kernel.memory import MADV_PAGEOUT, MAP_NORESERVE, MIB_PAGES, thp
+from kernel.paging.arena import NODE_START, places
+from kernel.paging.conftest import cgroup
 from tlbtrap.policies import PAGING_POLICIES
 
-# Filling the machine is slow, so `make test` does it for one of each way to keep memory idle.
+pytestmark = pytest.mark.xdist_group("debug arena")
+
+POPULATING = "eager", "eager-unaligned", "segment"
+WITH_PASSES = "ranger", "promote", "reserve", "ca+reserve"
+# Filling a node is slow, so `make test` does it for one of each way to keep memory idle.
 FILLING_MEMORY = [
     paging if paging in ("ca+reserve", "eager") else pytest.param(paging, marks=pytest.mark.long)
     for paging in PAGING_POLICIES
 ]
-SET_UP = """
-grep -q ' /sys/fs/cgroup ' /proc/mounts || mount -t cgroup2 none /sys/fs/cgroup
-cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; mkdir small; echo 48M >small/memory.max
-echo never >/sys/kernel/mm/transparent_hugepage/enabled
-"""
-# The background worker may be the last to let go of a process's memory.
-AWAIT_RELEASE = """
-for try in $(seq 100); do [ $(awk '/^AnonPages/ {print $2}' /proc/meminfo) -lt 4096 ] && break
-sleep 0.1; done
-"""
-EXPLAIN_KILLS = "trap '[ $? = 0 ] || dmesg | tail -n 100 >&2' EXIT;"
-IN_CGROUP = AWAIT_RELEASE + EXPLAIN_KILLS + "echo $$ >/sys/fs/cgroup/small/cgroup.procs;"
-SETTLE = """
-echo 3 >/proc/sys/vm/drop_caches; cat /proc/sys/vm/stat_refresh /proc/vmstat /proc/paging_stats
-awk '$1 == "count:" {pages += $2} END {print "per_cpu_pages", pages}' /proc/zoneinfo
-"""
 
 
-@pytest.fixture(scope="module")
-def small(boot):
-    arguments = ("numa=fake=2",)
-    with boot(memory="512M", debug_kernel=True, boot_args=arguments, qemu_cpu=QUICK_CPU) as guest:
-        guest.sh(SET_UP)
-        yield guest
+@pytest.fixture
+def arena(debug_arena):
+    debug_arena.reset(128, second_node=True)
+    return debug_arena
 
 
-def settled(guest):
-    counters = parse_counters(guest.sh(AWAIT_RELEASE + SETTLE))
-    return counters | {"free": counters["nr_free_pages"] + counters["per_cpu_pages"]}
-
-
-def test_ca_goes_on_in_the_next_node_when_its_own_is_full(small):
-    settled(small)
-    steps = "map 0 360M", "touch 0 360M", "look 0 360M"
-    with thp(small, "always"):
-        found = look(small, "ca", *steps, prefix=ON_ONE_CPU)
-    long_runs = [run for run in found.runs if run.pages >= 32 * MIB_PAGES]
-    assert {run.first // (256 * MIB_PAGES) for run in long_runs} == {0, 1}, found
+def test_ca_goes_on_in_the_next_node_when_its_own_is_full(arena):
+    with thp(arena, "always"):
+        found = places(arena.look("ca", "map 0 160M", "touch 0 160M 2M", "look 0 160M").runs)
+    (first, in_first), *spills, (last, in_last) = found
+    assert first == 0 and 120 <= in_first < 128
+    assert spills == [(NODE_START[2], 14)] and last > NODE_START[2] + 14
+    assert in_first + 14 + in_last == 160
 
 
 @pytest.mark.parametrize("paging", FILLING_MEMORY)
-def test_memory_that_is_never_used_makes_way(small, paging):
-    """Untouched and sparse mappings, and then one that needs nearly all that is free."""
-    before = settled(small)
-    free_mib = before["free"] // MIB_PAGES
-    idle, needed = 64, free_mib - 48
-    steps = "map 0 32M", "map 32M 32M"
-    steps += f"map 1G {free_mib}M {MAP_NORESERVE}", f"touch 1G {free_mib}M 2M"
-    steps += "look 0 1G", f"map 2G {needed}M {MAP_NORESERVE}", f"touch 2G {needed}M"
-    steps += f"verify 1G {free_mib}M 2M", f"verify 2G {needed}M", "look 0 1G"
-    early, late = looks(small, paging, *steps)
+def test_memory_that_is_never_used_makes_way(debug_arena, paging):
+    """Untouched and sparse mappings, and then one that needs nearly all of the node."""
+    debug_arena.reset(128)
+    steps = "map 0 32M", "map 32M 32M", f"map 1G 128M {MAP_NORESERVE}", "touch 1G 128M 2M"
+    steps += "look 0 64M", f"map 2G 112M {MAP_NORESERVE}", "touch 2G 112M"
+    steps += "verify 1G 128M 2M", "verify 2G 112M", "look 0 64M"
+    with thp(debug_arena, "never"):
+        early, late = debug_arena.looks(paging, *steps)
 
     if "reserve" in paging:
-        assert early.stats["held.pages"] > idle * MIB_PAGES and late.stats["held.broken.pressure"]
-    if paging.startswith(("eager", "segment")):
-        assert early.pages == idle * MIB_PAGES and late.pages < early.pages
-    after = settled(small)
-    assert (after["oom_kill"], after["held.pages"]) == (0, 0)
-    assert after["free"] > before["free"] - 4 * MIB_PAGES
+        assert early.stats["held.pages"] > 64 * MIB_PAGES and late.stats["held.broken.pressure"]
+    if paging in POPULATING:
+        assert early.pages == 64 * MIB_PAGES and late.pages < 16 * MIB_PAGES
+    # Only a node that has every frame back can go offline.
+    debug_arena.reset(128)
+    assert debug_arena.counters("/proc/paging_stats")["held.pages"] == 0
 
 
 @pytest.mark.parametrize("paging", PAGING_POLICIES)
 @pytest.mark.parametrize("mode", ["never", "always"])
-def test_a_cgroups_limit(small, paging, mode):
-    steps = "map 0 36M", "look 0 36M", "map 1G 36M", "look 1G 36M", "touch 1G 36M", "sh sleep 0.3"
-    with thp(small, mode):
-        first, second = looks(small, paging, *steps, "verify 1G 36M", prefix=IN_CGROUP)
-    assert first.pages == (36 * MIB_PAGES if paging.startswith(("eager", "segment")) else 0)
-    assert second.pages == 0
+def test_a_cgroups_limit(arena, paging, mode):
+    """The cgroup is new, and no pass runs unasked, so all that is charged to it is the test's."""
+    steps = "map 0 36M", "look 0 36M", "map 1G 36M", "look 1G 36M", "touch 1G 36M"
+    steps += ("scan",) * (paging in WITH_PASSES)
+    with thp(arena, mode), cgroup(arena, "48M") as group:
+        first, second = arena.looks(
+            paging, f"write {group}/cgroup.procs 0", *steps, "verify 1G 36M"
+        )
+    assert (first.pages, second.pages) == (36 * MIB_PAGES * (paging in POPULATING), 0)
 
 
 @pytest.mark.parametrize("paging", PAGING_POLICIES)
-def test_pages_are_zeroed_and_on_their_bound_node(small, paging):
-    # What the first round leaves in its frames must not show in the second.
+def test_pages_are_zeroed_and_on_their_bound_node(arena, paging):
+    # What the first round leaves in its frames must not show in the third.
     steps = []
-    for node in (1, 0, 1):
-        steps += ["map 0 32M", f"bind 0 32M {node}", "scatter 0 32M 16K", "touch 4K 32M 16K"]
-        steps += [f"check-node 0 32M {node}", "verify 0 32M 16K", "look 0 32M"]
-    assert [seen.anonymous_mib > 15 for seen in looks(small, paging, *steps)] == [True] * 3
+    for node in (2, 1, 2):
+        steps += ["map 0 32M", f"bind 0 32M {node}", "scatter 0 32M 128K", "touch 4K 32M 128K"]
+        steps += [f"check-node 0 32M {node}", "verify 0 32M 128K", "look 0 32M"]
+    with thp(arena, "never"):
+        assert [seen.pages for seen in arena.looks(paging, *steps)] == [512] * 3
 
 
-def test_what_a_device_wrote_to_an_eager_page_is_kept(small):
+def test_what_a_device_wrote_to_an_eager_page_is_kept(arena):
     data = random.Random(1).randbytes(1 << 20)
-    (small.programs / "data").write_bytes(data)
-    steps = "paging eager", "map 0 2M", "receive 0 1M 9", f"advise 0 2M {MADV_PAGEOUT}"
-    script = f'exec 9<"$1"; shift; {ON_ONE_CPU} memory "$@"'
-    output = small.sh(script, small.programs / "data", *steps, "look 1M 1M", "sum 0 1M")
+    (arena.programs / "data").write_bytes(data)
+    steps = arena.entry, "paging eager", "map 0 2M", "receive 0 1M 9", f"advise 0 2M {MADV_PAGEOUT}"
+    script = 'exec 9<"$1"; shift; memory "$@"'
+    output = arena.sh(script, arena.programs / "data", *steps, "look 1M 1M", "sum 0 1M")
     assert "runs\n" in output and f"sum {sum(data)}\n" in output
 
 
-def test_a_cgroup_cannot_hold_more_than_it_could_use(small):
-    found = look(small, "reserve", "map 0 256M", "touch 0 256M 2M", "look 0 0", prefix=IN_CGROUP)
-    assert 16 * MIB_PAGES < found.stats["held.pages"] <= 48 * MIB_PAGES
+def test_a_cgroup_cannot_hold_more_than_it_could_use(arena):
+    with cgroup(arena, "48M") as group:
+        steps = f"write {group}/cgroup.procs 0", "map 0 96M", "touch 0 96M 2M", "look 0 0"
+        assert 44 * MIB_PAGES < arena.look("reserve", *steps).stats["held.pages"] <= 48 * MIB_PAGES

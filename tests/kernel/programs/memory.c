@@ -7,11 +7,13 @@
  * A first touch checks that the page is zero, and writes a tag that "verify" checks.
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <linux/mempolicy.h>
 #include <linux/userfaultfd.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,7 +36,11 @@
 #define PRESENT		(1ULL << 63)
 #define FRAME_MASK	((1ULL << 55) - 1)
 #define COLLAPSE	25	/* MADV_COLLAPSE, which older C libraries lack */
-#define PATIENCE_TENTHS	1200
+#define STATS		"/proc/paging_stats"
+#define ROLLUP		"/proc/self/smaps_rollup"
+#define POLL_US		5000
+#define MAX_POLLS	24000
+#define MAX_THREADS	8
 
 struct step {
 	char *at;
@@ -117,18 +123,44 @@ static void collapse(const struct step *s)
 	must(!madvise(s->at, s->size, COLLAPSE), "MADV_COLLAPSE");
 }
 
-static void bind_to_node(const struct step *s)
+static void ask_for_node(const struct step *s, int mode)
 {
 	unsigned long mask = 1UL << s->number;
 
-	must(!syscall(SYS_mbind, s->at, s->size, MPOL_BIND, &mask, 8 * sizeof(mask), 0), "mbind");
+	must(!syscall(SYS_mbind, s->at, s->size, mode, &mask, 8 * sizeof(mask), 0), "mbind");
 }
 
-static void set_node(const struct step *s)
+static void bind_to_node(const struct step *s)
 {
-	unsigned long mask = 1UL << s->number;
+	ask_for_node(s, MPOL_BIND);
+}
+
+static void prefer_node(const struct step *s)
+{
+	ask_for_node(s, MPOL_PREFERRED);
+}
+
+/* "nodes MASK" binds all new memory. */
+static void set_nodes(const struct step *s)
+{
+	unsigned long mask = strtoul(s->text, NULL, 0);
 
 	must(!syscall(SYS_set_mempolicy, MPOL_BIND, &mask, 8 * sizeof(mask)), "set_mempolicy");
+}
+
+/*
+ * "enter MASK" does the same, once the program has all the memory that it needs for itself.
+ * It stays on one CPU, as each has its own lists of free pages and of pages bound for an LRU.
+ */
+static void enter_arena(const struct step *s)
+{
+	void *volatile heap = malloc(64 << 10);
+	cpu_set_t one = {};
+
+	free(heap);
+	CPU_SET(0, &one);
+	must(!sched_setaffinity(0, sizeof(one), &one) && !mlockall(MCL_CURRENT), "mlockall");
+	set_nodes(s);
 }
 
 static void lock_on_fault(const struct step *s)
@@ -235,32 +267,49 @@ static void *touch_each_huge_page(void *step)
 /* NUMBER threads all fault on the same pages, in the same order. */
 static void stampede(const struct step *s)
 {
-	pthread_t threads[s->number];
+	static char stacks[MAX_THREADS][32 << 10] __attribute__((aligned(PAGE)));
+	pthread_t threads[MAX_THREADS];
+	pthread_attr_t attributes;
+	cpu_set_t all;
 
+	memset(&all, ~0, sizeof(all));
+	must(s->number <= MAX_THREADS && !sched_setaffinity(0, sizeof(all), &all), "stampede");
+	pthread_attr_init(&attributes);
 	for (size_t i = 0; i < s->number; i++)
-		must(!pthread_create(&threads[i], NULL, touch_each_huge_page, (void *)s), "thread");
+		must(!pthread_attr_setstack(&attributes, stacks[i], sizeof(stacks[i])) &&
+		     !pthread_create(&threads[i], &attributes, touch_each_huge_page, (void *)s),
+		     "thread");
 	for (size_t i = 0; i < s->number; i++)
 		pthread_join(threads[i], NULL);
 }
 
-static void idle(void)
+static void stop(const struct step *s __attribute__((unused)))
 {
-	for (;;)
-		pause();
+	raise(SIGSTOP);
 }
+
+static pid_t child;
 
 static bool is_new_child(void)
 {
-	pid_t pid = fork();
+	child = fork();
+	must(child >= 0, "fork");
+	return !child && !prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
 
-	must(pid >= 0, "fork");
-	return !pid && !prctl(PR_SET_PDEATHSIG, SIGKILL);
+/* Or the child's memory could outlast the command. */
+static void end_child(void)
+{
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
 }
 
 static void fork_idle_child(const struct step *s __attribute__((unused)))
 {
 	if (is_new_child())
-		idle();
+		for (;;)
+			pause();
+	atexit(end_child);
 }
 
 static void go_on_in_child(const struct step *s __attribute__((unused)))
@@ -274,28 +323,12 @@ static void go_on_in_child(const struct step *s __attribute__((unused)))
 	exit(!!status);
 }
 
-/* A child under the default policy faults in SIZE bytes at a time, and keeps the last 64 lots. */
-static void compete(const struct step *s)
-{
-	struct step piece = { .at = s->at, .size = s->size };
-
-	if (!is_new_child())
-		return;
-	tlbtrap_set_paging("default", NULL);
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	for (int round = 0; ; round++) {
-		piece.at = s->at + round % 64 * s->size;
-		map(&piece);
-		touch(&piece);
-	}
-}
-
-/* Prints the length of each run of frames, if asked to. Returns how many there are. */
-static size_t scan_runs(const struct step *s, bool print)
+/* Prints the length and the first frame of each run. */
+static void print_runs(const struct step *s)
 {
 	static uint64_t entries[512];
 	int fd = open("/proc/self/pagemap", O_RDONLY);
-	uint64_t next = 0, length = 0, runs = 0;
+	uint64_t next = 0, length = 0;
 
 	for (size_t i = 0; i <= s->size / PAGE; i++) {
 		uint64_t entry;
@@ -305,40 +338,84 @@ static size_t scan_runs(const struct step *s, bool print)
 			     "pagemap");
 		entry = i < s->size / PAGE ? entries[i % 512] & (PRESENT | FRAME_MASK) : 0;
 		if (length && entry != next) {
-			if (print)
-				printf(" %lu@%lu", length, (uint64_t)(next & FRAME_MASK) - length);
-			runs++;
+			printf(" %lu@%lu", length, (uint64_t)(next & FRAME_MASK) - length);
 			length = 0;
 		}
 		length += !!(entry & PRESENT);
 		next = entry + 1;
 	}
 	close(fd);
-	return runs;
 }
 
-/* A figure in KiB from smaps_rollup. */
-static size_t rollup(const char *key)
+/* The text lasts until the next call. */
+static const char *read_file(const char *path)
 {
-	static char text[4096];
-	int fd = open("/proc/self/smaps_rollup", O_RDONLY);
+	static char text[8192];
+	int fd = open(path, O_RDONLY);
+	ssize_t length = read(fd, text, sizeof(text) - 1);
 
-	must(read(fd, text, sizeof(text) - 1) > 0, "smaps_rollup");
+	must(length > 0, path);
+	text[length] = '\0';
 	close(fd);
-	return strtoul(strstr(text, key) + strlen(key), NULL, 10);
+	return text;
+}
+
+static size_t figure(const char *path, const char *key)
+{
+	const char *found = strstr(read_file(path), key);
+
+	must(found, key);
+	return strtoul(found + strlen(key), NULL, 10);
 }
 
 static void report(const struct step *s)
 {
-	static char stats[4096];
-	int fd = open("/proc/paging_stats", O_RDONLY);
-	int length = read(fd, stats, sizeof(stats));
-
 	printf("[look]\nruns");
-	scan_runs(s, true);
-	printf("\nanonymous_kib %zu\nhuge_kib %zu\n%.*s", rollup("Anonymous:"),
-	       rollup("AnonHugePages:"), length, stats);
+	print_runs(s);
+	printf("\nanonymous_kib %zu\n", figure(ROLLUP, "Anonymous:"));
+	printf("huge_kib %zu\n", figure(ROLLUP, "AnonHugePages:"));
+	fputs(read_file(STATS), stdout);
+}
+
+/* "await KEY COUNT" returns when that counter has reached COUNT, or else in the end fails. */
+static void await_count(const struct step *s)
+{
+	char key[64];
+	size_t count;
+
+	must(sscanf(s->text, "%63s %zu", key, &count) == 2, s->text);
+	for (int polls = 0; figure(STATS, key) < count; polls++) {
+		if (polls == MAX_POLLS)
+			errx(1, "%s stays at %zu", key, figure(STATS, key));
+		usleep(POLL_US);
+	}
+}
+
+static void write_file(const char *path, const char *value)
+{
+	int fd = open(path, O_WRONLY);
+
+	/* A request to reclaim more than there is does what it can. */
+	must(write(fd, value, strlen(value)) > 0 || errno == EAGAIN, path);
 	close(fd);
+}
+
+/* "write PATH VALUE". Unlike a shell, it takes no memory. */
+static void write_value(const struct step *s)
+{
+	char path[128], value[64];
+
+	must(sscanf(s->text, "%127s %63s", path, value) == 2, s->text);
+	write_file(path, value);
+}
+
+/* One pass of the policy's worker. */
+static void scan(const struct step *s __attribute__((unused)))
+{
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	write_file("/proc/sys/vm/paging_scan_pid", pid);
 }
 
 /* Copies the dump, having asked kpageflags whether each frame in it is a page table. */
@@ -376,19 +453,6 @@ static void stop_ordering(const struct step *s __attribute__((unused)))
 	must(!tlbtrap_set_ordered_tables(0, NULL), "tlbtrap_set_ordered_tables");
 }
 
-/* These two give up in silence: a look then shows how far things got. */
-static void await_runs(const struct step *s)
-{
-	for (int i = 0; i < PATIENCE_TENTHS && scan_runs(s, false) > s->number; i++)
-		usleep(100000);
-}
-
-static void await_huge(const struct step *s)
-{
-	for (int i = 0; i < PATIENCE_TENTHS && rollup("AnonHugePages:") < s->size >> 10; i++)
-		usleep(100000);
-}
-
 static void set_paging(const struct step *s)
 {
 	struct tlbtrap_error error;
@@ -404,22 +468,30 @@ static void shell(const struct step *s)
 		errx(1, "'%s' failed", s->text);
 }
 
+static void replace_with_shell(const struct step *s)
+{
+	fflush(stdout);
+	must(!execl("/bin/sh", "sh", "-c", s->text, NULL), "/bin/sh");
+}
+
 static const struct {
 	const char *name;
 	void (*run)(const struct step *s);
 } steps[] = {
-	{ "paging", set_paging }, { "sh", shell }, { "look", report },
+	{ "paging", set_paging }, { "sh", shell }, { "exec", replace_with_shell },
+	{ "look", report },
 	{ "map", map }, { "map-closed", map_closed }, { "map-file", map_file },
 	{ "open", open_up }, { "grow", grow }, { "brk", grow_heap }, { "unmap", unmap },
 	{ "advise", advise }, { "collapse", collapse }, { "bind", bind_to_node },
-	{ "set-node", set_node }, { "lock-on-fault", lock_on_fault },
+	{ "prefer", prefer_node }, { "nodes", set_nodes }, { "enter", enter_arena },
+	{ "lock-on-fault", lock_on_fault },
 	{ "check-node", check_node }, { "watch-faults", watch_faults },
 	{ "touch", touch }, { "scatter", scatter }, { "verify", verify }, { "rewrite", rewrite },
 	{ "read", read_pages }, { "receive", receive }, { "sum", print_sum },
-	{ "stampede", stampede }, { "fork", fork_idle_child }, { "compete", compete },
+	{ "stampede", stampede }, { "fork", fork_idle_child }, { "stop", stop },
 	{ "order", order_tables }, { "tables", report_tables }, { "move", move },
 	{ "split", split }, { "in-child", go_on_in_child }, { "disorder", stop_ordering },
-	{ "await-runs", await_runs }, { "await-huge", await_huge },
+	{ "write", write_value }, { "scan", scan }, { "await", await_count },
 	{}
 };
 

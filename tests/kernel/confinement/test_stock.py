@@ -1,10 +1,9 @@
-"""The kernel hog on stock Linux, whose background compaction would close its holes."""
+"""Without Contiguitas: the kernel hog, whose holes background compaction would close."""
 
 import pytest
 
 from confinement import lab
 from kernel.confinement.support import sh
-from runner import Runner
 
 PROACTIVENESS = "/proc/sys/vm/compaction_proactiveness"
 HOG = "--kernel", "--percent=10"
@@ -12,8 +11,13 @@ HOG = "--kernel", "--percent=10"
 
 @pytest.fixture(scope="module")
 def compacting(boot_machine):
-    with boot_machine(memory="2G", boot_args=("sysctl.vm.compaction_proactiveness=99",)) as vm:
-        yield Runner(vm)
+    with boot_machine("1G", "contiguitas=512Q", "sysctl.vm.compaction_proactiveness=99") as booted:
+        yield booted
+
+
+def test_a_bad_argument_leaves_it_off_and_says_so(compacting):
+    said = sh(compacting, "[ ! -e /proc/contiguitas ]; dmesg")
+    assert "contiguitas: '512Q' is none of on, off and a size" in said
 
 
 def test_objects_scatter_however_keen_compaction_is(compacting):
