@@ -9,7 +9,6 @@ from stress import selftests
 from stress.selftest_runs import LEFT_OUT, LONG, PROGRAMS, SHORT
 from tlbtrap.build import linux_source
 
-
 pytestmark = pytest.mark.long
 
 CASES = [

@@ -57,12 +57,13 @@ def test_the_scan_agrees_with_page_owner(guest, programs):
 
 @pytest.mark.parametrize(
     "kind",
-    ["sockets", *(pytest.param(k, marks=pytest.mark.long) for k in ("pipes", "dentries", "tables"))],
+    [
+        "sockets",
+        *(pytest.param(k, marks=pytest.mark.long) for k in ("pipes", "dentries", "tables")),
+    ],
 )
 def test_new_pages_are_attributed_to_their_source(guest, kind):
-    hog, found = lab.attributed(
-        guest, lambda: [*OBJECTS, percent_for(guest, 8), f"--kinds={kind}"]
-    )
+    hog, found = lab.attributed(guest, lambda: [*OBJECTS, percent_for(guest, 8), f"--kinds={kind}"])
     made = 64 * int(hog[f"batches.{kind}"])
     assert made >= 1024 and found[f"{SOURCE_OF_KIND[kind]}.pages"] >= 0.9 * made
     others = {"network", "file_systems", "page_tables"} - {SOURCE_OF_KIND[kind]}
