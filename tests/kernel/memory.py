@@ -26,6 +26,10 @@ class Look(NamedTuple):
         return sum(run.pages for run in self.runs)
 
 
+def parse_runs(text):
+    return [pagemap.Run(int(f), int(n)) for n, f in re.findall(r" (\d+)@(\d+)", text)]
+
+
 def looks(guest, paging, *steps, prefix="", first=()):
     """One Look for each "look" step. The steps in `first` come before the policy is set."""
     script = f'{prefix} memory "$@"'
@@ -34,7 +38,7 @@ def looks(guest, paging, *steps, prefix="", first=()):
     start = parse_counters(before)
     found = []
     for text in sections:
-        runs = [pagemap.Run(int(f), int(n)) for n, f in re.findall(r" (\d+)@(\d+)", text)]
+        runs = parse_runs(text)
         now = parse_counters(text)
         stats = {key: count - start.get(key, 0) for key, count in now.items()}
         found.append(Look(runs, now["anonymous_kib"] / 1024, now["huge_kib"] / 1024, stats))

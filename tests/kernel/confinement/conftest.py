@@ -1,9 +1,11 @@
 """Machines with Contiguitas. Each module's tests share a boot, and find its first boundary."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
 
+from confinement import lab
 from kernel.confinement import support
 from runner import Runner
 from shared_vm import SharedVm
@@ -30,8 +32,18 @@ def boot_machine(shared_dir):
 
 @pytest.fixture
 def guest(machine):
-    """The module's machine, whose blocks go back to their regions afterwards."""
+    """The module's machine, which afterwards returns to its first state or else boots again."""
     first = support.movable_blocks(machine)
     yield machine
-    if machine.vm.running and not support.restore_blocks(machine, first):
-        machine.vm.stop()  # the next test gets a new boot
+    if not machine.vm.running:
+        return
+    if has_lasting_history(machine) or not support.restore_blocks(machine, first):
+        machine.vm.stop()
+    else:
+        support.forget_stalls(machine)
+
+
+def has_lasting_history(guest):
+    """The resizer remembers its failures, and a kernel page that has spilled may stay for good."""
+    state = lab.state(guest)
+    return any(state[key] for key in state if re.search(r"failed|unmovable\.spilled", key))

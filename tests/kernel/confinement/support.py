@@ -108,6 +108,11 @@ def run_round(guest):
     }
 
 
+def forget_stalls(guest):
+    """A region's pressure is that of the current interval or the last, whichever is higher."""
+    sh(guest, f"echo 1 >{TUNABLES}/run_round; echo 1 >{TUNABLES}/run_round")
+
+
 def pipes(guest, mebibytes):
     """A hog that adds about so much unmovable memory, for as long as the context lasts."""
     state = lab.state(guest)

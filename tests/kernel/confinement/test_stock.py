@@ -11,7 +11,7 @@ HOG = "--kernel", "--percent=10"
 
 @pytest.fixture(scope="module")
 def compacting(boot_machine):
-    with boot_machine("1G", "contiguitas=512Q", "sysctl.vm.compaction_proactiveness=99") as booted:
+    with boot_machine("2G", "contiguitas=512Q", "sysctl.vm.compaction_proactiveness=99") as booted:
         yield booted
 
 

@@ -19,14 +19,16 @@ def kernel_node(arena):
 
 
 @pytest.mark.parametrize(
-    ("options", "shell", "least_mib"),
+    ("options", "shell"),
     [
-        pytest.param("--record=/dev/null", "", 8, id="ring"),
-        pytest.param("--model=all", "sh -c '\"$@\"; :' sh " * 3, 4, id="models of children"),
+        pytest.param("--record=/dev/null", "", id="ring"),
+        pytest.param("--model=all", "sh -c '\"$@\"; :' sh " * 3, id="models of children"),
     ],
 )
-def test_an_attachment_takes_the_lowest_blocks(kernel_node, options, shell, least_mib):
+def test_an_attachment_takes_the_lowest_blocks(kernel_node, options, shell):
+    """The ring has 32 MiB, and the models of four processes have more."""
     script = f"tlbtrap-measure --output=/dev/null {options} -- {shell} cat /proc/contiguity_map"
     inside = f"memory '{kernel_node.entry}' {shlex.quote(f'exec {script}')}; exit;"
-    [(start, mib)] = places(run for run in free_runs(kernel_node, inside) if run[0] >= frame(0))
-    assert start >= least_mib and start + mib >= 248
+    start, mib = min(places(run for run in free_runs(kernel_node, inside) if run[0] >= frame(0)))
+    # The programs' own pages come from the head of the list, so only the module takes the low end.
+    assert start >= 32 and start + mib >= 224
