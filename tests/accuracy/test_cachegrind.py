@@ -17,7 +17,12 @@ def describe(count, reference):
     return f"{count:,} ({count / reference - 1:+.2%})"
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.name)
+def case(program):
+    marks = () if program.name == "liblinear-train" else pytest.mark.long
+    return pytest.param(program, id=program.name, marks=marks)
+
+
+@pytest.mark.parametrize("program", [case(program) for program in PROGRAMS])
 def test_precise_walks_agree_with_cachegrind(vm, tmp_path, program):
     guest = Runner(vm)
     counts, output = tmp_path / "counts", tmp_path / "output"

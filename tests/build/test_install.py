@@ -29,7 +29,7 @@ def clone(tmp_path):
 
 
 @pytest.mark.vm
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_it_runs_without_the_checkout(clone, tmp_path, way):
     package, site = f"git+{clone.as_uri()}", tmp_path / "site"
     if way == "wheel":

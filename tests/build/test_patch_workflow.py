@@ -50,6 +50,7 @@ def test_round_trip_is_exact_whatever_the_users_git_settings(checkout):
     assert export(checkout) == before
 
 
+@pytest.mark.vm
 def test_round_trip_of_the_real_series(checkout):
     """On a Linux of just the files that it touches, made by taking the patches off again."""
     real, tree = series.read_series(), linux_source()

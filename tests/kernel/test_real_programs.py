@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from kernel.guest import assert_counters_add_up, parse_counters
+from vcpus import vcpus_apart
 
 TEXT = (Path(__file__).parents[2] / "LICENSE").read_bytes()
 
@@ -26,7 +27,8 @@ def equipped(any_guest):
         echo 64M >/sys/block/zram0/disksize; mkswap -q /dev/zram0; swapon /dev/zram0
         """
     )
-    yield any_guest
+    with vcpus_apart():
+        yield any_guest
     any_guest.sh(
         "swapoff /dev/zram0; echo 1 >/sys/block/zram0/reset; echo 0 >/proc/sys/vm/nr_hugepages"
     )

@@ -4,6 +4,7 @@ import pytest
 
 from kernel.guest import PRIVATE_TLBS, WAIT_UNTIL, assert_counters_add_up
 from kernel.reference import Pattern, reference, tlb_spec
+from vcpus import vcpus_apart
 
 THREADS = 4
 L1, L2 = (64, 4), (96, 6)
@@ -11,7 +12,8 @@ L1, L2 = (64, 4), (96, 6)
 
 def crowd(guest, kind, pages, accesses, flags):
     command = ["crowd", kind, THREADS, pages, accesses]
-    counters = guest.phase(*command, tlb=tlb_spec(12, L1, L2), flags=flags, snapshot=False).counters
+    with vcpus_apart():
+        counters, *_ = guest.phase(*command, tlb=tlb_spec(12, L1, L2), flags=flags, snapshot=False)
     assert counters["threads.seen"] == THREADS
     assert_counters_add_up(counters)
     return counters
@@ -50,7 +52,8 @@ def overtaken(guest, engine, tlb):
     # With rseq, the kernel would trap in between, which ends the instruction's grace.
     command = ["env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "overtaken"]
     options = ["--threads=shared", "--engine", engine, "--tlb", f"broadwell:{tlb}"]
-    counters, output = guest.trapped(*command, options=options)
+    with vcpus_apart():
+        counters, output = guest.trapped(*command, options=options)
     assert output == b"copied\n"
     assert_counters_add_up(counters)
     return counters

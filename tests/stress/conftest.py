@@ -8,6 +8,7 @@ import pytest
 from stress.machine import KINDS, Machine
 from tlbtrap.build import build_tools
 from tlbtrap.build.files import PROJECT
+from vcpus import vcpus_apart
 
 
 def pytest_collection_modifyitems(items):
@@ -53,6 +54,7 @@ def machine(request, stress_machines, shared_vms_stopped):
         if other is not chosen:
             other.stop()
     chosen.start()
-    yield chosen
+    with vcpus_apart():
+        yield chosen
     if chosen.vm.running:
         chosen.assert_unattached()

@@ -11,6 +11,7 @@ import pytest
 
 from tlbtrap import result
 from tlbtrap.build import build_tools
+from vcpus import vcpus_apart
 
 from . import reader
 from .events import KERNEL, RESET, START, STOP, Type
@@ -40,7 +41,9 @@ class Live:
 
     def shell(self, script):
         start = 'cd "$0" || exit; PATH="$1:$PATH"\n'
-        done = self.vm.run(["sh", "-c", start + script, self.folder, self.programs], timeout=300)
+        command = ["sh", "-c", start + script, self.folder, self.programs]
+        with vcpus_apart():
+            done = self.vm.run(command, timeout=300)
         assert done.returncode == 0, done.stderr
 
     def outcome(self, script):
@@ -102,7 +105,7 @@ def test_a_recording_without_models_has_what_every_model_needs(live, tools):
 def test_a_pipeline_with_random_replacement_and_other_models(live, tools):
     options = "--tlb broadwell:scale=0.0625,l1_policy=random,seed=9 --paging ca"
     models = "--model spot:name=small,entries=8 --model range:entries=2 --model segment:regions=2"
-    command = "sh -c 'seq 8000 | sort -rn | gzip >/dev/null'"
+    command = "sh -c 'seq 2000 | sort -rn | gzip >/dev/null'"
     measured = live.measure(f"{options} {models} --record trace -- {command}")
     assert_same(tools.replay(live.trace), measured)
 

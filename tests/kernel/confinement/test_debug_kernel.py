@@ -11,6 +11,7 @@ from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, sh, tuned
 from kernel.guest import WAIT_UNTIL, parse_counters
 from tlbtrap.scan import pages
 from tlbtrap.scan.pages import Page
+from vcpus import vcpus_apart
 
 OBJECTS = "--kernel", "--spread=0"
 SOURCE_OF_KIND = {
@@ -111,7 +112,7 @@ def test_nothing_warns_while_it_resizes_under_load(guest):
     def moves():
         return [(move["pfn"], move["error"]) for move in support.run_round(guest)["block"]]
 
-    with tuned(guest, resize=0, max_step_blocks=1, deadline_ms=10000):
+    with tuned(guest, resize=0, max_step_blocks=1, deadline_ms=10000), vcpus_apart():
         sh(guest, START_LOAD)
         try:
             with tuned(guest, headroom_percent=40), support.short_of_headroom(guest):

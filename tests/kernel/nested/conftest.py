@@ -1,9 +1,12 @@
-"""Guests under our KVM. Each boot takes half a minute, so a module's tests share one."""
+"""Guests under our KVM. Each boot is slow, so a module's tests share one."""
 
 import pytest
 
 from kernel.guest import Guest
 from tlbtrap.vm import HostOptions, NestedVm, VmOptions
+
+# With ERMS, Linux clears and copies pages by bytes, and the emulator loops over each one.
+QUICK_CPU = "max,la57=off,erms=off"
 
 
 @pytest.fixture(scope="session")

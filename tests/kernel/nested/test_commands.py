@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
 from tlbtrap import build
 from tlbtrap.vm import VmError
 
 BUFFER = BASE + (4 << 30)
-SMALL = "--memory=512M", "--cpus=1", "--thp=never"
+SMALL = "--memory=512M", "--cpus=1", f"--qemu-cpu={QUICK_CPU}", "--thp=never"
 
 
 def tlbtrap(folder, *arguments):
@@ -29,9 +30,9 @@ def load(folder):
 
 def test_real_segments_make_walks_of_24_4_4_and_0_accesses_live_and_in_replay(tmp_path):
     machine = "--memory=768M", "--host-memory=3G", "--host-paging=segment", "--host-thp=never"
-    options = "--paging=segment", "--thp=never", "--model=all", "--record", "--stopped"
+    options = *SMALL, "--paging=segment", "--model=all", "--record", "--stopped"
     command = "gups", "--size=64M", "--updates=50000", "--start"
-    tlbtrap(tmp_path, "run", "--nested", *machine, *options, "-o", "live", "--", *command)
+    tlbtrap(tmp_path, "run", "--nested", *options, *machine, "-o", "live", "--", *command)
     tlbtrap(tmp_path, "replay", "live", "-o", "again")
 
     counters = load(tmp_path / "live")["counters"]

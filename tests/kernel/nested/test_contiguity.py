@@ -8,10 +8,10 @@ from kernel import pagemap
 from kernel.guest import WAIT_UNTIL
 from kernel.memory import age_with_room_for_commands, longest_free_mib, thp
 from kernel.nested import frames
+from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
 from tlbtrap.fragmentation import background_hog
 
-QUICK_CPU = "max,la57=off,erms=off"
 SIZE = 128 << 20
 SCATTERED = "map 0 128M", "scatter 0 128M 2M"
 
@@ -19,7 +19,7 @@ SCATTERED = "map 0 128M", "scatter 0 128M 2M"
 @pytest.fixture(scope="module")
 def ca_host(boot_nested):
     host = {"paging": "ca", "memory": "2560M"}
-    with boot_nested(host, memory="768M", qemu_cpu=QUICK_CPU) as guest:
+    with boot_nested(host, memory="768M", cpus=1, qemu_cpu=QUICK_CPU) as guest:
         yield guest
 
 
@@ -42,18 +42,17 @@ def test_each_of_consecutive_programs_is_one_run_in_both_dimensions(ca_host):
 
 
 @pytest.mark.parametrize(
-    ("mode", "size", "stride", "sweeps", "tlb"),
-    [
-        ("never", "32M", "4K", 1, "broadwell"),
-        ("always", "128M", "2M", 100, "broadwell:scale=0.0156"),
-    ],
+    ("mode", "size", "stride", "sweeps", "walks"),
+    [("never", "32M", "4K", 1, "tlb.walks_4k"), ("always", "128M", "2M", 100, "tlb.walks_2m")],
 )
-def test_spot_and_the_range_tlb_take_nearly_all_walks(ca_host, mode, size, stride, sweeps, tlb):
+def test_spot_and_the_range_tlb_take_nearly_all_walks(ca_host, mode, size, stride, sweeps, walks):
     steps = "paging ca", f"map 0 {size}", f"scatter 0 {size} {stride}", "stop"
     steps += (f"read 0 {size} {stride}",) * sweeps
+    # With no L2 for huge pages, each access of a sweep walks.
     with thp(ca_host, mode):
-        counters = ca_host.phase("memory", *steps, tlb=tlb, snapshot=False).counters
-    assert counters["engine.host_huge_walks"] > 0.99 * counters["tlb.walks"] > 6000
+        counters, *_ = ca_host.phase("memory", *steps, tlb="broadwell:l2_2m=0", snapshot=False)
+    assert min(counters[walks], counters["engine.host_huge_walks"]) > 0.99 * counters["tlb.walks"]
+    assert counters["tlb.walks"] >= 6400
     assert min(counters["spot.correct"], counters["range.hits"]) >= 0.99 * counters["tlb.walks"]
 
 

@@ -10,6 +10,7 @@ from kernel import pagemap
 from kernel.guest import WAIT_UNTIL, assert_counters_add_up, parse_counters
 from kernel.memory import thp
 from kernel.nested import frames
+from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
 from tlbtrap import measurement
 from tlbtrap.machines import GuestMachine
@@ -35,7 +36,10 @@ def guest(boot_nested, request):
         more = "numa=fake=2", "numa_balancing=disable", "sysctl.vm.compaction_proactiveness=0"
         return replace(usual, boot_args=(*usual.boot_args, *more))
 
-    machine = boot_nested(host, memory="512M", debug_kernel="debug" in request.param)
+    # One CPU spares the emulator the interrupts between CPUs, in both guest and host.
+    debug = "debug" in request.param
+    options = {"debug_kernel": debug, "cpus": 2 if debug else 1, "qemu_cpu": QUICK_CPU}
+    machine = boot_nested(host, memory="512M", **options)
     with ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(nested, "_host_vm_options", with_two_nodes)
@@ -147,7 +151,7 @@ def test_huge_guest_pages_have_the_walks_of_small_ones(guest):
     assert_counters_add_up(small)
 
 
-@pytest.mark.parametrize("kind", ["hugetlb", "shared"])
+@pytest.mark.parametrize("kind", ["hugetlb", pytest.param("shared", marks=pytest.mark.long)])
 def test_a_huge_page_that_cannot_be_split_is_counted_as_coarse(guest, kind):
     mount = {
         "hugetlb": "echo 2 >/proc/sys/vm/nr_hugepages; mount -t hugetlbfs none /run/huge",

@@ -29,10 +29,11 @@ def arena(debug_arena):
 def test_ca_goes_on_in_the_next_node_when_its_own_is_full(arena):
     with thp(arena, "always"):
         found = places(arena.look("ca", "map 0 160M", "touch 0 160M 2M", "look 0 160M").runs)
-    (first, in_first), *spills, (last, in_last) = found
+    (first, in_first), spilled, (last, in_last) = found
+    # The watermark refuses the last targets of node 1. The rest of the VMA is then placed anew.
     assert first == 0 and 120 <= in_first < 128
-    assert spills == [(NODE_START[2], 14)] and last > NODE_START[2] + 14
-    assert in_first + 14 + in_last == 160
+    assert spilled == (NODE_START[2], 128 - in_first)
+    assert last > sum(spilled) and in_last == 160 - 128
 
 
 @pytest.mark.parametrize("paging", FILLING_MEMORY)

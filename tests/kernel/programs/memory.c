@@ -195,6 +195,8 @@ static void touch_page(char *page)
 {
 	uint64_t *first = (uint64_t *)page, *last = (uint64_t *)(page + PAGE) - 1;
 
+	/* With one CPU the emulator reads first for an exchange, which would map the zero page. */
+	*(volatile char *)(page + PAGE / 2) = 0;
 	if (__atomic_exchange_n(first, (uintptr_t)page ^ TAG, __ATOMIC_RELAXED) ||
 	    __atomic_exchange_n(last, ~0UL, __ATOMIC_RELAXED))
 		errx(1, "the new page at %p was not zero", page);

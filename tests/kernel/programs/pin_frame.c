@@ -20,8 +20,11 @@ int main(int argc, char **argv)
 		err(1, "cannot start");
 	madvise(area, AREA, MADV_HUGEPAGE);
 	do {
-		page.iov_base += PAGE;
-		*(volatile char *)page.iov_base = 1;
+		/* Reading pagemap takes longer than a touch. */
+		for (int i = 0; i < 64; i++) {
+			page.iov_base += PAGE;
+			*(volatile char *)page.iov_base = 1;
+		}
 		frame = frame_of(page.iov_base);
 	} while (frame < strtoul(argv[1], NULL, 0) || frame >= strtoul(argv[2], NULL, 0));
 	if (vmsplice(ends[1], &page, 1, 0) != 1)

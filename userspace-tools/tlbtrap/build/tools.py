@@ -116,7 +116,7 @@ def _make(folder: Path, output: Path) -> tuple[dict[str, str], dict[str, str]]:
     goals = {name: output / "bin" / name for name in names if name not in left_out}
     failed = {}
     try:
-        command = [*make, "--keep-going", "library", *goals.values()]
+        command = [*make, "--keep-going", "library", *map(str, goals.values())]
         Log("tools").run(command, "the tools did not build")
     except CommandFailed as failure:
         if failure.killed or ask("library").returncode:

@@ -77,6 +77,8 @@ def command_line(
     ]
     command = _without_stdio(shlex.split(_output_of(virtme)))
     command += ["-machine", MACHINE]
+    # The vCPUs' threads get names, by which top shows them and a script can pin them.
+    command += ["-name", "debug-threads=on"]
     command += ["-device", f"virtio-serial-pci,max_ports={MAX_PORTS}"]
     command += ["-device", f"virtserialport,chardev=agent,name={PORT_NAME}"]
     if console:

@@ -108,6 +108,7 @@ static bool take_turn(struct scan *scan)
 		over = scan_regions(scan);
 		mmput(scan->mm);
 	}
+	/* wake_up_var() looks for waiters without a lock, so the store must come first. */
 	smp_store_mb(in_turn, NULL);
 	wake_up_var(&in_turn);
 	return over;
