@@ -107,9 +107,14 @@ def test_translations_are_the_join_of_both_pagemaps_also_after_the_host_migrates
 
 
 def test_the_sampler_and_the_footprint_have_the_joined_mappings(guest):
-    steps = "map 0 16M", "touch 0 16M", pause(1)
+    # The footprint is taken at the peak, so that must come after the migration.
+    steps = "map 0 16M", "touch 0 8M", pause(1), "touch 8M 8M", "verify 0 16M", pause(2)
     start(guest, "tlbtrap-measure --no-children --paging=ca --output=/run/counts", *steps)
     pid = reach(guest, 1)
+    # The host breaks up the guest's run, whose frames it may have happened to keep in order.
+    frames.migrate(guest, list(frames.of_process(guest.vm, pid, BASE, SIZE).values())[4::8])
+    guest.sh("touch /run/go-1")
+    reach(guest, 2)
     sampled = {
         dimensions: parse_counters(
             guest.sh(
@@ -119,7 +124,7 @@ def test_the_sampler_and_the_footprint_have_the_joined_mappings(guest):
         for dimensions in (1, 2)
     }
     expected = len(pagemap.runs(frames.joined(guest.vm, pid, BASE, SIZE)))
-    finish(guest, 1)
+    finish(guest, 2)
 
     # Its code and its stack are the rest.
     others = sampled[1]["peak.footprint_pages"] - (SIZE >> 12)
