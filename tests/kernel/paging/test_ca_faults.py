@@ -9,7 +9,6 @@ from tlbtrap import host
 pytestmark = pytest.mark.xdist_group("arena")
 
 SET_CPUS = "for cpu in /sys/devices/system/cpu/cpu[2-7]; do echo $1 >$cpu/online; done"
-LEAST_RACES = 1000
 
 
 @pytest.fixture
@@ -20,17 +19,19 @@ def eight_cpus(arena):
     arena.sh(SET_CPUS, 0)
 
 
-def test_a_thread_that_loses_a_target_waits_wherever_the_winner_is_stopped(eight_cpus):
+@pytest.mark.parametrize("least_races", [1000, pytest.param(20_000, marks=pytest.mark.long)])
+def test_threads_that_race_for_targets_cost_no_contiguity(eight_cpus, least_races):
+    """A loser must wait wherever the winner is stopped, and then take no target for its own page."""
     races = 0
     with thp(eight_cpus, "always"):
-        for _ in range(200):
+        for _ in range(least_races // 5):
             eight_cpus.reset()
             found = eight_cpus.look("ca", "map 0 128M", "stampede 0 128M 8", "look 0 128M")
             assert (places(found.runs), found.stats["ca.failed.busy"]) == ([(128, 128)], 0)
             races += found.stats["ca.races"]
-            if races >= LEAST_RACES:
+            if races >= least_races:
                 break
-    assert races >= LEAST_RACES
+    assert races >= least_races
 
 
 def test_the_copies_of_a_process_that_has_forked(arena):

@@ -257,11 +257,15 @@ static void print_sum(const struct step *s)
 	printf("sum %lu\n", sum);
 }
 
+/* The making of a thread takes ordinary pages, which could come from a running one's target. */
+static pthread_barrier_t all_made;
+
 static void *touch_each_huge_page(void *step)
 {
 	struct step s = *(const struct step *)step;
 
 	s.number = HUGE;
+	pthread_barrier_wait(&all_made);
 	rewrite(&s);
 	return NULL;
 }
@@ -277,6 +281,7 @@ static void stampede(const struct step *s)
 	memset(&all, ~0, sizeof(all));
 	must(s->number <= MAX_THREADS && !sched_setaffinity(0, sizeof(all), &all), "stampede");
 	pthread_attr_init(&attributes);
+	pthread_barrier_init(&all_made, NULL, s->number);
 	for (size_t i = 0; i < s->number; i++)
 		must(!pthread_attr_setstack(&attributes, stacks[i], sizeof(stacks[i])) &&
 		     !pthread_create(&threads[i], &attributes, touch_each_huge_page, (void *)s),

@@ -302,12 +302,16 @@ static noinline bool hold_low_huge(struct paging_placement *placement,
 {
 	enum frame_failure failure;
 
-	*pfn = xchg(&placement->spill, 0);
+	/* Threads that lost one target come here together, and would all choose the same block. */
+	guard(spinlock)(&placement->lock);
+
+	*pfn = placement->spill;
+	placement->spill = 0;
 	if (!*pfn || !hold_frames(request->gfp, *pfn, HUGE_PAGES, request->nodemask, &failure)) {
 		if (!next_fit_low_block(request, pfn) ||
 		    !hold_frames(request->gfp, *pfn, HUGE_PAGES, request->nodemask, &failure))
 			return false;
-		WRITE_ONCE(placement->spill, *pfn + HUGE_PAGES);
+		placement->spill = *pfn + HUGE_PAGES;
 	}
 	return true;
 }
