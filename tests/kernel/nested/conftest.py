@@ -7,6 +7,8 @@ from tlbtrap.vm import HostOptions, NestedVm, VmOptions
 
 # With ERMS, Linux clears and copies pages by bytes, and the emulator loops over each one.
 QUICK_CPU = "max,la57=off,erms=off"
+# The pages that the workload `remap` keeps discarding.
+REMAPPED = 0x1001_0000_0000
 
 
 @pytest.fixture(scope="session")

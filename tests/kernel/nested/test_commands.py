@@ -6,12 +6,10 @@ import sys
 
 import pytest
 
-from kernel.nested.conftest import QUICK_CPU
-from kernel.page_tables import BASE
+from kernel.nested.conftest import QUICK_CPU, REMAPPED
 from tlbtrap import build
 from tlbtrap.vm import VmError
 
-BUFFER = BASE + (4 << 30)
 SMALL = "--memory=512M", "--cpus=1", f"--qemu-cpu={QUICK_CPU}", "--thp=never"
 
 
@@ -52,7 +50,7 @@ def test_agile_paging_goes_nested_just_where_the_tables_are_written(tmp_path):
     counters, ranges = result["counters"], result["provenance"]["agile"]["ranges"]
 
     lasting = [(one["start"], one["level"]) for one in ranges if one["share_of_run"] > 0.5]
-    assert lasting == [(BUFFER, 1)]
+    assert lasting == [(REMAPPED, 1)]
     # Each round touches 16 pages of the buffer anew, and clears and sets their entries.
     assert counters["agile.switch_1"] >= 0.9 * 600 * 16
     assert counters["shadow.exits_write"] >= 2 * 600 * 16 > 10 * counters["agile.exits_write"]

@@ -45,6 +45,9 @@ long disclosure_share(struct kvm *kvm, gpa_t page, u64 cookie);
 void block_read(struct kvm_mmu_page *root, struct kvm_frames_block *block, u64 *frames);
 void block_map_resident(struct kvm_vcpu *vcpu, gfn_t first, const u64 *frames);
 
+/* shadow.c */
+void shadow_keep_sync(struct kvm *kvm, bool on);
+
 static inline bool is_disclosed(struct kvm *kvm)
 {
 	struct kvm_disclosure *disclosure = kvm_disclosure(kvm);

@@ -21,6 +21,31 @@ static gfn_t current_root(struct kvm_vcpu *vcpu)
 	return gpa_to_gfn(kvm_read_cr3(vcpu) & PTE_PFN_MASK);
 }
 
+/*
+ * A table that is out of sync already would hide its writes until the guest next switches
+ * address spaces. So would a new table in its frame, long after its own process has gone.
+ */
+void shadow_keep_sync(struct kvm *kvm, bool on)
+{
+	struct kvm_memory_slot *slot;
+	struct kvm_mmu_page *sp;
+
+	guard(srcu)(&kvm->srcu);
+	guard(write_lock)(&kvm->mmu_lock);
+
+	WRITE_ONCE(kvm->arch.keeps_sync, on);
+	if (!on)
+		return;
+	list_for_each_entry(sp, &kvm->arch.active_mmu_pages, link) {
+		if (!sp->unsync)
+			continue;
+		slot = __gfn_to_memslot(kvm_memslots_for_spte_role(kvm, sp->role), sp->gfn);
+		if (slot)
+			kvm_mmu_slot_gfn_write_protect(kvm, slot, sp->gfn, PG_LEVEL_4K);
+	}
+	kvm_flush_remote_tlbs(kvm);
+}
+
 /* Under mmu_lock. @sp may be an error, for one that was linked already. */
 void kvm_shadow_linked(struct kvm_vcpu *vcpu, struct kvm_mmu_page *sp, u64 va)
 {

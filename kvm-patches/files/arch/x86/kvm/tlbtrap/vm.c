@@ -29,6 +29,22 @@ static int set_disclosed(void *kvm, u64 value)
 
 DEFINE_DEBUGFS_ATTRIBUTE(disclosed_fops, get_disclosed, set_disclosed, "%llu\n");
 
+static int get_keeps_sync(void *kvm, u64 *value)
+{
+	*value = kvm_shadow_keeps_sync(kvm);
+	return 0;
+}
+
+static int set_keeps_sync(void *kvm, u64 value)
+{
+	if (value > 1)
+		return -EINVAL;
+	shadow_keep_sync(kvm, value);
+	return 0;
+}
+
+DEFINE_DEBUGFS_ATTRIBUTE(keeps_sync_fops, get_keeps_sync, set_keeps_sync, "%llu\n");
+
 struct run {
 	gfn_t gfn;
 	u64 frame;
@@ -110,7 +126,7 @@ void kvm_tlbtrap_create_files(struct kvm *kvm)
 {
 	debugfs_create_file("disclose_frames", 0600, kvm->debugfs_dentry, kvm, &disclosed_fops);
 	debugfs_create_file("contiguity_map", 0400, kvm->debugfs_dentry, kvm, &contiguity_map_fops);
-	debugfs_create_bool("keep_tables_in_sync", 0600, kvm->debugfs_dentry, &kvm->arch.keeps_sync);
+	debugfs_create_file("keep_tables_in_sync", 0600, kvm->debugfs_dentry, kvm, &keeps_sync_fops);
 }
 
 /* After the nested tables were freed. */
