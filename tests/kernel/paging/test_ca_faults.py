@@ -21,7 +21,7 @@ def eight_cpus(arena):
 
 @pytest.mark.parametrize("least_races", [1000, pytest.param(20_000, marks=pytest.mark.long)])
 def test_threads_that_race_for_targets_cost_no_contiguity(eight_cpus, least_races):
-    """A loser must wait wherever the winner is stopped, and then take no target for its own page."""
+    """A loser must wait wherever the winner is stopped, and take no target for its own page."""
     races = 0
     with thp(eight_cpus, "always"):
         for _ in range(least_races // 5):
