@@ -71,8 +71,11 @@ def test_any_doubt_is_a_conflict(linux):
     assert outcome(OURS, linux) is None
 
 
-def test_a_twin_in_another_function_does_not_get_the_hook():
-    twin, own = function("twin").replace("one", "uno"), FAULT.replace("two", "dos")
+@pytest.mark.parametrize(
+    "twin", [function("twin"), function("twin").replace("one", "uno")], ids=["same", "changed"]
+)
+@pytest.mark.parametrize("own", [FAULT, FAULT.replace("two", "dos")], ids=["same", "changed"])
+def test_a_twin_in_another_function_does_not_get_the_hook(twin, own):
     assert outcome(OURS, twin + own) == twin + hooked(own)
 
 

@@ -4,9 +4,9 @@ The base is what a hunk shows of the old file, since the project keeps no other 
 As in git, a change merges only if Linux has left alone the lines that it removes and the line on
 either side. A hunk shows little of its file, so a place must also be in the hunk's own function
 or at its edge of the file, keep more than half of the context, and fit better than any other.
+Only if there is none may it be elsewhere, with all of the context: the lines have then moved.
 """
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
@@ -27,11 +27,11 @@ class Change(NamedTuple):
     after: list[str]  # and at its end
 
 
-def merge(name: str, diff: str, text: str) -> str | None:
-    """The hunks of `diff`, made anew so that they apply exactly to `text`. None on a conflict."""
+def merge(diff: str, text: str) -> str | None:
+    """`text` with the changes of `diff`. None on a conflict."""
     if "\n\\" in diff:  # "No newline at end of file"
         return None
-    lines = re.findall(r".*\n|.+", text)
+    lines = split_lines(text)
     merged: list[str] = []
     done = 0
     for change in _changes(diff):
@@ -40,8 +40,13 @@ def merge(name: str, diff: str, text: str) -> str | None:
             return None
         merged += lines[done:at] + change.added
         done = at + len(change.removed)
-    hunks = difflib.unified_diff(lines, merged + lines[done:], f"a/{name}", f"b/{name}")
-    return "".join(hunks) or None
+    result = "".join(merged + lines[done:])
+    return None if result == text else result
+
+
+def split_lines(text: str) -> list[str]:
+    """As `patch` does it. `str.splitlines` also splits at a form feed."""
+    return re.findall(r".*\n|.+", text)
 
 
 def _changes(diff: str) -> Iterator[Change]:
@@ -65,7 +70,7 @@ def _place(change: Change, lines: list[str]) -> int | None:
     fits = {}
     for at in range(len(lines) + 1):
         end = at + len(change.removed)
-        if lines[at:end] != change.removed:
+        if lines[at:end] != change.removed or lines[end : end + 1] != change.after[:1]:
             continue
         above = _agreement(change.before[::-1], lines[max(at - CONTEXT_LINES, 0) : at][::-1])
         below = _agreement(change.after, lines[end : end + CONTEXT_LINES])
@@ -73,7 +78,7 @@ def _place(change: Change, lines: list[str]) -> int | None:
             is_at_edge = min(len(change.before), len(change.after)) < CONTEXT_LINES
             is_at_home = is_at_edge or _is_under(change.heading, lines[: at - len(change.before)])
             if is_at_home or above + below == 2 * CONTEXT_LINES:
-                fits[at] = above + below, is_at_home
+                fits[at] = is_at_home, above + below
     best = [at for at, fit in fits.items() if fit == max(fits.values())]
     return best[0] if len(best) == 1 else None
 

@@ -1,5 +1,6 @@
 """Fits the series to one point release of Linux, on copies of the files that it changes."""
 
+import difflib
 import re
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from tlbtrap import host
 from tlbtrap.build import source
 from tlbtrap.build.files import Files, read_if_present, write_files
-from tlbtrap.build.merge import merge
+from tlbtrap.build.merge import merge, split_lines
 from tlbtrap.build.process import clean_environment
 from tlbtrap.build.series import Series, read_series
 from tlbtrap.errors import TlbtrapError
@@ -54,14 +55,14 @@ def fit(patches: Files, originals: Contents) -> Fitted:
             parts = re.split(rb"(?m)^(?=diff --git )", patch)
             for index, part in enumerate(parts):
                 # The message has no hunk.
-                if not re.search(rb"(?m)^(diff --git |@@ )", part) or _apply(part, copies):
+                if not re.search(rb"(?m)^(diff --git |@@ )", part):
                     continue
                 path = min(Series({name: part}, {}).patched_paths(), default="its file")
-                if (anew := _merge(part, copies, path)) and _apply(anew, copies):
-                    parts[index] = anew
-                    merged.append(name)
-                else:
+                if not (applied := _fit_part(part, copies, path)):
                     conflicts.append((name, path))
+                elif applied != part:
+                    parts[index] = applied
+                    merged.append(name)
             fitted[name] = b"".join(parts)
         files = {name: read_if_present(copies / name) for name in originals}
     return Fitted(fitted, files, list(dict.fromkeys(merged)), conflicts)
@@ -98,11 +99,21 @@ def _apply(diff: bytes, folder: Path) -> bool:
     )
 
 
-def _merge(diff: bytes, folder: Path, path: str) -> bytes | None:
-    text = read_if_present(folder / path)
+def _fit_part(diff: bytes, folder: Path, path: str) -> bytes | None:
+    """Apply one file's diff. Return it as it was applied, or None on a conflict."""
     # Latin-1 maps every byte to a character and back.
-    hunks = text and merge(path, diff.decode("latin-1"), text.decode("latin-1"))
-    return f"diff --git a/{path} b/{path}\n{hunks}".encode("latin-1") if hunks else None
+    old = (read_if_present(folder / path) or b"").decode("latin-1")
+    applies = _apply(diff, folder)
+    new = merge(diff.decode("latin-1"), old) if old else None
+    if new is None:
+        return diff if applies else None
+    # The merge has the last word, as `patch` takes the nearest match in any function.
+    if applies and read_if_present(folder / path) == new.encode("latin-1"):
+        return diff
+    (folder / path).write_bytes(old.encode("latin-1"))
+    hunks = difflib.unified_diff(split_lines(old), split_lines(new), f"a/{path}", f"b/{path}")
+    anew = f"diff --git a/{path} b/{path}\n{''.join(hunks)}".encode("latin-1")
+    return anew if _apply(anew, folder) else None
 
 
 def _extract(tarball: Path, names: Iterable[str], folder: Path) -> Path:
