@@ -63,7 +63,9 @@ def build_packages(machine_config: Path, output: Path) -> list[Path]:
         kbuild.configure(settings, base)
         kbuild.make("Preparing the kernel's headers", "prepare")
         kbuild.make("Building the kernel", "bzImage", "modules")
-        kbuild.make("Packing it", "bindeb-pkg", f"KDEB_PKGVERSION={version}", "KDEB_COMPRESS=gzip")
+        # Set-up unpacks debhelper, kmod and rsync, so dpkg takes them to be missing.
+        options = "KDEB_COMPRESS=gzip", "DPKG_FLAGS=--no-check-builddeps"
+        kbuild.make("Packing it", "bindeb-pkg", f"KDEB_PKGVERSION={version}", *options)
         for made in kbuild.objects.parent.glob("linux-*"):
             shutil.move(made, work)
 
