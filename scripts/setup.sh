@@ -36,10 +36,10 @@ install_python() {
 
 make_venv() {
 	# A virtual environment holds absolute paths, so a moved checkout needs a new one.
-	local stamp=.venv/tlbtrap-place place
+	local stamp=.venv/tlbtrap-setup place
 
 	place=$(pwd -P)
-	[[ -x .venv/bin/python && -f $stamp && $(<$stamp) == "$place" ]] && return
+	[[ -x .venv/bin/python && -f $stamp && $(head -n 1 $stamp) == "$place" ]] && return
 	python3 -c 'import ensurepip' 2>/dev/null || install_python
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
 		fail "python3 must be version 3.11 or later"

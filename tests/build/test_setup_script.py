@@ -56,6 +56,15 @@ def test_a_changed_list_or_a_moved_checkout_is_set_up_again(folder):
     assert set_up(folder.rename(folder.with_name("moved")), "lint") == [".[lint]"]
 
 
+def test_an_upgrade_keeps_what_the_user_put_in_the_environment(folder):
+    (folder / ".venv/bin").mkdir(parents=True)
+    shutil.copy(folder / "scripts/python3", folder / ".venv/bin/python")
+    (folder / ".venv/tlbtrap-setup").write_text(f"{folder.resolve()}\nthe last release's hash\n")
+    (folder / ".venv/bin/jupyter").touch()
+    assert set_up(folder, "demo") == ["."]
+    assert (folder / ".venv/bin/jupyter").exists()
+
+
 @pytest.mark.parametrize(("module", "again"), [("pip", ["."]), ("tlbtrap", [])])
 def test_a_failure_of_either_half_fails_and_keeps_the_others_work(folder, module, again):
     (folder / f"fail-{module}").touch()
