@@ -127,6 +127,11 @@ def test_the_tests_get_their_servers_and_only_stress_gets_slurm(machine):
     assert machine.unpacked >= SLURM
 
 
+@pytest.mark.parametrize("part", ["DEMO", "BPF", "VALIDATE", "AGILE", "SERVERS"])
+def test_the_experiments_get_all_that_their_runs_use(machine, part):
+    assert set(host.missing(host.Job.REPRODUCE)) >= set(host.missing(host.Job[part])) != set()
+
+
 def test_no_target_installs_a_service(machine):
     listing = subprocess.check_output(["make", "-s", "help"], cwd=PROJECT, text=True)
     targets = [line.split()[1] for line in listing.splitlines()]

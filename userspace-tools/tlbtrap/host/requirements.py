@@ -67,6 +67,7 @@ def _service(evidence: str, jobs: tuple[Job, ...], debian: str, fedora: str) -> 
 
 
 _COMPILE = (Job.TOOLS, Job.KERNEL)
+_BPF = (Job.BPF, Job.REPRODUCE)
 _SERVE = (Job.SERVERS, Job.REPRODUCE, Job.TEST)
 
 BINUTILS = Requirement("readelf", _COMPILE, "binutils")
@@ -86,14 +87,12 @@ REQUIREMENTS = (
     Requirement("bison", (Job.KERNEL,), "bison"),
     Requirement("diff3", (Job.KERNEL,), "diffutils"),
     Requirement("flex", (Job.KERNEL,), "flex"),
-    Requirement(
-        "/usr/include/gelf.h", (Job.KERNEL, Job.BPF), "libelf-dev", "elfutils-libelf-devel"
-    ),
+    Requirement("/usr/include/gelf.h", (Job.KERNEL, *_BPF), "libelf-dev", "elfutils-libelf-devel"),
     Requirement("patch", (Job.KERNEL,), "patch"),
     Requirement("perl", (Job.KERNEL, Job.LINT), "perl"),
     Requirement("xz", (Job.KERNEL, Job.DEMO, Job.REPRODUCE), "xz-utils", "xz"),
-    Requirement("clang", (Job.BPF,), "clang"),
-    Requirement("/usr/include/bpf/libbpf.h", (Job.BPF,), "libbpf-dev", "libbpf-devel"),
+    Requirement("clang", _BPF, "clang"),
+    Requirement("/usr/include/bpf/libbpf.h", _BPF, "libbpf-dev", "libbpf-devel"),
     QEMU,
     # virtme-ng reads the kernel's version with file, and brings up the loopback device with ip.
     Requirement("file", (Job.VM,), "file"),
