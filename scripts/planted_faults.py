@@ -43,7 +43,7 @@ def first_failure(fault: Path) -> str | None:
 
         # Built apart from the tests, so that a fault which does not compile cannot pass as caught.
         for step in (("git", "apply", fault), (sys.executable, "-m", "tlbtrap", "build")):
-            if (done := run(*step)).returncode:
+            if (done := run(*step)).returncode or "did not build" in done.stdout:
                 raise TlbtrapError(f"cannot plant {fault.stem}: {done.stdout.strip()}")
 
         pytest = sys.executable, "-m", "pytest", "--exitfirst", f"--junitxml={outcomes}"
