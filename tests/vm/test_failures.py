@@ -9,12 +9,14 @@ pytestmark = pytest.mark.vm
 
 
 @pytest.fixture
-def fails(tmp_path):
+def fails(tmp_path, monkeypatch):
     """Run a script in a VM of its own, expect a VmError, and return the console log's text."""
 
-    def run(script, cause, timeout=120, **options):
+    def run(script, cause, timeout=120, hang_seconds=link.HANG_SECONDS, **options):
         vm = Vm(VmOptions(memory="512M", cpus=1, timeout=timeout, **options), tmp_path)
         with pytest.raises(VmError, match=cause) as failure, vm:
+            # Not before, as the steps of a boot send no heartbeat, and may be slow.
+            monkeypatch.setattr(link, "HANG_SECONDS", hang_seconds)
             vm.run(["sh", "-c", script])
         assert not vm.running
         # Only a timeout leaves counts that may be kept.
@@ -42,14 +44,12 @@ def test_a_warning_at_shutdown(tmp_path):
     vm.console_log.unlink()
 
 
-def test_hang(fails, monkeypatch):
-    monkeypatch.setattr(link, "HANG_SECONDS", 5)
-    fails("kill -STOP $PPID", "the guest hangs")
+def test_hang(fails):
+    fails("kill -STOP $PPID", "the guest hangs", hang_seconds=5)
 
 
-def test_a_silent_command_times_out_and_is_not_taken_for_a_hang(fails, tmp_path, monkeypatch):
-    monkeypatch.setattr(link, "HANG_SECONDS", 5)
-    fails("exec >out; echo so far; sleep 1000", "timed out after 7 seconds", timeout=7)
+def test_a_silent_command_times_out_and_is_not_taken_for_a_hang(fails, tmp_path):
+    fails("exec >out; echo so far; sleep 1000", "timed out after 7 seconds", 7, hang_seconds=5)
     assert (tmp_path / "out").read_text() == "so far\n"
 
 

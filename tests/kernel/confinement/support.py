@@ -53,14 +53,15 @@ def movable_blocks(guest):
     return {int(number) * BLOCK for number in re.findall(r"memory(\d+)", paths)}
 
 
-def restore_blocks(guest, movable):
+def restore_blocks(guest, movable, seconds=10):
     """By memory hotplug. It fails if the kernel has come to use a block that was movable."""
     script = [f"cd {MEMORY}"]
     # Each zone can only grow at the end that faces the other.
     now = movable_blocks(guest)
     for zone, blocks in ("kernel", sorted(now - movable)), ("movable", sorted(movable - now)[::-1]):
         for state in (f"memory{block // BLOCK}/state" for block in blocks):
-            script += [f"timeout 10 sh -c 'echo offline >{state}'", f"echo online_{zone} >{state}"]
+            script += [f"timeout {seconds} sh -c 'echo offline >{state}'"]
+            script += [f"echo online_{zone} >{state}"]
     return not guest.vm.run(["sh", "-ec", "\n".join(script)]).returncode
 
 

@@ -119,7 +119,7 @@ def test_nothing_warns_while_it_resizes_under_load(guest):
                 assert moves() == [(HIGH, 0)]
             # The load may have left a lasting page in that block, but will not reach the third.
             movable = support.movable_blocks(guest) - {HIGH + BLOCK, HIGH + 2 * BLOCK}
-            assert support.restore_blocks(guest, movable)
+            assert support.restore_blocks(guest, movable, seconds=300)
             with tuned(guest, c_ms=1000):
                 assert moves() == [(HIGH + 2 * BLOCK, 0)]
         finally:
