@@ -81,6 +81,13 @@ mkdir /run/upper /run/work /run/root
 mount -t overlay -o lowerdir=/,upperdir=/run/upper,workdir=/run/work overlay /run/root
 for folder in /proc /sys /dev /tmp "$PWD"; do mount --bind "$folder" "/run/root$folder"; done
 """
+# A real machine has this package. Here set-up may only have unpacked its programs.
+DECLARE_KMOD = """
+! dpkg --status kmod 2>/dev/null | grep -q 'ok installed' || exit 0
+mkdir -p /run/kmod/DEBIAN
+printf 'Package: kmod\\nVersion: 1\\nArchitecture: all\\n' >/run/kmod/DEBIAN/control
+dpkg-deb --build /run/kmod && dpkg --install /run/kmod.deb
+"""
 
 
 @pytest.mark.long
@@ -107,6 +114,7 @@ def test_the_packaged_kernel_boots_and_the_guide_installs_and_removes_it(tmp_pat
 
         assert shell("uname -r").strip() == release
         shell(WRITABLE_ROOT)
+        as_root(DECLARE_KMOD)
         leftovers = f"ls -d /boot/*{release}* /usr/src/*{release} /lib/modules/{release} || true"
 
         as_root(commands_under("Installing"))
