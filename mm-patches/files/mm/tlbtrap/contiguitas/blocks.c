@@ -8,6 +8,7 @@
 #include <linux/cpu.h>
 #include <linux/device.h>
 #include <linux/hugetlb.h>
+#include <linux/migrate.h>
 #include <linux/sched/mm.h>
 #include <linux/swap.h>
 
@@ -29,6 +30,20 @@ static unsigned long deadline;
 bool contiguitas_gives_up(void)
 {
 	return contiguitas_is_resizer() && passes++ >= LEAST_PASSES && time_after(jiffies, deadline);
+}
+
+/* Offlining would dissolve these pages, and so shrink the user's pool. */
+int contiguitas_move_free_hugetlb(unsigned long start, unsigned long end)
+{
+	LIST_HEAD(in_use);
+	int err = 0;
+
+	for (unsigned long pfn = start; !err && pfn < end; pfn += pageblock_nr_pages)
+		if (PageHuge(pfn_to_page(pfn)))
+			err = isolate_or_dissolve_huge_page(pfn_to_page(pfn), &in_use);
+	/* The next pass migrates those that were taken meanwhile. */
+	putback_movable_pages(&in_use);
+	return err;
 }
 
 /* Without a lock, and so only a hint. */

@@ -5,18 +5,30 @@
  */
 #include "contiguitas.h"
 
+/* Linux has such a check, but its arguments and its answer differ between point releases. */
+static bool contiguitas_may_empty(struct zone *zone, unsigned long start, unsigned long end)
+{
+	for (unsigned long pfn = start; pfn < end; pfn++) {
+		struct page *page = pfn_to_online_page(pfn);
+
+		if (!page || page_zone(page) != zone || PageReserved(page))
+			return false;
+		/* Only smaller hugetlb pages make way. A stale answer just costs an attempt. */
+		if (PageHuge(page) && compound_order(compound_head(page)) > MAX_PAGE_ORDER)
+			return false;
+	}
+	return true;
+}
+
 static struct folio *contiguitas_highest_gigantic(struct zone *zone, unsigned long pages, gfp_t gfp)
 {
 	unsigned long end = ALIGN_DOWN(zone_end_pfn(zone), pages);
 
 	for (; end >= zone->zone_start_pfn + pages; end -= pages) {
-		bool is_valid, has_hugetlb;
-
-		/* As alloc_contig_pages() does. */
-		scoped_guard(spinlock_irqsave, &zone->lock)
-			is_valid = pfn_range_valid_contig(zone, end - pages, pages, false, &has_hugetlb);
-		if (is_valid && !__alloc_contig_pages(end - pages, pages, gfp))
+		if (contiguitas_may_empty(zone, end - pages, end) &&
+		    !__alloc_contig_pages(end - pages, pages, gfp))
 			return pfn_folio(end - pages);
+		cond_resched();
 	}
 	return NULL;
 }

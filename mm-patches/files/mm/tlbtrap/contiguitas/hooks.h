@@ -37,6 +37,7 @@ void contiguitas_confine(void);
 unsigned long contiguitas_movable_pages(void);
 bool contiguitas_is_resizer(void);
 bool contiguitas_gives_up(void);
+int contiguitas_move_free_hugetlb(unsigned long start, unsigned long end);
 void contiguitas_wake(void);
 struct page *contiguitas_lowest(struct zone *zone, unsigned int order, int migratetype);
 struct page *contiguitas_lowest_of_order(struct zone *zone, unsigned int order, int migratetype);
@@ -155,6 +156,11 @@ static inline bool contiguitas_is_resizer(void)
 static inline bool contiguitas_gives_up(void)
 {
 	return false;
+}
+
+static inline int contiguitas_move_free_hugetlb(unsigned long start, unsigned long end)
+{
+	return 0;
 }
 
 static inline void contiguitas_wake(void)
