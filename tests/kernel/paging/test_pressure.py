@@ -40,9 +40,10 @@ def test_ca_goes_on_in_the_next_node_when_its_own_is_full(arena):
 def test_memory_that_is_never_used_makes_way(debug_arena, paging):
     """Untouched and sparse mappings, and then one that needs nearly all of the node."""
     debug_arena.reset(128)
-    steps = "map 0 32M", "map 32M 32M", f"map 1G 128M {MAP_NORESERVE}", "touch 1G 128M 2M"
+    # Reservations for all of the node would wake kswapd before the first look.
+    steps = "map 0 32M", "map 32M 32M", f"map 1G 96M {MAP_NORESERVE}", "touch 1G 96M 2M"
     steps += "look 0 64M", f"map 2G 112M {MAP_NORESERVE}", "touch 2G 112M"
-    steps += "verify 1G 128M 2M", "verify 2G 112M", "look 0 64M"
+    steps += "verify 1G 96M 2M", "verify 2G 112M", "look 0 64M"
     with thp(debug_arena, "never"):
         early, late = debug_arena.looks(paging, *steps)
 
