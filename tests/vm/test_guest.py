@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import sys
 
 import pytest
@@ -38,6 +39,14 @@ def test_unread_input_does_not_reach_the_next_command(vm):
 )
 def test_status(vm, script, status):
     assert sh(vm, script).returncode == status
+
+
+def test_a_signal_to_the_parent_does_not_stop_the_vm(vm):
+    """Programs signal their parents, and an orphan's is the agent."""
+    # The C library keeps 32 and 33 for itself.
+    numbers = set(range(1, 65)) - {signal.SIGKILL, signal.SIGSTOP, 32, 33}
+    assert sh(vm, "\n".join(f"kill -{number} $PPID" for number in numbers)).returncode == 0
+    assert sh(vm, "kill -ALRM $$").returncode == 128 + signal.SIGALRM
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,6 @@ static _Noreturn void exec_command(const char *cwd, char **argv, const int child
 	if (job.wiring == JOB_TERMINAL)
 		ioctl(STDIN_FILENO, TIOCSCTTY, 0);
 
-	signal(SIGPIPE, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	set_oom_score(0);

@@ -24,8 +24,8 @@ static int watch_children(void)
 	sigset_t signals;
 	int fd;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
+	/* Not SIGCHLD alone: an orphan that signals its parent expects init, which ignores it. */
+	sigfillset(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	if (fd < 0)
@@ -92,7 +92,6 @@ int main(void)
 	if (fds[POLL_PORT].fd < 0)
 		errx(1, "runs only inside the VM that `tlbtrap vm` starts, and only once");
 	guest_take_over();
-	signal(SIGPIPE, SIG_IGN);
 	channel_send(FRAME_DONE, 0, NULL, 0);
 
 	for (;;) {
