@@ -124,6 +124,8 @@ class Machine(Guest):
     def run_untrapped(self, command, settings=()):
         """Run it in a folder in memory, with each (file, value) of `settings` in force."""
         script = ["cd /run"]
+        # Some selftests resize the pool, and leave it so.
+        settings = [(HUGETLB_POOL, HUGETLB_PAGES), *settings]
         for number, (path, value) in enumerate(settings):
             script.append(f"old{number}=$(cat {path}); echo {value} >{path}")
         script.append(f"{shlex.join(map(str, command))} 2>&1; status=$?")
