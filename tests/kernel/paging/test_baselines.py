@@ -68,15 +68,21 @@ def test_a_pass_is_refused(arena, pid, error):
 
 
 # The shell goes on as soon as the process has ended, or has begun to run another program.
+# Meanwhile a real-time loop on each CPU holds the worker up in the middle of its pass.
 OUTLIVE_A_PASS = f"""{WAIT_UNTIL}
 group=$1; shift
 moved() {{ grep ranger.pages_moved /proc/paging_stats; }}
 sh -c 'echo $$ >$0/cgroup.procs; exec memory "$@"' $group "$@" &
-pid=$! before=$(moved)
-wait_until has 'State:.T' /proc/$pid/status
+pid=$! before=$(moved) loops=
+for cpu in 0 1; do
+    taskset -c $cpu chrt -f 1 sh -c 'kill -STOP $$; until [ $((i += 1)) = 50000 ]; do :; done' &
+    loops="$loops $!"
+done
+for one in $pid $loops; do wait_until has 'State:.T' /proc/$one/status; done
+chrt -f -p 2 $pid; chrt -f -p 2 $$
 echo $pid >{SCAN_PID} &
-while [ "$(moved)" = "$before" ]; do :; done
-kill -CONT $pid; wait $pid
+while [ "$(moved)" = "$before" ]; do sleep 0.01; done
+kill -CONT $loops $pid; wait $pid
 """
 
 
