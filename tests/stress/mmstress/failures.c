@@ -183,8 +183,11 @@ static enum outcome try_exec(long nth)
 		inject(nth);
 		execl("/proc/self/exe", "mmstress", "survivor", NULL);
 		stop();
-		/* Those of a failed lookup in /proc, and of no page for the arguments. */
-		must(errno == ENOMEM || errno == ENOENT || errno == E2BIG);
+		/*
+		 * Linux has other names for no memory: in a lookup in /proc, for the arguments, and
+		 * for the ELF program headers.
+		 */
+		must(errno == ENOMEM || errno == ENOENT || errno == E2BIG || errno == ENOEXEC);
 		expect_equal(sweep_if_trapped(), WORKED);
 		_exit(REFUSED);
 	}
