@@ -85,7 +85,7 @@ REQUIREMENTS = (
     STATIC_LIBC,
     Requirement("bc", (Job.KERNEL,), "bc"),
     Requirement("bison", (Job.KERNEL,), "bison"),
-    Requirement("diff3", (Job.KERNEL,), "diffutils"),
+    Requirement("cmp", (Job.KERNEL,), "diffutils"),
     Requirement("flex", (Job.KERNEL,), "flex"),
     Requirement("/usr/include/gelf.h", (Job.KERNEL, *_BPF), "libelf-dev", "elfutils-libelf-devel"),
     Requirement("patch", (Job.KERNEL,), "patch"),
