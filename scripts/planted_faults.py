@@ -15,6 +15,13 @@ from tlbtrap.errors import TlbtrapError
 
 FAULTS = {path.stem: path for path in sorted((PROJECT / "tests/planted").glob("*.patch"))}
 
+# A build goes on without a tool that does not compile, and that tool's tests would then fail.
+BUILD_EVERY_TOOL = """
+from tlbtrap.build import tools
+for name in tools.disabled(tools.build_tools()):
+    tools.require_program(name)
+"""
+
 
 def tests_for(fault: Path) -> list[str]:
     """The part of `make test` that the patch names. Running the rest would only take longer."""
@@ -42,8 +49,12 @@ def first_failure(fault: Path) -> str | None:
             )
 
         # Built apart from the tests, so that a fault which does not compile cannot pass as caught.
-        for step in (("git", "apply", fault), (sys.executable, "-m", "tlbtrap", "build")):
-            if (done := run(*step)).returncode or "did not build" in done.stdout:
+        for step in (
+            ("git", "apply", fault),
+            (sys.executable, "-c", BUILD_EVERY_TOOL),
+            (sys.executable, "-m", "tlbtrap", "build"),
+        ):
+            if (done := run(*step)).returncode:
                 raise TlbtrapError(f"cannot plant {fault.stem}: {done.stdout.strip()}")
 
         pytest = sys.executable, "-m", "pytest", "--exitfirst", f"--junitxml={outcomes}"
