@@ -13,6 +13,9 @@ SCATTERED = "map 0 2G", "scatter 0 2G 2M"
 # Or khugepaged would collapse some again.
 KEEP_SPLIT = f"advise 0 2G {MADV_NOHUGEPAGE}"
 TABLES_OF_2G = 1024 + 2
+# Puts a huge page of data where the second gigabyte's PTE tables belong. Once CA paging has been
+# used, the ordinary allocator takes the lowest frames first, and so soon comes to the pool.
+SQUAT = "paging ca", "map 20G 8M", "touch 20G 4K", "paging default", "squat 16G 768M 512"
 
 
 @pytest.fixture
@@ -84,10 +87,7 @@ def test_a_window_follows_growth(guest, growth):
 def test_growth_into_frames_that_the_data_has_taken(guest, privileged):
     guest.sh("echo 3 >/proc/sys/vm/drop_caches")
     prefix = "" if privileged else "setpriv --bounding-set=-sys_nice --inh-caps=-sys_nice"
-    # CA paging makes the ordinary allocator take the lowest frames, where the pool is.
-    crowd = "paging ca", "map 20G 8M", "touch 20G 4K", "paging default"
-    crowd += "map 16G 96M", "touch 16G 96M 2M"
-    steps = "order", "map 0 1G", *crowd, "map 1G 1G", "read 0 2G 64M", "verify 16G 96M 2M"
+    steps = "order", "map 0 1G", *SQUAT, "map 1G 1G", "read 0 2G 64M", "verify 16G 4K"
     with thp(guest, "always"):
         found = dump(guest, *steps, prefix=prefix).within()
     assert found.holes == [] and len(found.frames) == 2
@@ -125,13 +125,12 @@ def test_a_sparse_terabyte_gets_slots_as_it_is_touched(guest):
 
 def test_reclaim_takes_idle_slots_and_the_holes_are_counted(guest):
     reclaim = "sh echo 2 >/proc/sys/vm/drop_caches"
-    crowd = "map 16G 256M", "touch 16G 256M 2M"
-    steps = "order", "map 0 2G", "touch 0 4K", reclaim, "paging ca", "map 20G 8M", "touch 20G 4K"
+    steps = "order", "map 0 2G", "touch 0 4K", reclaim, *SQUAT, KEEP_SPLIT, "touch 2M 2046M 2M"
     with thp(guest, "always"):
-        steps += "paging default", *crowd, "advise 0 2G 15", "touch 2M 2046M 2M"
-        found = dump(guest, *steps, "verify 0 2G 2M")
+        found = dump(guest, *steps, "verify 0 2G 2M", "verify 16G 4K")
     assert found.stats["held.broken.pressure"]
-    assert 512 <= len(found.within().holes) <= found.stats["tables.holes.lost"]
+    assert sum(level == "pte" for level, _ in found.within(GIB, GIB).holes) == 512
+    assert len(found.within().holes) <= found.stats["tables.holes.lost"]
 
 
 def test_a_program_has_no_hole_from_its_start(guest):

@@ -29,6 +29,8 @@
 
 #include <tlbtrap.h>
 
+#include "frames.h"
+
 #define BASE		((char *)0x100000000000UL)
 #define PAGE		4096UL
 #define HUGE		(2UL << 20)
@@ -447,6 +449,41 @@ static void report_tables(const struct step *s __attribute__((unused)))
 	close(flags_fd);
 }
 
+static uint64_t pte_slot_of(const char *at)
+{
+	const char *line = read_file("/proc/self/page_tables");
+	uint64_t start, end, first, address = (uintptr_t)at;
+
+	for (; sscanf(line, "window %lx %lx %lx", &start, &end, &first) == 3;
+	     line = strchr(line, '\n') + 1)
+		if (start <= address && address < end)
+			return first + (address - start) / HUGE;
+	errx(1, "%p is in no window", at);
+}
+
+/*
+ * Leaves at AT the huge page that starts NUMBER frames after BASE's slot. It takes others, in the
+ * SIZE that follows, until it gets that one: how many depends on the machine's past.
+ */
+static void squat(const struct step *s)
+{
+	uint64_t wanted = pte_slot_of(BASE) + s->number;
+	struct step others = { .at = s->at + HUGE, .size = s->size };
+	char *page = others.at;
+
+	map(&others);
+	for (;; page += HUGE) {
+		if (page == others.at + others.size)
+			errx(1, "frame %#lx was not to be had", wanted);
+		*(volatile char *)page = 0;
+		if (frame_of(page) == wanted)
+			break;
+	}
+	move(&(struct step) { .at = page, .size = HUGE, .number = s->at - BASE });
+	unmap(&others);
+	touch_page(s->at);
+}
+
 static void order_tables(const struct step *s __attribute__((unused)))
 {
 	struct tlbtrap_error error;
@@ -498,7 +535,7 @@ static const struct {
 	{ "stampede", stampede }, { "fork", fork_idle_child }, { "stop", stop },
 	{ "order", order_tables }, { "tables", report_tables }, { "move", move },
 	{ "split", split }, { "in-child", go_on_in_child }, { "disorder", stop_ordering },
-	{ "write", write_value }, { "scan", scan }, { "await", await_count },
+	{ "write", write_value }, { "scan", scan }, { "await", await_count }, { "squat", squat },
 	{}
 };
 
