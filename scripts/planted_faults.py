@@ -18,8 +18,8 @@ FAULTS = {path.stem: path for path in sorted((PROJECT / "tests/planted").glob("*
 # A build goes on without a tool that does not compile, and that tool's tests would then fail.
 BUILD_EVERY_TOOL = """
 from tlbtrap.build import tools
-for name in tools.disabled(tools.build_tools()):
-    tools.require_program(name)
+if names := tools.disabled(tools.build_tools()):
+    raise SystemExit(f"there would be no {', '.join(names)}")
 """
 
 

@@ -29,5 +29,5 @@ def test_a_fault_that_stops_a_tool_from_compiling_is_not_caught_but_refused(tmp_
     hunk = difflib.unified_diff(lines, [*lines, "#error planted\n"], f"a/{name}", f"b/{name}")
     fault = tmp_path / "typo.patch"
     fault.write_text("Tests: tests/build/test_lint.py\n\n" + "".join(hunk))
-    with pytest.raises(TlbtrapError, match=r"(?s)cannot plant typo: .*tlbtrap-layout is disabled"):
+    with pytest.raises(TlbtrapError, match=r"(?s)cannot plant typo: .*be no tlbtrap-layout$"):
         importlib.import_module("planted_faults").first_failure(fault)
