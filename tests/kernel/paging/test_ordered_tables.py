@@ -13,9 +13,11 @@ SCATTERED = "map 0 2G", "scatter 0 2G 2M"
 # Or khugepaged would collapse some again.
 KEEP_SPLIT = f"advise 0 2G {MADV_NOHUGEPAGE}"
 TABLES_OF_2G = 1024 + 2
-# Puts a huge page of data where the second gigabyte's PTE tables belong. Once CA paging has been
-# used, the ordinary allocator takes the lowest frames first, and so soon comes to the pool.
-SQUAT = "paging ca", "map 20G 8M", "touch 20G 4K", "paging default", "squat 16G 768M 512"
+# While a CA placement exists, the ordinary allocator takes the lowest free blocks first. Else it
+# takes the last ones freed, which may be an earlier test's pool and this one's room to grow.
+LOWEST_FIRST = "paging ca", "map 20G 8M", "touch 20G 4K", "paging default"
+# Puts a huge page of data where the second gigabyte's PTE tables belong.
+SQUAT = "squat 16G 768M 512"
 
 
 @pytest.fixture
@@ -78,7 +80,7 @@ def test_a_freed_table_gets_its_slot_again(guest):
 def test_a_window_follows_growth(guest, growth):
     start = 1 if "map 1G 1G" in growth else 4
     steps = "order", f"map 4G 1G {MAP_NORESERVE}", "touch 4G 4K", *growth, f"read {start}G 4G 64M"
-    found = dump(guest, *steps).within(start * GIB, 4 * GIB)
+    found = dump(guest, *LOWEST_FIRST, *steps).within(start * GIB, 4 * GIB)
     assert (found.best_base, found.holes) == (64, [])
     assert found.stats["tables.extensions"] == len(growth)
 
@@ -87,9 +89,9 @@ def test_a_window_follows_growth(guest, growth):
 def test_growth_into_frames_that_the_data_has_taken(guest, privileged):
     guest.sh("echo 3 >/proc/sys/vm/drop_caches")
     prefix = "" if privileged else "setpriv --bounding-set=-sys_nice --inh-caps=-sys_nice"
-    steps = "order", "map 0 1G", *SQUAT, "map 1G 1G", "read 0 2G 64M", "verify 16G 4K"
+    steps = "order", "map 0 1G", SQUAT, "map 1G 1G", "read 0 2G 64M", "verify 16G 4K"
     with thp(guest, "always"):
-        found = dump(guest, *steps, prefix=prefix).within()
+        found = dump(guest, *LOWEST_FIRST, *steps, prefix=prefix).within()
     assert found.holes == [] and len(found.frames) == 2
     covering = [window for window in found.windows if window[0] < BASE + 2 * GIB]
     assert len(covering) == (1 if privileged else 2)
@@ -98,7 +100,7 @@ def test_growth_into_frames_that_the_data_has_taken(guest, privileged):
 
 def test_unmapping_gives_slots_back(guest):
     steps = "order", "map 0 2G", "map 2G 2G", "tables", "unmap 0 1G", "unmap 3G 1G", "tables"
-    whole, cut, gone = dumps(guest, *steps, "unmap 0 4G", "tables")
+    whole, cut, gone = dumps(guest, *LOWEST_FIRST, *steps, "unmap 0 4G", "tables")
     assert [(s - BASE, e - BASE) for s, e, _ in cut.windows if s < 2 * BASE] == [(GIB, 3 * GIB)]
     assert cut.slot("pte", BASE + GIB) == whole.slot("pte", BASE + GIB)
     assert whole.stats["held.pages"] - cut.stats["held.pages"] == 2 * 512
@@ -125,9 +127,9 @@ def test_a_sparse_terabyte_gets_slots_as_it_is_touched(guest):
 
 def test_reclaim_takes_idle_slots_and_the_holes_are_counted(guest):
     reclaim = "sh echo 2 >/proc/sys/vm/drop_caches"
-    steps = "order", "map 0 2G", "touch 0 4K", reclaim, *SQUAT, KEEP_SPLIT, "touch 2M 2046M 2M"
+    steps = "order", "map 0 2G", "touch 0 4K", reclaim, SQUAT, KEEP_SPLIT, "touch 2M 2046M 2M"
     with thp(guest, "always"):
-        found = dump(guest, *steps, "verify 0 2G 2M", "verify 16G 4K")
+        found = dump(guest, *LOWEST_FIRST, *steps, "verify 0 2G 2M", "verify 16G 4K")
     assert found.stats["held.broken.pressure"]
     assert sum(level == "pte" for level, _ in found.within(GIB, GIB).holes) == 512
     assert len(found.within().holes) <= found.stats["tables.holes.lost"]
