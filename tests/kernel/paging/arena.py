@@ -25,8 +25,14 @@ OPTIONS = VmOptions(
     memory=f"{HOME_MIB}M",
     # Two are online. The tests of races bring up six more.
     cpus=9,
-    # Nothing moves pages in the background, unless a test asks for it.
-    boot_args=("maxcpus=2", "sysctl.vm.compaction_proactiveness=0", "sysctl.vm.paging_scan_ms=0"),
+    boot_args=(
+        "maxcpus=2",
+        # Nothing moves pages in the background, unless a test asks for it.
+        "sysctl.vm.compaction_proactiveness=0",
+        "sysctl.vm.paging_scan_ms=0",
+        # Or the per-CPU lists would grow with earlier tests' use, and shrink with time.
+        "sysctl.vm.percpu_pagelist_high_fraction=32",
+    ),
     # With ERMS, Linux clears and copies pages by bytes, and the emulator loops over each one.
     qemu_cpu="max,erms=off",
 )
