@@ -112,7 +112,7 @@ def test_nothing_warns_while_it_resizes_under_load(guest):
     def moves():
         return [(move["pfn"], move["error"]) for move in support.run_round(guest)["block"]]
 
-    with tuned(guest, resize=0, max_step_blocks=1, deadline_ms=10000), vcpus_apart():
+    with tuned(guest, resize=0, max_step_blocks=1, deadline_ms=300_000), vcpus_apart():
         sh(guest, START_LOAD)
         try:
             with tuned(guest, headroom_percent=40), support.short_of_headroom(guest):

@@ -50,7 +50,7 @@ static struct ctl_table tunables[] = {
 	TUNABLE("c_ms", shrink[MOVABLE], 0, FACTOR_ONE),
 	TUNABLE("max_step_blocks", max_step, 1, 1024),
 	TUNABLE("headroom_percent", headroom, 0, 40),
-	TUNABLE("deadline_ms", deadline_ms, 10, 10 * MSEC_PER_SEC),
+	TUNABLE("deadline_ms", deadline_ms, 10, 300 * MSEC_PER_SEC),
 	{
 		.procname = "run_round",
 		.maxlen = sizeof(int),
