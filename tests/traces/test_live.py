@@ -105,7 +105,8 @@ def test_a_recording_without_models_has_what_every_model_needs(live, tools):
 def test_a_pipeline_with_random_replacement_and_other_models(live, tools):
     options = "--tlb broadwell:scale=0.0625,l1_policy=random,seed=9 --paging ca"
     models = "--model spot:name=small,entries=8 --model range:entries=2 --model segment:regions=2"
-    command = "sh -c 'seq 2000 | sort -rn | gzip >/dev/null'"
+    # Enough processes that their first touches alone are the walks that assert_same() asks for.
+    command = "sh -c 'seq 2000 | sort -rn | tac | cut -c-3 | uniq | gzip | gzip -d | wc >/dev/null'"
     measured = live.measure(f"{options} {models} --record trace -- {command}")
     assert_same(tools.replay(live.trace), measured)
 
