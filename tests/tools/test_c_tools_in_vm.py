@@ -7,7 +7,7 @@ import pytest
 
 from tlbtrap.machines import tools_folder
 from tlbtrap.vm import Vm
-from tools.support import DATA, GUPS, PAUSE_GUPS, assert_refused, parse_stats, shell, tool
+from tools.support import DATA, GUPS, PAUSE_GUPS, assert_refused, measure, parse_stats, shell, tool
 
 
 def test_library(vm: Vm, workdir: Path) -> None:
@@ -81,3 +81,9 @@ def test_signals_and_descriptors_are_inherited_untouched(vm: Vm, probe: str) -> 
     plain = vm.run([*setup, *probe.split()])
     trapped = vm.run([*setup, "tlbtrap-measure", "--output", "/dev/null", "--", *probe.split()])
     assert (trapped.returncode, trapped.stdout) == (0, plain.stdout)
+
+
+@pytest.mark.parametrize("name", ["ALRM", "USR1", "USR2"])
+def test_a_signal_to_the_parent_loses_no_counts(vm: Vm, workdir: Path, name: str) -> None:
+    counted = measure(vm, workdir, "--", "sh", "-c", f"kill -{name} $PPID")
+    assert counted.counters["tlb.walks"] > 0

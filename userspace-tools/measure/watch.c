@@ -39,6 +39,10 @@ int watch_open(struct watch *watch, const struct request *request, struct tlbtra
 	/* A trace that cannot be written is an error to report, not the tool's death. */
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
+	/* Programs send these to their parents, and a server's orphans have the tool for one. */
+	sigaddset(&blocked, SIGALRM);
+	sigaddset(&blocked, SIGUSR1);
+	sigaddset(&blocked, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &blocked, &watch->inherited_mask);
 	return 0;
 }
