@@ -44,7 +44,6 @@ GROUPS = {
         "env": "10",
         "membarrier": "10",
         "pipe": "300",
-        "resources": "1",
         "rmap": "20",
         "stack": "5",
         "stackmmap": "5",
@@ -99,6 +98,7 @@ GROUPS = {
 LEFT_OUT = {
     "mlockmany": "stress-ng disables it, as it may hang the machine",
     "oom-pipe": "stress-ng disables it, as it may hang the machine",
+    "resources": "sends SIGALRM to processes that are not its own",
     "swap": "needs a file system that can hold a swap file",
     "watchdog": "needs a watchdog device",
 }
