@@ -24,6 +24,7 @@ EXCUSES = [
     Excuse(("ranger",), "ksm_functional_tests", (*"123456789", "exit")),
     Excuse(("ranger",), "ksm_tests", ("exit",)),
     Excuse((*NO_HUGE_FAULTS, *POPULATING), "split_huge_page_test", ("1", "2", "3")),
+    Excuse((*NO_HUGE_FAULTS, *POPULATING), "soft-dirty", skips="Test test_hugepage huge page"),
     Excuse((*NO_HUGE_FAULTS, *POPULATING, "ranger"), "khugepaged", ("exit",)),
 ]
 
