@@ -313,12 +313,17 @@ static void end_child(void)
 	waitpid(child, NULL, 0);
 }
 
-static void fork_idle_child(const struct step *s __attribute__((unused)))
+/*
+ * The child copies a few pages of its own when it first runs. Were that during a later step,
+ * the ordinary allocator could fill a per-CPU list with that step's targets.
+ */
+static void fork_idle_child(const struct step *s)
 {
 	if (is_new_child())
 		for (;;)
-			pause();
+			stop(s);
 	atexit(end_child);
+	must(waitpid(child, NULL, WUNTRACED) == child, "waitpid");
 }
 
 static void go_on_in_child(const struct step *s __attribute__((unused)))
