@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * probe_toggler ROUNDS: arms and disarms a kprobe on code that another CPU is
+ * running. Prints how often a call afterwards ran the code as it was before.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void pin(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "cannot run on CPU %d", cpu);
+}
+
+static void *call_for_ever(void *unused __attribute__((unused)))
+{
+	pin(1);
+	for (;;)
+		getppid();
+	return NULL;
+}
+
+/* Returns a counter of this thread's hits. */
+static int open_probe(void)
+{
+	struct perf_event_attr probe = {
+		.size = sizeof(probe),
+		.kprobe_func = (uintptr_t)"__x64_sys_getppid",
+	};
+	FILE *type = fopen("/sys/bus/event_source/devices/kprobe/type", "r");
+	int counter;
+
+	if (!type || fscanf(type, "%u", &probe.type) != 1)
+		err(1, "the kernel has no kprobe events");
+	counter = syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0);
+	if (counter < 0)
+		err(1, "cannot probe getppid()");
+	return counter;
+}
+
+static uint64_t hits_of_one_call(int counter)
+{
+	uint64_t before, after;
+
+	if (read(counter, &before, sizeof(before)) < 0)
+		err(1, "cannot read the counter");
+	getppid();
+	if (read(counter, &after, sizeof(after)) < 0)
+		err(1, "cannot read the counter");
+	return after - before;
+}
+
+int main(int argc, char **argv)
+{
+	/* Unlike closing the probe, this switch waits for no grace period. */
+	int enabled = open("/sys/kernel/debug/kprobes/enabled", O_WRONLY);
+	int counter = open_probe(), wrong[2] = {};
+	pthread_t caller;
+
+	if (argc != 2 || enabled < 0 || pthread_create(&caller, NULL, call_for_ever, NULL))
+		err(1, "cannot start");
+	pin(0);
+	for (int round = atoi(argv[1]); round; round--) {
+		for (unsigned int armed = 0; armed <= 1; armed++) {
+			if (write(enabled, armed ? "1" : "0", 1) != 1)
+				err(1, "cannot switch the probes");
+			wrong[armed] += hits_of_one_call(counter) != armed;
+		}
+	}
+	printf("stale_breakpoints %d\nmissed_breakpoints %d\n", wrong[0], wrong[1]);
+	return 0;
+}
