@@ -14,10 +14,14 @@ TIMES = ["p50_ns", "p90_ns", "p99_ns", "p999_ns", "max_ns"]
 
 
 @pytest.fixture(scope="module")
-def faulter(vm, compile_program):
-    """In the guest's memory, so that running it takes no major fault."""
-    program = compile_program("faulter", "-O2", "-static", "-pthread")
-    vm.run(["cp", program, "/run/faulter"]).check_returncode()
+def built_faulter(compile_program):
+    return compile_program("faulter", "-O2", "-static", "-pthread")
+
+
+@pytest.fixture
+def faulter(vm, built_faulter):
+    """In the guest's memory, so that running it takes no major fault. A new boot has lost it."""
+    vm.run(["cp", "--remove-destination", built_faulter, "/run/faulter"]).check_returncode()
     return "/run/faulter"
 
 
@@ -43,6 +47,17 @@ def test_the_counts_are_getrusages_and_leave_out_other_processes(vm, faulter, sh
     assert times == sorted(times)
     assert times[0] > 0
     assert report["emulated"] == (vm.provenance["accelerator"] == "tcg")
+
+
+@pytest.mark.long
+def test_the_probes_come_and_go_while_another_cpu_faults(vm, faulter):
+    script = f"""while :; do taskset -c 1 {faulter} write 20000; done >/dev/null 2>&1 &
+        for _ in $(seq 40); do taskset -c 0 tlbtrap-faults {faulter} write 1000 >/dev/null; done
+        kill $!"""
+    done = vm.run(["sh", "-c", script])
+    writes = re.findall(rb"^faults\.write (\d+)$", done.stderr, re.MULTILINE)
+    assert len(writes) == 40
+    assert all(1000 <= int(count) < 1000 + SLACK for count in writes), writes
 
 
 def test_kinds_are_told_apart_in_children(vm, faulter):
