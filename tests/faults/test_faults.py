@@ -51,10 +51,13 @@ def test_the_counts_are_getrusages_and_leave_out_other_processes(vm, faulter, sh
 
 @pytest.mark.long
 def test_the_probes_come_and_go_while_another_cpu_faults(vm, faulter):
-    script = f"""while :; do taskset -c 1 {faulter} write 20000; done >/dev/null 2>&1 &
+    """The tool's probes last long enough to become jumps, which are patched in three steps."""
+    script = f"""touch /run/faulting
+        while [ -e /run/faulting ]; do taskset -c 1 {faulter} write 20000 || exit; done >/dev/null &
         for _ in $(seq 40); do taskset -c 0 tlbtrap-faults {faulter} write 1000 >/dev/null; done
-        kill $!"""
+        rm /run/faulting; wait $!"""
     done = vm.run(["sh", "-c", script])
+    assert done.returncode == 0, done.stderr
     writes = re.findall(rb"^faults\.write (\d+)$", done.stderr, re.MULTILINE)
     assert len(writes) == 40
     assert all(1000 <= int(count) < 1000 + SLACK for count in writes), writes

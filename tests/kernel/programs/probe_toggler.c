@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * probe_toggler ROUNDS: arms and disarms a kprobe on code that another CPU is
+ * probe_toggler SECONDS: arms and disarms a kprobe on code that another CPU is
  * running. Prints how often a call afterwards ran the code as it was before.
+ *
+ * The race needs both virtual CPUs on the host's cores at once. On a busy host
+ * that comes in spells, and rounds outside them are slow, so a time is set.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -12,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static void pin(int cpu)
@@ -24,9 +28,10 @@ static void pin(int cpu)
 		err(1, "cannot run on CPU %d", cpu);
 }
 
-static void *call_for_ever(void *unused __attribute__((unused)))
+static void *call_for_ever(void *pinned)
 {
 	pin(1);
+	pthread_barrier_wait(pinned);
 	for (;;)
 		getppid();
 	return NULL;
@@ -67,12 +72,15 @@ int main(int argc, char **argv)
 	/* Unlike closing the probe, this switch waits for no grace period. */
 	int enabled = open("/sys/kernel/debug/kprobes/enabled", O_WRONLY);
 	int counter = open_probe(), wrong[2] = {};
+	pthread_barrier_t pinned;
 	pthread_t caller;
 
-	if (argc != 2 || enabled < 0 || pthread_create(&caller, NULL, call_for_ever, NULL))
+	pthread_barrier_init(&pinned, NULL, 2);
+	if (argc != 2 || enabled < 0 || pthread_create(&caller, NULL, call_for_ever, &pinned))
 		err(1, "cannot start");
 	pin(0);
-	for (int round = atoi(argv[1]); round; round--) {
+	pthread_barrier_wait(&pinned);
+	for (time_t end = time(NULL) + atoi(argv[1]); time(NULL) <= end;) {
 		for (unsigned int armed = 0; armed <= 1; armed++) {
 			if (write(enabled, armed ? "1" : "0", 1) != 1)
 				err(1, "cannot switch the probes");
