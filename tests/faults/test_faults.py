@@ -32,11 +32,21 @@ def measure(vm, *arguments):
     return parse_stats(done.stderr), done.stdout
 
 
+def run_beside(vm, load, script, timeout=None):
+    """Run a script while the command `load` repeats. The load must succeed, and ends with it."""
+    both = f"""touch /run/faulting
+        while [ -e /run/faulting ]; do {load} || exit; done >/dev/null &
+        {script}
+        rm /run/faulting; wait $!"""
+    done = vm.run(["sh", "-c", both], timeout=timeout)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
 def test_the_counts_are_getrusages_and_leave_out_other_processes(vm, faulter, shared_dir):
     (shared_dir / "cold-pages").write_bytes(bytes(50 * 4096))
-    script = f"""while :; do {faulter} write 500; done >/dev/null 2>&1 &
-        tlbtrap-faults -- {faulter} file 50 <cold-pages; kill $!"""
-    done = vm.run(["sh", "-c", script], timeout=120)
+    script = f"tlbtrap-faults -- {faulter} file 50 <cold-pages"
+    done = run_beside(vm, f"{faulter} write 500", script, timeout=120)
     report, usage = parse_stats(done.stderr), parse_stats(done.stdout)
     # getrusage() starts at the fork, and also counts the pages that exec fills with arguments.
     assert 0 <= usage["minor"] + usage["major"] - report["faults"] < 25
@@ -52,12 +62,9 @@ def test_the_counts_are_getrusages_and_leave_out_other_processes(vm, faulter, sh
 @pytest.mark.long
 def test_the_probes_come_and_go_while_another_cpu_faults(vm, faulter):
     """The tool's probes last long enough to become jumps, which are patched in three steps."""
-    script = f"""touch /run/faulting
-        while [ -e /run/faulting ]; do taskset -c 1 {faulter} write 20000 || exit; done >/dev/null &
-        for _ in $(seq 40); do taskset -c 0 tlbtrap-faults {faulter} write 1000 >/dev/null; done
-        rm /run/faulting; wait $!"""
-    done = vm.run(["sh", "-c", script])
-    assert done.returncode == 0, done.stderr
+    tool = f"taskset -c 0 tlbtrap-faults {faulter} write 1000 >/dev/null"
+    script = f"for _ in $(seq 40); do {tool}; done"
+    done = run_beside(vm, f"taskset -c 1 {faulter} write 20000", script)
     writes = re.findall(rb"^faults\.write (\d+)$", done.stderr, re.MULTILINE)
     assert len(writes) == 40
     assert all(1000 <= int(count) < 1000 + SLACK for count in writes), writes
