@@ -221,6 +221,7 @@ void process_exec(struct tlbtrap_process *process)
 		return;
 
 	process_rename(process, current);
+	/* An attach may have armed the new mm already, before the program was loaded. */
 	disarm(process);
 	err = arm(process, current, current->mm);
 

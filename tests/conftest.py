@@ -20,7 +20,7 @@ from tlbtrap.build.files import PROJECT
 from tlbtrap.vm import Vm, VmOptions, threads
 from without_vm import WithoutVm
 
-pytest.register_assert_rewrite("tools.support")
+pytest.register_assert_rewrite("tools.support", "traces.tools")
 
 KERNEL_TESTS = Path(__file__).parent / "kernel"
 VM_FIXTURES = {"vm", "debug_vm", "small_vm", "stress_machines"}

@@ -50,7 +50,12 @@ def machine(boot, request):
         yield guest
 
 
-@pytest.mark.parametrize("marker", ["reserved", "absent"])
+@pytest.fixture(params=["reserved", "absent"])
+def marked(machine, request):
+    machine.sh('rmmod tlbtrap; insmod "$1" marker=$2', KERNEL / "tlbtrap.ko", request.param)
+    return machine
+
+
 @pytest.mark.parametrize("tracer", TRACERS)
 @pytest.mark.parametrize(
     "options",
@@ -59,9 +64,8 @@ def machine(boot, request):
         for name in OPTIONS
     ],
 )
-def test_a_trapped_program_survives(machine, marker, tracer, options):
+def test_a_trapped_program_survives(marked, tracer, options):
     script = f"""
-        rmmod tlbtrap; insmod "$1" marker=$2
         cp "$(command -v tracer_bait)" "$(command -v tlbtrap-measure)" /run
         cd /sys/kernel/tracing
         echo 0 >tracing_on; echo >trace; {TRACERS[tracer]}; echo 1 >tracing_on
@@ -70,14 +74,14 @@ def test_a_trapped_program_survives(machine, marker, tracer, options):
         grep -m1 -o '<user stack trace>' trace
         echo >kprobe_events; head -n 1 /run/counts
     """
-    output = machine.sh(script, KERNEL / "tlbtrap.ko", marker)
+    output = marked.sh(script)
     assert output.splitlines() == ["survived", "<user stack trace>", "exit_code 0"]
 
 
 @pytest.mark.parametrize(
     "event", ["exceptions/page_fault_user", "exceptions/page_fault_kernel", "tlb/tlb_flush"]
 )
-def test_a_call_chain_that_empties_the_tlb_stops_no_instruction(machine, event):
+def test_a_call_chain_that_empties_the_tlb_stops_no_instruction(marked, event):
     """Each of these events comes again with the trap, or with the flush, that its tracer causes."""
-    tracepoint = machine.sh(f"cat /sys/kernel/tracing/events/{event}/id").strip()
-    assert machine.trapped("deep_stack", tracepoint)[1] == b"survived\n"
+    tracepoint = marked.sh(f"cat /sys/kernel/tracing/events/{event}/id").strip()
+    assert marked.trapped("deep_stack", tracepoint)[1] == b"survived\n"

@@ -10,9 +10,7 @@ import pytest
 from tlbtrap import cli
 from tlbtrap.build import build_tools
 
-pytest.register_assert_rewrite("traces.tools")
-
-from .tools import Tools  # noqa: E402
+from .tools import Tools
 
 HERE = Path(__file__).resolve().parent
 TOP_DIR = HERE.parents[1]
