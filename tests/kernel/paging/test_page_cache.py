@@ -42,6 +42,17 @@ def test_memory_is_filled_from_one_run(arena, paging, full):
     assert found.stats["policy.placed_pages"] == 32 * MIB_PAGES
 
 
+@pytest.mark.parametrize(("size", "used_mib", "made_mib"), [("32M", 32, 32), ("512M", 16, 8)])
+def test_ca_paging_drops_what_its_placements_need(arena, size, used_mib, made_mib):
+    """A mapping that exceeds the node gets a sixteenth of it. Both get a margin of 16 MiB."""
+    steps = f"map 0 {size}", f"touch 0 {used_mib}M", f"look 0 {used_mib}M"
+    with thp(arena, "never"):
+        [found] = looks_beside_cache(arena, "ca", "node", *steps)
+    assert [run.pages for run in found.runs] == [used_mib * MIB_PAGES]
+    assert found.stats["policy.placed_pages"] == used_mib * MIB_PAGES
+    assert 0 < found.stats["cache.dropped_pages"] <= (made_mib + 16) * MIB_PAGES
+
+
 @pytest.mark.parametrize("full", CACHE_MIB)
 def test_reservations_are_made(arena, full):
     steps = "map 0 32M", "touch 0 32M 2M", "look 0 0"

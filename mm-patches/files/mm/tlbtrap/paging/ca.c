@@ -20,6 +20,9 @@
 /* A cached file stays for long, and a smaller one would spoil a whole block meanwhile. */
 #define MIN_FILE_PAGES	MAX_ORDER_NR_PAGES
 
+/* Page cache to drop beyond a placement's need, so that filling it meets no watermark. */
+#define CLEARED_MARGIN	(4 * MAX_ORDER_NR_PAGES)
+
 /* How long to wait for another thread to clear and map a huge page. */
 #define RACE_TIMEOUT	(HZ / 2)
 #define RACE_POLL_US	200
@@ -121,19 +124,36 @@ static noinline struct span *place(struct span_list *placed, const struct paging
 	return span_place(placed, request, part, run);
 }
 
+/* A free run may be all that keeps its zone above the watermarks. */
+static bool is_short_of(const struct paging_request *request, unsigned long pages)
+{
+	return !next_fit_has_room(request, pages) || request_free_pages(request) < pages;
+}
+
+/* A part that memory could never hold is sparse, and does not get all of the page cache. */
+static void clear_cache_for(const struct paging_request *request, unsigned long pages)
+{
+	if (pages > request_room(request))
+		pages = node_present_pages(request->nid) / 16;
+	if (is_short_of(request, pages))
+		cache_clear_run(request, pages + CLEARED_MARGIN);
+}
+
 /* Drops the lock. A file's pages are allocated under locks that forbid the wait. */
-static noinline void drain_if_short(struct paging_placement *placement,
-				    const struct paging_request *request)
+static noinline void make_room_if_short(struct paging_placement *placement,
+					const struct paging_request *request)
 	__must_hold(&placement->lock)
 {
 	struct span part = unplaced_part(&placement->placed, request);
 	unsigned long pages = frames_needed(request, &part);
 
-	if (!request->anon_vma || pages <= MAX_ORDER_NR_PAGES || next_fit_has_room(request, pages))
+	if (!request->anon_vma || !is_short_of(request, pages))
 		return;
 
 	spin_unlock(&placement->lock);
-	next_fit_drain();
+	if (pages > MAX_ORDER_NR_PAGES)
+		next_fit_drain();
+	clear_cache_for(request, pages);
 	spin_lock(&placement->lock);
 }
 
@@ -146,7 +166,7 @@ static __always_inline bool find_target(struct paging_placement *placement,
 	spin_lock(&placement->lock);
 	span = span_find(placed, request->index);
 	if (!span) {
-		drain_if_short(placement, request);
+		make_room_if_short(placement, request);
 		span = span_find(placed, request->index);
 	}
 	/* mremap() may have moved the VMA to where huge pages no longer line up. */
