@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tlbtrap import host
-from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, qemu, threads
+from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, nested, qemu, threads
 from tlbtrap.vm.threads import MULTI, SINGLE
 
 
@@ -39,12 +40,23 @@ def machine(tmp_path, monkeypatch):
         (2, [0, 0, 10, 10], [0, 1], SINGLE),
         (2, [10, 10], [1], SINGLE),
         (8, [10, 10], [1], SINGLE),
+        (4, [10, 10], [0, 1], SINGLE),
         (8, [0] * 8, range(8), MULTI),
     ],
 )
 def test_one_thread_where_a_second_would_find_no_core(machine, cpus, idle, allowed, mode):
     machine(idle, allowed)
     assert threads.choose(cpus) == mode
+
+
+@pytest.mark.parametrize(("idle", "mode"), [([10, 10], MULTI), ([10, 0], SINGLE)])
+def test_the_spare_cpu_of_a_guests_host_needs_no_core(machine, monkeypatch, tmp_path, idle, mode):
+    monkeypatch.setattr(host, "accelerator", lambda: "tcg")
+    guest = nested.NestedVm(VmOptions(host=HostOptions()), tmp_path)
+    guest.console, guest.provenance = SimpleNamespace(path=tmp_path / "console"), {}
+    host_vm = nested._HostVm(guest, {}, [])
+    machine(idle, [0, 1])
+    assert (host_vm.options.cpus, threads.choose(host_vm._busy_cpus())) == (3, mode)
 
 
 def test_a_machine_that_counts_no_ticks_is_taken_for_idle(machine):

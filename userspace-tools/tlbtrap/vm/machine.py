@@ -254,7 +254,10 @@ class Vm:
     def _choose_threads(self) -> None:
         # To count instructions, QEMU uses one thread by itself.
         if self.accelerator == "tcg" and not self.count_instructions:
-            self.provenance["tcg_threads"] = threads.choose(self.options.cpus)
+            self.provenance["tcg_threads"] = threads.choose(self._busy_cpus())
+
+    def _busy_cpus(self) -> int:
+        return self.options.cpus
 
     def _launch(self, image: Path, tools: guest.Share, shares: Sequence[guest.Share]) -> None:
         self.console = self._new_console()

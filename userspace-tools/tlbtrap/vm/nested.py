@@ -54,12 +54,17 @@ class _HostVm(Vm):
             _host_vm_options(guest_vm.options), guest_vm.cwd, kernel=guest_vm.host_kernel
         )
         self._ports = {f"guest.{name}": port for name, port in ports.items()}
+        self._guest_cpus = guest_vm.options.cpus
         self._guest_console = guest_vm.console_log
         self._guest_provenance = guest_vm.provenance
         self._relayed = [
             share._replace(tag=f"guest-{share.tag}", guest_path=_RELAYED / share.tag)
             for share in shares
         ]
+
+    def _busy_cpus(self) -> int:
+        """The spare CPU, which runs no guest, is idle."""
+        return self._guest_cpus
 
     def _choose_threads(self) -> None:
         """The guest has chosen by its own CPUs, as the host's spare one is mostly idle."""

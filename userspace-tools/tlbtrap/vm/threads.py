@@ -19,7 +19,7 @@ SAMPLE_SECONDS = 0.1
 
 
 def choose(cpus: int) -> str:
-    """For a guest with so many CPUs."""
+    """For a guest that may keep so many CPUs busy."""
     if chosen := os.environ.get(VARIABLE):
         if chosen not in (SINGLE, MULTI):
             raise VmError(f"bad {VARIABLE} {chosen!r}: expected {SINGLE} or {MULTI}", status=2)
@@ -28,7 +28,8 @@ def choose(cpus: int) -> str:
         return MULTI
     cores = os.sched_getaffinity(0)
     # The load may pass, and the choice is for good: it must never cost more than a factor of 2.
-    return SINGLE if len(cores) == 1 or (cpus == 2 and _free(cores) < 1.5) else MULTI
+    is_short = min(cpus, len(cores)) == 2 and _free(cores) < cpus - 0.5
+    return SINGLE if len(cores) == 1 or is_short else MULTI
 
 
 def _free(cores: set[int]) -> float:
