@@ -87,7 +87,8 @@ def test_names_that_leave_no_doubt(report):
         *("thp-defrag-off.txt", "thp_madvise.txt", "4k-vs-thp.txt", "4k_4k.txt", "mthp-64k.txt"),
         *("never.txt", "guest-4k.txt", "kvm_thp.txt", "4k-shadow.txt", "vm.txt", "guest/4k.txt"),
         *("thp/4k.txt", "no-thp-off.txt", "thp_deactivated.txt", "thp-inactive", "thp_unset.csv"),
-        *("thp-blocked.txt", "thp-turnedoff.txt", "suppressed_thp.txt"),
+        *("thp-blocked.txt", "thp-turnedoff.txt", "suppressed_thp.txt", "thp_skip.txt"),
+        *("thp_baseline.txt", "thp-aus.txt", "baseline_for_thp.txt", "superpages.txt"),
     ],
 )
 def test_a_label_that_is_not_certain_is_asked_for(report, name):

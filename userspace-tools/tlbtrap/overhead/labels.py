@@ -21,15 +21,18 @@ _DENIAL = re.compile(
 )
 _OF_PAGES = re.compile(
     r"thp.*|.*thp|.*huge.*|(?:.*\D)?(?:[48]k|16k|64k|2m|1g)i?b?(?:pages?)?|4096b?pages?|shadow"
-    r"|(?:large|small|base)pages?|never|always|madvise"
+    r"|(?:large|small|base|big|super|giant|jumbo)pages?|never|always|madvise"
 )
 _OF_GUESTS = re.compile(
     r"(?:guest|host|vm|kvm|qemu|xen|vmware|virt|virtual|virtuali[sz]ed|nested|ept|npt|2d)\d*"
 )
 # No list has every word that may say what was done to THP, so their shapes raise a doubt too.
 _STATE = r"(?!enabled)(?:(?:de|dis|in|un)[a-z]{3,}|[a-z]*off|[a-z]{3,}ed)(?![a-z])"
+# After "thp", any word but these may be one of them.
+_HARMLESS = r"(?:always|on|enabled|yes|true|perf|stats?|run|counters?|results?|out)(?![a-z])"
 _THP_IN_DOUBT = re.compile(
-    rf"thp[ _=-]0(?![0-9])|[!~]thp|thp[ _=.-]{_STATE}|(?<![a-z]){_STATE}[ _-]thp"
+    rf"thp[ _=-]0(?![0-9])|[!~]thp|thp[ _=-](?!{_HARMLESS})[a-z]|thp\.{_STATE}"
+    rf"|(?<![a-z])(?:{_STATE}|skip|bypass|avoid|block|for|base(?:line)?)[ _-]thp"
 )
 
 
