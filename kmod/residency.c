@@ -99,7 +99,8 @@ static void note_overtaking(struct trap *trap)
 	struct threads *threads = &trap->process->threads;
 
 	if (threads->last_trapped != trap->thread && !trap->process->private_tlbs)
-		trap->grace->overtaken = true;
+		for (struct grace *grace = trap->thread->graces; grace <= trap->grace; grace++)
+			grace->overtaken = true;
 	threads->last_trapped = trap->thread;
 }
 
