@@ -34,3 +34,11 @@ def test_the_harness_sees_a_lost_row(monkeypatch):
     monkeypatch.setattr(scanning, "scan", losing)
     with pytest.raises(AssertionError, match="line 2 is lost"):
         harness.check(b"5,,cycles,9,100.00,,\n6,,instructions,9,100.00,,\n")
+
+
+@pytest.mark.parametrize("joined", ["{row} {metric}", "{metric} {row}", "{row} {count}"])
+def test_a_row_that_shares_its_line_with_an_object_is_not_lost(joined):
+    count = '{"counter-value" : "7.0", "event" : "branches", "metric-value" : 1.0}'
+    metric = '{"metric-value" : 1.25, "metric-unit" : "M/sec"}'
+    line = joined.format(row="230,216      cycles", metric=metric, count=count)
+    harness.check(f"{line}\n{count.replace('branches', 'instructions')}\n".encode())

@@ -39,6 +39,8 @@ def parse(text: str) -> Objects:
     objects = Objects([], [], set())
     if COUNT_KEY not in text:
         return objects
+    # Beside its objects, a line may have a row of another form.
+    joined = {n for n, whole in enumerate(text.split("\n"), start=1) if events.counted_in(whole)}
     line, position = 1, 0
     for found in _OBJECT.finditer(text):
         line += text.count("\n", position, found.start())
@@ -53,7 +55,7 @@ def parse(text: str) -> Objects:
         objects.lines.update(
             number
             for number, part in enumerate(body.split("\n"), start=line)
-            if _OWN_LINE.match(part) and not events.counted_in(part)
+            if _OWN_LINE.match(part) and number not in joined
         )
     return objects
 
