@@ -6,6 +6,8 @@ import string
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tlbtrap.host.programs import UNPACKED
+
 SAMPLES = 4000
 FEATURES_PER_SAMPLE = 30
 # The weight vector takes 10 MB, and the default TLB reaches 6 MiB with 4 KiB pages.
@@ -68,7 +70,9 @@ PROGRAMS = (
 # glibc picks its string functions by the CPU, and valgrind, QEMU and the host each show another.
 # This leaves the SSE2 ones, which all have.
 _CPU_FEATURES = ("AVX", "AVX2", "AVX512F", "AVX512VL", "AVX_Fast_Unaligned_Load", "ERMS", "FSRM")
+# The servers are in the last folder, unless the user has installed them.
+_PATH = f"/run/tlbtrap/bin:/usr/local/bin:/usr/bin:/bin:{UNPACKED / 'bin'}"
 SAME_ENVIRONMENT = (
-    *("env", "-i", "PATH=/run/tlbtrap/bin:/usr/local/bin:/usr/bin:/bin", "LC_ALL=C"),
+    *("env", "-i", f"PATH={_PATH}", "LC_ALL=C"),
     "GLIBC_TUNABLES=glibc.cpu.hwcaps=" + ",".join(f"-{name}" for name in _CPU_FEATURES),
 )

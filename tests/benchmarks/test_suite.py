@@ -13,6 +13,7 @@ import pytest
 
 import suite
 from benchmarks import references
+from real_programs import SAME_ENVIRONMENT
 from suite import MIB
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import tools_folder
@@ -162,3 +163,10 @@ def test_bad_options(command, reason):
 def test_bad_plans(arguments, reason):
     with pytest.raises(TlbtrapError, match=reason):
         suite.plan(**{"name": "liblinear", "size": MIB} | arguments)
+
+
+# Only the tests in the VM have the servers set up.
+@pytest.mark.vm
+@pytest.mark.parametrize("server", ["redis-server", "memcached"])
+def test_the_experiments_environment_has_the_servers_that_set_up_unpacks(server):
+    subprocess.run([*SAME_ENVIRONMENT, server, "--version"], check=True, capture_output=True)
