@@ -24,6 +24,8 @@ echo 1 >{files}/keep_tables_in_sync
 echo 8192 >buffer_size_kb
 echo kvm_shadow:* kvm_exit kvm_mmio >set_event; : >trace
 """
+# Events go off one at a time, and the guest may run in between, so the recording stops first.
+STOP = "cd /sys/kernel/tracing; echo 0 >tracing_on; : >set_event; cat trace; echo 1 >tracing_on"
 # What KVM's own tracepoint calls the exits that nested paging does not have.
 REASONS = {
     "PF excp": {"write", "fill", "dirty", "fault", "retry"},
@@ -46,7 +48,7 @@ def test_each_exit_of_shadow_paging_is_traced_once(shadowed):
     vm.on_host(EVERY_EXIT.format(files=vm.files_on_host))
     # Unmapping many pages rewrites CR3, and freeing a module flushes the global ones too.
     shadowed.sh("gups --size=1M --updates=1; rmmod tlbtrap")
-    trace = vm.on_host("cd /sys/kernel/tracing; : >set_event; cat trace")
+    trace = vm.on_host(STOP)
 
     seen, roots = Counter(), []
     # The last may have been cut off.
