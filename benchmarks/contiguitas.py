@@ -5,6 +5,7 @@ import sys
 import parts
 from confinement import experiments, migration
 from tlbtrap import cli
+from tlbtrap.vm import threads
 
 PARTS = {
     "fragmented": experiments.after_fragmentation,
@@ -14,4 +15,5 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    threads.prefer_multi()
     sys.exit(cli.exit_status(lambda: parts.print_tables(PARTS, __doc__)))

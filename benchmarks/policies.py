@@ -5,6 +5,7 @@ import sys
 import parts
 from paging import contiguity, costs
 from tlbtrap import cli, ui
+from tlbtrap.vm import threads
 
 PARTS = {
     "plain": contiguity.without_pressure,
@@ -18,6 +19,7 @@ PARTS = {
 
 
 def main() -> int:
+    threads.prefer_multi()
     rows = [["target", "figure", ""]]
     for name in parts.choose(PARTS, __doc__):
         ui.say(f"Measuring {name}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tlbtrap import build, cli, host, ui
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.vm import threads
 
 from . import in_vm, libfuzzer, seeds
 from .harnesses import HARNESSES
@@ -62,6 +63,7 @@ def main() -> int:
     args = parse_arguments()
     seconds = max(1, round(60 * args.minutes / len(args.names)))
     os.nice(LOWEST_PRIORITY)
+    threads.prefer_multi()
     failed = []
     for name in args.names:
         with tempfile.TemporaryDirectory(prefix="tlbtrap-fuzz-") as folder:

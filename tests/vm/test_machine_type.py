@@ -23,3 +23,9 @@ def test_the_last_type_on_the_command_line_is_q35(monkeypatch, accelerator, from
 
 def test_the_guest_finds_q35s_host_bridge(vm):
     assert vm.run(["cat", "/sys/bus/pci/devices/0000:00:00.0/device"]).stdout == Q35_HOST_BRIDGE
+
+
+def test_an_emulated_cpu_has_no_fast_strings(vm):
+    flags = vm.run(["grep", "-m1", "^flags", "/proc/cpuinfo"]).stdout.split()
+    assert b"sse2" in flags
+    assert vm.provenance["accelerator"] != "tcg" or not {b"erms", b"fsrm"} & set(flags)

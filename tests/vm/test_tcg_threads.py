@@ -1,76 +1,20 @@
 """When TCG runs all vCPUs on one thread."""
 
-import os
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from tlbtrap import host
-from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, nested, qemu, threads
+from tlbtrap import host, scheduler
+from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, qemu, threads
 from tlbtrap.vm.threads import MULTI, SINGLE
 
 
-@pytest.fixture
-def machine(tmp_path, monkeypatch):
-    """Make up a machine from each core's idle ticks in 10, of which this process may use some."""
-    stat = tmp_path / "stat"
-
-    def write(idle, ticks):
-        lines = [f"cpu{n} {50 + ticks - i} 0 0 {900 + i} 0 0 0 0 7 0" for n, i in enumerate(idle)]
-        stat.write_text("\n".join(["cpu  1 2 3 4 5 6 7 8 9 0", *lines, "intr 5", ""]))
-
-    def make(idle, allowed, ticks=10):
-        write([0] * len(idle), 0)
-        monkeypatch.setattr(threads.time, "sleep", lambda _: write(idle, ticks))
-        monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(allowed))
-
-    monkeypatch.setattr(threads, "PROC_STAT", stat)
-    monkeypatch.delenv(threads.VARIABLE, raising=False)
-    return make
-
-
-@pytest.mark.parametrize(
-    ("cpus", "idle", "allowed", "mode"),
-    [
-        (2, [10, 10], [0, 1], MULTI),
-        (2, [10, 0], [0, 1], SINGLE),
-        (2, [0, 0], [0, 1], SINGLE),
-        (2, [5, 5, 5, 5], [0, 1, 2, 3], MULTI),
-        (2, [0, 0, 10, 10], [0, 1], SINGLE),
-        (2, [10, 10], [1], SINGLE),
-        (8, [10, 10], [1], SINGLE),
-        (4, [10, 10], [0, 1], SINGLE),
-        (8, [0] * 8, range(8), MULTI),
-    ],
-)
-def test_one_thread_where_a_second_would_find_no_core(machine, cpus, idle, allowed, mode):
-    machine(idle, allowed)
-    assert threads.choose(cpus) == mode
-
-
-@pytest.mark.parametrize(("idle", "mode"), [([10, 10], MULTI), ([10, 0], SINGLE)])
-def test_the_spare_cpu_of_a_guests_host_needs_no_core(machine, monkeypatch, tmp_path, idle, mode):
-    monkeypatch.setattr(host, "accelerator", lambda: "tcg")
-    guest = nested.NestedVm(VmOptions(host=HostOptions()), tmp_path)
-    guest.console, guest.provenance = SimpleNamespace(path=tmp_path / "console"), {}
-    host_vm = nested._HostVm(guest, {}, [])
-    machine(idle, [0, 1])
-    assert (host_vm.options.cpus, threads.choose(host_vm._busy_cpus())) == (3, mode)
-
-
-def test_a_machine_that_counts_no_ticks_is_taken_for_idle(machine):
-    machine([0, 0], [0, 1], ticks=0)
-    assert threads.choose(2) == MULTI
-
-
-def test_the_variable_decides(machine, monkeypatch):
-    machine([0], [0])
+def test_the_variable_decides(monkeypatch):
     monkeypatch.setenv(threads.VARIABLE, MULTI)
-    assert threads.choose(2) == MULTI
+    assert threads.choose() == MULTI
     monkeypatch.setenv(threads.VARIABLE, "2")
     with pytest.raises(VmError, match="expected single or multi"):
-        threads.choose(2)
+        threads.choose()
 
 
 @pytest.mark.vm
@@ -78,11 +22,11 @@ def test_the_variable_decides(machine, monkeypatch):
     "options",
     [
         pytest.param(None, id="plain", marks=pytest.mark.long),
-        pytest.param(HostOptions(memory="1G"), id="nested", marks=pytest.mark.long),
+        pytest.param(HostOptions(memory="1G"), id="nested"),
     ],
 )
 def test_a_threaded_program_runs_on_one_thread_of_qemus(tmp_path, monkeypatch, options):
-    monkeypatch.setenv(threads.VARIABLE, SINGLE)
+    monkeypatch.delenv(threads.VARIABLE)
     monkeypatch.setattr(host, "accelerator", lambda: "tcg")
     gups = "gups", "--size=16M", "--updates=10000", "--threads=2"
     with create_vm(VmOptions(memory="256M", host=options, timeout=900), tmp_path) as vm:
@@ -99,8 +43,17 @@ def test_the_choice_reaches_qemu(tmp_path, monkeypatch):
     def stop_here(command, _ports):
         raise VmError(" ".join(command))
 
-    monkeypatch.setenv(threads.VARIABLE, SINGLE)
+    monkeypatch.setenv(threads.VARIABLE, MULTI)
     monkeypatch.setattr(host, "accelerator", lambda: "tcg")
     monkeypatch.setattr(qemu, "Qemu", stop_here)
-    with pytest.raises(VmError, match="-accel tcg,thread=single"):
+    with pytest.raises(VmError, match="-accel tcg,thread=multi"):
         create_vm(VmOptions(), tmp_path).start()
+
+
+@pytest.mark.parametrize(
+    ("accelerator", "mode", "cores"), [("tcg", "", 1), ("tcg", MULTI, 4), ("kvm", "", 4)]
+)
+def test_a_sweep_gives_a_vm_the_cores_that_it_can_use(monkeypatch, accelerator, mode, cores):
+    monkeypatch.setenv(threads.VARIABLE, mode)
+    monkeypatch.setattr(host, "accelerator", lambda: accelerator)
+    assert scheduler.needs_here(scheduler.needs_of(VmOptions(cpus=4))).cores == cores

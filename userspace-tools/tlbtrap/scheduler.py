@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.vm import VmOptions
+from tlbtrap.vm import VmOptions, threads
 from tlbtrap.vm.options import mebibytes
 
 POLL_SECONDS = 0.05
@@ -36,6 +36,12 @@ class Job(NamedTuple):
 
 def needs_of(vm: VmOptions) -> Needs:
     return Needs(vm.cpus, mebibytes(vm.host_memory() if vm.host else vm.memory) + OVERHEAD_MIB)
+
+
+def needs_here(needs: Needs) -> Needs:
+    """Of a VM on this machine, where its CPUs may take turns on one core."""
+    in_turns = host.accelerator() == "tcg" and threads.choose() == threads.SINGLE
+    return needs._replace(cores=1) if in_turns else needs
 
 
 def room_for(cores: int | None, memory: str | None = None) -> Needs:

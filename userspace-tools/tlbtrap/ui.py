@@ -1,10 +1,11 @@
 """Messages and progress. All go to stderr, because stdout belongs to the user's program."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 HEARTBEAT_SECONDS = 25
 
@@ -15,6 +16,12 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     say(f"tlbtrap: warning: {text}")
+
+
+def is_in_background(terminal: int) -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(terminal) != os.getpgrp()
+    return False
 
 
 class Progress:

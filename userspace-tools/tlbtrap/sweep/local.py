@@ -22,8 +22,11 @@ def run(folder: Folder, groups: list[Group], room: Needs, report: Report) -> Non
 
         return Job(needs, folder.command_for(point), ended)
 
+    def of_a_run(needs: Needs | None) -> Needs:
+        return scheduler.needs_here(needs) if needs else room
+
     jobs = [
-        job(NO_VM if folder.is_recorded(first.run) else needs or room, first, others)
+        job(NO_VM if folder.is_recorded(first.run) else of_a_run(needs), first, others)
         for needs, (first, *others) in groups
     ]
     scheduler.run(jobs, room)

@@ -114,6 +114,9 @@ class Vm:
         self.shortages.forget()
         self.accelerator = qemu.accelerator(self.count_instructions)
         machine = {"accelerator": self.accelerator, "qemu": qemu.version()}
+        # To count instructions, QEMU uses one thread by itself.
+        if self.accelerator == "tcg" and not self.count_instructions:
+            machine["tcg_threads"] = threads.choose()
         host.virtme_run()
         host.require(host.Job.VM)
         given = guest.given_tools()
@@ -131,8 +134,6 @@ class Vm:
             shares.append(guest.Share("models", folder, guest.MODELS))
             modules += [guest.MODELS / f"{file.module}.ko" for file in self._model_files]
 
-        # After the builds, whose load is over by now.
-        self._choose_threads()
         on_terminal = os.isatty(STDERR)
         with ui.progress("Booting the VM") if on_terminal else nullcontext():
             self._launch(kernel.image, tools, shares)
@@ -247,17 +248,12 @@ class Vm:
 
     def _command_line(self, boot: qemu.Boot) -> list[str]:
         command = qemu.command_line(self.options, boot, self.accelerator)
+        # A count of instructions should be of the code that a real CPU would run.
+        if self.accelerator == "tcg" and not self.options.qemu_cpu and not boot.count_instructions:
+            command += ["-cpu", qemu.EMULATED_CPU]
         if mode := self.provenance.get("tcg_threads"):
             command += ["-accel", f"tcg,thread={mode}"]
         return command
-
-    def _choose_threads(self) -> None:
-        # To count instructions, QEMU uses one thread by itself.
-        if self.accelerator == "tcg" and not self.count_instructions:
-            self.provenance["tcg_threads"] = threads.choose(self._busy_cpus())
-
-    def _busy_cpus(self) -> int:
-        return self.options.cpus
 
     def _launch(self, image: Path, tools: guest.Share, shares: Sequence[guest.Share]) -> None:
         self.console = self._new_console()

@@ -26,7 +26,7 @@ from tlbtrap.vm.shortage import Shortages
 
 KVM_PARAMETERS = host.MODULES / "kvm/parameters"
 # The papers' machines have four levels, in both dimensions.
-EMULATED_CPU = "max,la57=off"
+EMULATED_CPU = f"{qemu.EMULATED_CPU},la57=off"
 # QEMU 7.2's emulator lets a guest's XSETBV past KVM, which then gives it a wrong CPUID.
 EMULATED_GUEST_CPU = "max,xsave=off,tsc-deadline=off"
 # The emulator may deliver an injected interrupt twice. It may also overlook one of the host's
@@ -54,21 +54,11 @@ class _HostVm(Vm):
             _host_vm_options(guest_vm.options), guest_vm.cwd, kernel=guest_vm.host_kernel
         )
         self._ports = {f"guest.{name}": port for name, port in ports.items()}
-        self._guest_cpus = guest_vm.options.cpus
         self._guest_console = guest_vm.console_log
-        self._guest_provenance = guest_vm.provenance
         self._relayed = [
             share._replace(tag=f"guest-{share.tag}", guest_path=_RELAYED / share.tag)
             for share in shares
         ]
-
-    def _busy_cpus(self) -> int:
-        """The spare CPU, which runs no guest, is idle."""
-        return self._guest_cpus
-
-    def _choose_threads(self) -> None:
-        """The guest has chosen by its own CPUs, as the host's spare one is mostly idle."""
-        self.provenance["tcg_threads"] = self._guest_provenance.get("tcg_threads")
 
     def _new_shortages(self) -> Shortages:
         return Shortages("the VM's host", "--host-memory", self.options.memory)

@@ -29,6 +29,8 @@ BOOT_ARGS = (
 COUNTING_BOOT_ARGS = ("sysctl.kernel.hung_task_timeout_secs=0",)
 # Under KVM virtme-ng would leave QEMU its default, i440fx, which splits memory elsewhere at 4 GiB.
 MACHINE = "q35"
+# With fast strings, Linux and glibc clear and copy by bytes, and TCG loops over each one.
+EMULATED_CPU = "max,erms=off,fsrm=off"
 # The agent's, and those that a host relays for its guest. Port 0 is kept for a console.
 MAX_PORTS = 5
 # Enough for Linux to boot.

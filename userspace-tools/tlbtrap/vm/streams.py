@@ -4,9 +4,9 @@ import errno
 import os
 import select
 import stat
-from contextlib import suppress
 from typing import Protocol
 
+from tlbtrap import ui
 from tlbtrap.vm.errors import VmError
 from tlbtrap.vm.protocol import DATA_MAX
 
@@ -59,9 +59,7 @@ class FileSource:
 
     def is_available(self) -> bool:
         """A background job that read its terminal would be stopped, even if CMD reads nothing."""
-        with suppress(OSError):
-            return os.tcgetpgrp(self._fd) == os.getpgrp()
-        return True
+        return not ui.is_in_background(self._fd)
 
     def read(self) -> bytes | None:
         try:
