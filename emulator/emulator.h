@@ -31,7 +31,7 @@ enum emu_resident {
 /*
  * @tlb is "PRESET[:key=value,...]" and @models is "NAME[:key=value,...]" for
  * each model, joined by spaces, or EMU_NO_MODELS. Both are untrusted; NULL means
- * the default.
+ * the default. So is @sample, "bursts[:key=value,...]", but NULL means exact counts.
  */
 struct emu_config {
 	const char *tlb;
@@ -39,6 +39,7 @@ struct emu_config {
 	enum emu_resident resident;
 	bool sees_hits;		/* the caller reports hits too, so an L1 may be LRU */
 	bool nested;		/* every miss has both dimensions; otherwise none has */
+	const char *sample;
 };
 
 /* Returns 0, -ENOMEM, or -EINVAL with a one-line message in @error. */
@@ -85,6 +86,19 @@ u32 emu_needs(const struct emu *emu);
  */
 void emu_deliver(struct emu_thread *thread, const struct emu_miss *miss, enum emu_lookup lookup);
 
+/*
+ * These two need config.sample, and come from sampler.h's sampler or from a trace of its run. In a
+ * gap, a complete miss of the last level goes to the second: the L2 and the models see it, uncounted.
+ */
+void emu_mark(struct emu *emu, const struct emu_mark *mark);
+void emu_warm(struct emu_thread *thread, const struct emu_miss *miss);
+bool emu_is_in_gap(const struct emu *emu);
+
+/* How many walks the present one stands for: 1 without sampling, and 0 in a warm-up. */
+u64 emu_weight(const struct emu *emu);
+/* What emu_read() would give for tlb.walks, at far less cost. */
+u64 emu_walks(const struct emu *emu);
+
 /* @window->index is below EMU_DIMENSIONS * EMU_MAX_WINDOWS. */
 void emu_set_window(struct emu *emu, const struct emu_window *window);
 
@@ -102,12 +116,18 @@ void emu_control(struct emu *emu, enum emu_control action);
 /*
  * Calls @emit for every counter; its key is "group.name". The keys and their
  * order depend only on the configuration, and the values of several instances
- * can be added. @now_ns is on the clock of the region records.
+ * can be added. With sampling they are estimates. @now_ns is on the clock of the region records.
  */
 void emu_read(struct emu *emu, u64 now_ns,
 	      void (*emit)(void *context, const char *group, const char *name,
 			   u64 value),
 	      void *context);
+
+/*
+ * With config.sample, adds to the sums of sample_sums.h; either part may be NULL. Returns
+ * false, and leaves @rows alone, if everything was counted.
+ */
+bool emu_read_sample(struct emu *emu, u64 now_ns, u64 *facts, u64 *rows);
 
 /*
  * Where the walks were, in lines of these forms. Numbers are decimal, or hex
@@ -125,7 +145,7 @@ void emu_print_profile(const struct emu *emu, struct emu_text *text);
 
 /*
  * The configuration with every parameter spelt out, as a "tlb SPEC" line and a
- * "model SPEC" line for each model. emu_create() accepts those SPECs. The
+ * "model SPEC" line for each model, and any "sample SPEC". emu_create() accepts those SPECs. The
  * string lives as long as @emu.
  */
 const char *emu_describe(const struct emu *emu);

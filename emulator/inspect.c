@@ -66,6 +66,23 @@ bool emu_is_minimal(const struct emu *emu)
 	return config->resident == EMU_RESIDENT_L1;
 }
 
+u64 emu_warm_up(const struct emu *emu)
+{
+	return emu->setup->sample.values[EMU_SAMPLE_WARM_UP].number;
+}
+
+bool emu_has_smaller_l2(const struct emu *emu, const struct emu *other)
+{
+	for (u32 size = 0; size < EMU_NR_PAGE_SIZES; size++) {
+		const struct emu_assoc *own = emu->shared.tlb.routes[size].behind[0];
+		const struct emu_assoc *its = other->shared.tlb.routes[size].behind[0];
+
+		if (its && (!own || own->sets * own->ways < its->sets * its->ways))
+			return true;
+	}
+	return false;
+}
+
 bool emu_model_info(const struct emu *emu, u32 index, struct emu_model_info *info)
 {
 	const struct emu_model_config *config;

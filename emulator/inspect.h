@@ -16,6 +16,12 @@ bool emu_same_resident_set(const struct emu *recorded, const struct emu *wanted,
 /* Whether the L1s are resident and of one entry each, as in the minimal preset. */
 bool emu_is_minimal(const struct emu *emu);
 
+/* Of a sampled emulator: the walks of each burst's warm-up. */
+u64 emu_warm_up(const struct emu *emu);
+
+/* Whether pages of any size have fewer entries in their last level than under @other. */
+bool emu_has_smaller_l2(const struct emu *emu, const struct emu *other);
+
 struct emu_model_info {
 	const char *kind;	/* such as "spot" */
 	const char *name;	/* its counters' group */

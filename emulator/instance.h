@@ -5,8 +5,10 @@
 
 #include "batch.h"
 #include "emulator.h"
+#include "estimates.h"
 #include "model.h"
 #include "profile.h"
+#include "sampler_state.h"
 #include "tlb.h"
 
 struct emu_thread {
@@ -18,16 +20,20 @@ struct emu_thread {
 	/* The ring of threads that have joined, which starts at the shared one. */
 	struct emu_thread *next;
 	struct emu_thread *previous;
+	struct emu_sampler_thread *sampler;	/* NULL without sampling */
 	struct emu_pool pool;	/* empty in the shared thread */
 };
 
-/* Constant once the emulator is made, but for the windows. */
+/* Constant once the emulator is made, but for the windows and the weight. */
 struct emu_setup {
 	struct emu_tlb_config tlb;
 	u32 nr_models;
 	struct emu_model_config models[EMU_MAX_MODELS];
 	char *description;
 	bool nested;
+	bool sampled;
+	struct emu_settings sample;
+	u64 weight;	/* see emu_walk_weight() */
 	struct emu_windows windows[EMU_DIMENSIONS];
 };
 
@@ -44,11 +50,28 @@ struct emu {
 	u64 *counters;
 	u64 *at_stop;
 	u32 nr_counters;
+	/* NULL without sampling. */
+	struct emu_sampler *sampler;
+	struct emu_estimates *estimates;
+	u64 *running;	/* holds the counters while their place has the estimates */
+	u64 skipped;	/* the estimated walks outside the windows, as far as the models know */
 	struct emu_setup *setup;
 	struct emu_pool pool;
 };
 
 #define emu_for_each_model(model, thread) \
 	for (struct emu_model *model = (thread)->models; model < (thread)->models_end; model++)
+
+/* emulator.c. The first must come before anything looks at the counters. */
+void emu_catch_up(struct emu *emu);
+void emu_skip(struct emu *emu, s64 walks);
+void emu_settle(struct emu *emu, u64 now_ns);
+void emu_emit(struct emu *emu,
+	      void (*emit)(void *context, const char *group, const char *name, u64 value),
+	      void *context);
+
+/* sample_reading.c. Between these two, the counters are the estimates. */
+void emu_put_estimates(struct emu *emu);
+void emu_put_running(struct emu *emu);
 
 #endif /* TLBTRAP_INSTANCE_H */

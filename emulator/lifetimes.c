@@ -32,13 +32,14 @@ static inline struct emu_live_region *region_at(struct emu_lifetimes *lifetimes,
 	return &lifetimes->live[index];
 }
 
-void emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, bool counted)
+bool emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, u64 weight)
 {
 	struct emu_live_region *region = region_at(lifetimes, va);
 
 	lifetimes->now++;
-	if (region && counted)
-		region->walks++;
+	if (region)
+		region->walks += weight;
+	return region;
 }
 EMU_EXPORT(emu_lifetimes_walk);
 

@@ -52,8 +52,8 @@ static inline void emu_lifetimes_invalidate(struct emu_lifetimes *lifetimes,
 		lifetimes->flushed = inval->end;
 }
 
-/* A walk that is not @counted only advances the clock. */
-void emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, bool counted);
+/* The walk counts @weight times, which may be 0, and advances the clock by 1. False in no region. */
+bool emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, u64 weight);
 void emu_lifetimes_forget_walks(struct emu_lifetimes *lifetimes);
 
 /* The walks in regions that are long-lived if the run ends now. */

@@ -89,6 +89,7 @@ int emu_model_init(struct emu_model *model, const struct emu_model_config *confi
 		.counters = counters,
 		.config = config,
 		.needs = ops->needs | (ops->l1_miss ? EMU_NEEDS_L1_MISSES : 0),
+		.warm_up = ops->warm_up ?: EMU_DEFAULT_WARM_UP,
 	};
 	if (!model->state)
 		return -ENOMEM;

@@ -12,6 +12,9 @@
 #define EMU_DEFAULT_MODELS	"range spot segment"
 #define EMU_MAX_MODELS		16
 #define EMU_MAX_COUNTERS	256
+/* In walks. The first is enough for tables of a few thousand entries. */
+#define EMU_DEFAULT_WARM_UP	16384
+#define EMU_MAX_WARM_UP		(1U << 24)
 
 /* A process's windows. Their ranks go from 0, for the largest. */
 struct emu_windows {
@@ -26,6 +29,7 @@ struct emu_model_config {
 	struct emu_settings settings;	/* its name is the counters' group */
 	const struct emu_tlb_config *tlb;
 	const struct emu_windows *windows;	/* those of EMU_GUEST, and then of EMU_HOST */
+	const u64 *weight;
 };
 
 /* One instance of a model. */
@@ -36,6 +40,7 @@ struct emu_model {
 	u64 *counters;	/* in the order of ops->counters; shared by all instances */
 	const struct emu_model_config *config;
 	u32 needs;	/* ops->needs, to which @init may add */
+	u64 warm_up;	/* ops->warm_up, which @init may change */
 };
 
 #define EMU_MAX_OUTCOMES	8
@@ -75,6 +80,9 @@ struct emu_metric {
  * @per_process: the OS holds its state for the process, so one instance serves
  *	all threads. Otherwise a CPU holds it, and each emu_thread has its own.
  * @needs: the EMU_NEEDS_* fields that it reads. The others may hold anything.
+ * @warm_up: with sampling, the walks that it must see before each burst for its state to be
+ *	as if it had seen all. 0 stands for EMU_DEFAULT_WARM_UP.
+ * @needs_every_walk: if no warm-up would do, why. A sampled run then refuses it.
  * @init: optional. Called once for each instance, with each parameter within its
  *	limits. Takes all the memory that it will need from @pool. Returns 0, -ENOMEM,
  *	or emu_refuse() if the parameters do not fit together.
@@ -90,6 +98,9 @@ struct emu_metric {
  *	keeps counts in its state.
  * @settle: optional, if @per_process. Called by emu_read() to set the counters
  *	that depend on how long the run has been. The run may go on afterwards.
+ * @skip: with @settle, needed for sampling. About so many walks have passed uncounted. Such a
+ *	model also weighs what it keeps in its state by emu_walk_weight(). To see how much
+ *	the run's length matters, a reading goes a little forwards and backwards.
  * @derive: optional. Gives the value to report for a counter, from all that are
  *	stored, for a model that stores something cheaper to count.
  *
@@ -106,6 +117,8 @@ struct emu_model_ops {
 	size_t state_size;
 	bool per_process;
 	u32 needs;
+	u64 warm_up;
+	const char *needs_every_walk;
 
 	int (*init)(struct emu_model *model, struct emu_pool *pool, struct emu_text *error);
 	void (*walk)(struct emu_model *model, const struct emu_miss *miss);
@@ -114,6 +127,7 @@ struct emu_model_ops {
 	void (*region)(struct emu_model *model, const struct emu_region *region);
 	void (*control)(struct emu_model *model, enum emu_control action);
 	void (*settle)(struct emu_model *model, u64 now_ns);
+	void (*skip)(struct emu_model *model, s64 walks);
 	u64 (*derive)(const struct emu_model *model, u32 counter);
 };
 
@@ -141,6 +155,18 @@ static inline u64 emu_model_param(const struct emu_model *model, u32 index)
 static inline const struct emu_value *emu_model_geometry(const struct emu_model *model, u32 index)
 {
 	return &model->config->settings.values[index];
+}
+
+/* A warm-up for a table of so many entries, of which most walks hit one and replace none. */
+static inline u64 emu_warm_up_for(u64 entries)
+{
+	return 16 * entries;
+}
+
+/* How many walks the present one stands for: 1 without sampling, and 0 in a warm-up. */
+static inline u64 emu_walk_weight(const struct emu_model *model)
+{
+	return *model->config->weight;
 }
 
 /* The most that a threshold in 4 KiB pages may be: a 57-bit address space. */

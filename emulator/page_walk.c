@@ -66,6 +66,22 @@ int emu_walker_init(struct emu_walker *walker, const struct emu_value *values,
 }
 EMU_EXPORT(emu_walker_init);
 
+u64 emu_walker_warm_up(const struct emu_value *values)
+{
+	u64 most = 1;
+
+	for (u32 level = 0; level < EMU_NR_CACHES; level++) {
+		u64 lines = values[EMU_WALK_KIB + level].number << (10 - EMU_CACHE_LINE_SHIFT);
+		u64 rate = EMU_DECIMAL_ONE + values[EMU_WALK_FILLS + level].number +
+			   values[EMU_WALK_CORUNNER].number;
+		u64 walks = scaled(lines, values) * EMU_DECIMAL_ONE / rate;
+
+		most = walks > most ? walks : most;
+	}
+	return most;
+}
+EMU_EXPORT(emu_walker_warm_up);
+
 enum emu_source emu_walker_load(struct emu_walker *walker, u64 pa)
 {
 	u32 level = 0;

@@ -136,6 +136,9 @@ struct emu_walker {
 int emu_walker_init(struct emu_walker *walker, const struct emu_value *values,
 		    struct emu_pool *pool, struct emu_text *error);
 
+/* The walks in which their own data and the unseen lines fill the slowest of the caches anew. */
+u64 emu_walker_warm_up(const struct emu_value *values);
+
 /* Brings a line into every cache that lacks it, and returns where it was. */
 enum emu_source emu_walker_load(struct emu_walker *walker, u64 pa);
 

@@ -15,6 +15,7 @@ struct emu_model_ops;
 #include <linux/bitops.h>
 #include <linux/errno.h>
 #include <linux/kernel.h>
+#include <linux/math64.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/stdarg.h>
@@ -26,6 +27,8 @@ struct emu_model_ops;
 #define emu_free(memory)	kvfree(memory)
 #define emu_lowest_bit(word)	__ffs64(word)
 #define emu_highest_bit(word)	__fls(word)
+#define emu_sqrt(number)	((u64)int_sqrt64(number))
+#define emu_mul_div(a, b, c)	mul_u64_u64_div_u64(a, b, c)
 #define emu_out_of_line		noinline
 #define emu_flatten		__flatten
 #define EMU_LIST_IN(list, ops) \
@@ -59,12 +62,25 @@ typedef uint16_t u16;
 typedef uint32_t u32;
 /* As in the kernel, so that "%llu" is right on both sides. */
 typedef unsigned long long u64;
+typedef long long s64;
 
 #define emu_alloc(size)		malloc(size)
 #define emu_zalloc(size)	calloc(1, size)
 #define emu_free(memory)	free(memory)
 #define emu_lowest_bit(word)	__builtin_ctzll(word)
 #define emu_highest_bit(word)	(63 - __builtin_clzll(word))
+#define emu_mul_div(a, b, c)	((u64)((emu_u128)(a) * (b) / (c)))
+
+/* Rounded down, and without libm, which the users of a model file's tools would have to link. */
+static inline u64 emu_sqrt(u64 number)
+{
+	u64 root = 0;
+
+	for (u64 bit = 1ULL << 31; bit; bit >>= 1)
+		if ((root | bit) * (root | bit) <= number)
+			root |= bit;
+	return root;
+}
 
 /* The module's build checks the format strings. */
 #ifndef __printf

@@ -46,7 +46,8 @@ int emu_profile_init(struct emu_profile *profile, struct emu_pool *pool)
 	return 0;
 }
 
-static emu_out_of_line void count_unhinted_pc(struct emu_profile *profile, u16 *hint, u64 pc)
+static emu_out_of_line void count_unhinted_pc(struct emu_profile *profile, u16 *hint, u64 pc,
+					      u64 weight)
 {
 	const struct emu_piece *piece = emu_mappings_find(&profile->live, pc);
 	struct emu_tally_key key = { pc, 0, EMU_NAME_UNKNOWN };
@@ -58,11 +59,11 @@ static emu_out_of_line void count_unhinted_pc(struct emu_profile *profile, u16 *
 	}
 	row = emu_tally_get(&profile->pcs, &key);
 	row->stamp = profile->stamp;
-	row->walks++;
+	row->walks += weight;
 	*hint = row - profile->pcs.rows + 1;
 }
 
-static inline void count_pc(struct emu_profile *profile, u64 pc)
+static inline void count_pc(struct emu_profile *profile, u64 pc, u64 weight)
 {
 	u16 *hint = &profile->pc_hints[emu_hash(pc, EMU_PC_HINT_BITS)];
 
@@ -70,34 +71,34 @@ static inline void count_pc(struct emu_profile *profile, u64 pc)
 		struct emu_tally_row *row = &profile->pcs.rows[*hint - 1];
 
 		if (row->address == pc && row->stamp == profile->stamp) {
-			row->walks++;
+			row->walks += weight;
 			return;
 		}
 	}
-	count_unhinted_pc(profile, hint, pc);
+	count_unhinted_pc(profile, hint, pc, weight);
 }
 
 static emu_out_of_line void count_elsewhere(struct emu_profile *profile,
-					    const struct emu_miss *miss)
+					    const struct emu_miss *miss, u64 weight)
 {
 	const struct emu_piece *piece = emu_mappings_find(&profile->live, miss->va);
 
 	if (piece) {
 		profile->recent = *piece;
-		piece->mapping->walks++;
+		piece->mapping->walks += weight;
 	}
-	count_pc(profile, miss->pc);
+	count_pc(profile, miss->pc, weight);
 }
 
-void emu_profile_walk(struct emu_profile *profile, const struct emu_miss *miss)
+void emu_profile_walk(struct emu_profile *profile, const struct emu_miss *miss, u64 weight)
 {
-	profile->walks++;
+	profile->walks += weight;
 	if (miss->va < profile->recent.start || miss->va >= profile->recent.end) {
-		count_elsewhere(profile, miss);
+		count_elsewhere(profile, miss, weight);
 		return;
 	}
-	profile->recent.mapping->walks++;
-	count_pc(profile, miss->pc);
+	profile->recent.mapping->walks += weight;
+	count_pc(profile, miss->pc, weight);
 }
 
 /* A search for rows that keep the names of files which are no longer mapped. */
@@ -186,17 +187,21 @@ void emu_profile_reset(struct emu_profile *profile)
 		mapping->walks = 0;
 }
 
-/* Returns its walks. */
-static u64 print_row(const struct emu_profile *profile, const char *kind,
+/* Returns its part of @all_walks. */
+static u64 print_row(const struct emu_profile *profile, u64 all_walks, const char *kind,
 		     const struct emu_tally_row *row, struct emu_text *text)
 {
-	emu_print(text, "%s %llu 0x%llx 0x%llx ", kind, row->walks, row->address, row->detail);
+	u64 walks = profile->walks ? emu_mul_div(row->walks, all_walks, profile->walks) : 0;
+
+	if (!walks)
+		return 0;
+	emu_print(text, "%s %llu 0x%llx 0x%llx ", kind, walks, row->address, row->detail);
 	emu_names_print(&profile->names, row->name, text);
 	emu_print(text, "\n");
-	return row->walks;
+	return walks;
 }
 
-static u64 print_mappings(const struct emu_profile *profile, struct emu_text *text)
+static u64 print_mappings(const struct emu_profile *profile, u64 walks, struct emu_text *text)
 {
 	const struct emu_tally *ended = &profile->ended;
 	u64 merged[EMU_ENDED_ROWS / 64] = { 0 };
@@ -219,22 +224,21 @@ static u64 print_mappings(const struct emu_profile *profile, struct emu_text *te
 			set_mark(merged, earlier - ended->rows);
 			row.walks += earlier->walks;
 		}
-		printed += print_row(profile, "mapping", &row, text);
+		printed += print_row(profile, walks, "mapping", &row, text);
 	}
 	for (size_t set = 0; set < emu_tally_sets(ended); set++)
 		emu_tally_for_each_in_set(row, ended, set)
 			if (!is_marked(merged, row - ended->rows))
-				printed += print_row(profile, "mapping", row, text);
+				printed += print_row(profile, walks, "mapping", row, text);
 	return printed;
 }
 
-void emu_profile_print(const struct emu_profile *profile, struct emu_text *text)
+void emu_profile_print(const struct emu_profile *profile, u64 walks, struct emu_text *text)
 {
-	u64 in_mappings = print_mappings(profile, text), in_pcs = 0;
+	u64 in_mappings = print_mappings(profile, walks, text), in_pcs = 0;
 
 	for (size_t set = 0; set < emu_tally_sets(&profile->pcs); set++)
 		emu_tally_for_each_in_set(row, &profile->pcs, set)
-			in_pcs += print_row(profile, "pc", row, text);
-	emu_print(text, "other_mappings %llu\nother_pcs %llu\n", profile->walks - in_mappings,
-		  profile->walks - in_pcs);
+			in_pcs += print_row(profile, walks, "pc", row, text);
+	emu_print(text, "other_mappings %llu\nother_pcs %llu\n", walks - in_mappings, walks - in_pcs);
 }

@@ -33,13 +33,13 @@ struct emu_profile {
 /* @profile starts zeroed. Returns 0 or -ENOMEM. */
 int emu_profile_init(struct emu_profile *profile, struct emu_pool *pool);
 
-void emu_profile_walk(struct emu_profile *profile, const struct emu_miss *miss);
+void emu_profile_walk(struct emu_profile *profile, const struct emu_miss *miss, u64 weight);
 void emu_profile_region(struct emu_profile *profile, const struct emu_region *region);
 
 /* Forgets the walks, but not the address space. */
 void emu_profile_reset(struct emu_profile *profile);
 
-/* As emu_print_profile(). */
-void emu_profile_print(const struct emu_profile *profile, struct emu_text *text);
+/* As emu_print_profile(), with the rows scaled so that each kind adds up to @walks. */
+void emu_profile_print(const struct emu_profile *profile, u64 walks, struct emu_text *text);
 
 #endif /* TLBTRAP_PROFILE_H */

@@ -210,4 +210,26 @@ enum emu_control {
 	EMU_RESET,
 };
 
+/* A sampled run's schedule, as the counters need it. Traces have these numbers. */
+enum emu_mark_kind {
+	EMU_MARK_TICK,		/* a ticking set missed, which stands for about @value misses */
+	/* The phases. A new emulator is counting, with a weight of 1. */
+	EMU_MARK_GAP,		/* the L1s are emptied, and misses go to emu_warm() */
+	EMU_MARK_WARMING,	/* they go to emu_access(), and are not counted */
+	EMU_MARK_COUNTING,	/* they are counted, and a walk stands for about @value */
+	/* What was counted since the last of these is a window, and as much as @value ticks have. */
+	EMU_MARK_CLOSE,
+	EMU_MARK_START,		/* @value seeds the deviations' signs */
+	EMU_MARK_QUIET,		/* the ticks have all but stopped, though the program runs */
+	EMU_MARK_BLIND,		/* that was because up to @value walks were in other sets */
+	EMU_NR_MARKS
+};
+
+#define EMU_MARK_LIMIT	(1ULL << 48)
+
+struct emu_mark {
+	u8 kind;	/* enum emu_mark_kind */
+	u64 value;	/* below the limit; 0 unless its kind has one */
+};
+
 #endif /* TLBTRAP_RECORD_H */

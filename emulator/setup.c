@@ -29,12 +29,18 @@ static int add_model(struct emu_setup *setup, struct emu_slice spec, struct emu_
 		return -EINVAL;
 	added->tlb = &setup->tlb;
 	added->windows = setup->windows;
+	added->weight = &setup->weight;
 	setup->nr_models++;
 	if (emu_model_parse(added, spec, error))
 		return -EINVAL;
 	obstacle = obstacle_to(setup, added->ops);
 	if (obstacle)
 		return emu_refuse(error, "model %s: %s", added->ops->name, obstacle);
+	obstacle = setup->sampled ? emu_sample_obstacle(added->ops) : NULL;
+	if (obstacle)
+		return emu_refuse(error, "model %s cannot be sampled: %s", added->ops->name, obstacle);
+	if (setup->sampled && !strcmp(added->settings.name, "sample"))
+		return emu_refuse(error, "the name 'sample' is taken in a sampled run; choose another");
 
 	for (u32 i = 0; i < setup->nr_models - 1; i++)
 		if (!strcmp(setup->models[i].settings.name, added->settings.name))
@@ -128,6 +134,13 @@ static int parse(struct emu_setup *setup, const struct emu_config *config, struc
 		return -EINVAL;
 	emu_text_truncate(error, 0);
 
+	setup->weight = 1;
+	setup->sampled = config->sample;
+	emu_print(error, "sample: ");
+	if (config->sample && emu_sample_parse(&setup->sample, config->sample, &setup->tlb, error))
+		return -EINVAL;
+	emu_text_truncate(error, 0);
+
 	emu_print(error, "models: ");
 	if (emu_spec_accept(config->models ? config->models : EMU_DEFAULT_MODELS, &rest, error))
 		return -EINVAL;
@@ -145,6 +158,11 @@ static void print_description(const struct emu_setup *setup, struct emu_text *te
 		emu_settings_print(&setup->models[i].settings, text);
 	}
 	emu_print(text, "%s\n", setup->nr_models ? "" : "\nmodel " EMU_NO_MODELS);
+	if (!setup->sampled)
+		return;
+	emu_print(text, "sample " EMU_SAMPLE_METHOD);
+	emu_settings_print(&setup->sample, text);
+	emu_print(text, "\n");
 }
 
 static int create_description(struct emu_setup *setup, struct emu_pool *pool)
@@ -168,6 +186,16 @@ static int create_counters(struct emu *emu)
 	emu->counters = emu_pool_zalloc(&emu->pool, emu->nr_counters * sizeof(u64));
 	emu->at_stop = emu_pool_zalloc(&emu->pool, emu->nr_counters * sizeof(u64));
 	return emu->counters && emu->at_stop ? 0 : -ENOMEM;
+}
+
+static int init_sampling(struct emu *emu)
+{
+	emu->estimates = emu_pool_zalloc(&emu->pool, sizeof(*emu->estimates));
+	emu->running = emu_pool_alloc(&emu->pool, emu->nr_counters * sizeof(u64));
+	if (!emu->estimates || !emu->running)
+		return -ENOMEM;
+	return emu_estimates_init(emu->estimates, emu->nr_counters, &emu->pool) ?:
+	       emu_sampler_init(emu, &emu->pool);
 }
 
 static int init_thread(struct emu_thread *thread, struct emu *emu, struct emu_pool *pool,
@@ -210,6 +238,8 @@ static int init_emu(struct emu *emu, const struct emu_config *config, struct emu
 		err = emu_profile_init(&emu->profile, &emu->pool);
 	if (!err)
 		err = init_thread(&emu->shared, emu, &emu->pool, error);
+	if (!err && config->sample)
+		err = init_sampling(emu);
 	if (err)
 		return err;
 	if (emu->setup->nr_models > EMU_UNBATCHED_MODELS) {
@@ -261,7 +291,8 @@ struct emu_thread *emu_thread_create(struct emu *emu)
 	struct emu_pool pool = { NULL, NULL, 0 };
 	struct emu_thread *thread = emu_pool_zalloc(&pool, sizeof(*thread));
 
-	if (!thread || init_thread(thread, emu, &pool, &no_error)) {
+	if (!thread || init_thread(thread, emu, &pool, &no_error) ||
+	    (emu->sampler && emu_sampler_init_thread(thread, &pool))) {
 		emu_pool_free(&pool);
 		return NULL;
 	}

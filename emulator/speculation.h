@@ -23,6 +23,12 @@ enum {
 
 extern const struct emu_param emu_speculation_params[EMU_NR_SPEC_PARAMS + 1];
 
+static inline u64 emu_speculation_warm_up(const struct emu_model *model)
+{
+	return emu_warm_up_for(emu_model_param(model, EMU_SPEC_ENTRIES) +
+			       emu_model_param(model, EMU_SPEC_ENTRIES + 1));
+}
+
 enum emu_guess { EMU_GUESS_RIGHT, EMU_GUESS_WRONG, EMU_NO_GUESS };
 
 struct emu_speculation {

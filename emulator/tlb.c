@@ -242,6 +242,24 @@ void emu_tlb_invalidate(struct emu_tlb *tlb, const struct emu_invalidation *inva
 		tlb->fetched_zones = 0;
 }
 
+void emu_tlb_warm(struct emu_tlb *tlb, const struct emu_miss *miss)
+{
+	u32 size = emu_leaf_level(miss);
+	struct emu_assoc *behind = tlb->routes[size].behind[miss->access == EMU_FETCH];
+	u64 page_number = miss->va >> emu_level_shift(size);
+
+	if (behind)
+		promote(tlb, behind, size, page_number,
+			emu_page_tag(page_number, emu_level_shift(size)));
+}
+
+void emu_tlb_empty_resident(struct emu_tlb *tlb)
+{
+	for (u32 i = 0; i < EMU_NR_LEVELS; i++)
+		if (is_resident(tlb, i))
+			emu_assoc_clear(&tlb->levels[i]);
+}
+
 void emu_tlb_visit_resident(struct emu_tlb *tlb, const struct emu_page_visitor *visitor)
 {
 	for (u32 i = 0; i < EMU_NR_LEVELS; i++)

@@ -121,6 +121,10 @@ enum emu_lookup emu_tlb_access(struct emu_tlb *tlb, const struct emu_miss *miss,
 void emu_tlb_invalidate(struct emu_tlb *tlb, const struct emu_invalidation *inval,
 			const struct emu_page_visitor *dropped);
 
+/* Puts the page into the level behind the resident ones, and counts nothing. */
+void emu_tlb_warm(struct emu_tlb *tlb, const struct emu_miss *miss);
+
+void emu_tlb_empty_resident(struct emu_tlb *tlb);
 void emu_tlb_visit_resident(struct emu_tlb *tlb, const struct emu_page_visitor *visitor);
 
 #endif /* TLBTRAP_TLB_H */

@@ -18,6 +18,7 @@ enum emu_event_type {
 	EMU_EVENT_THREAD_START,	/* this thread's misses go to an emu_thread of its own */
 	EMU_EVENT_THREAD_END,	/* and now no longer */
 	EMU_EVENT_WINDOW,	/* emu_set_window() */
+	EMU_EVENT_MARK,		/* emu_mark(); in a gap, a miss is one for emu_warm() */
 };
 
 struct emu_event {
@@ -33,6 +34,7 @@ struct emu_event {
 		const struct emu_invalidation *invalidation;
 		const struct emu_region *region;	/* whose time is the event's */
 		const struct emu_window *window;
+		const struct emu_mark *mark;
 		enum emu_control control;
 		u32 parent;				/* 0 for the first process */
 		u32 thread;

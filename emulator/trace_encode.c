@@ -306,6 +306,8 @@ static u8 *put_event(struct emu_codec *codec, const struct emu_event *event, u8 
 		return put_tagged(out, EMU_TAG_THREAD_END, event->thread);
 	case EMU_EVENT_WINDOW:
 		return put_window(codec, event->window, out);
+	case EMU_EVENT_MARK:
+		return put_number(put_tagged(out, EMU_TAG_MARK, event->mark->kind), event->mark->value);
 	}
 	return out;
 }

@@ -41,6 +41,9 @@ enum emu_tag {
 
 	/* Since version 3. */
 	EMU_TAG_NESTED,		/* a miss, with or without details, and its two halves */
+
+	/* Since version 4. */
+	EMU_TAG_MARK,
 };
 
 /* The bits below these are for the levels whose table is not the predicted one. */

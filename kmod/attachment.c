@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 
 #include "out_of_the_way.h"
-#include "process.h"
+#include "watching.h"
 
 /* Each takes about 1.5 MiB while it lives. */
 #define MAX_LIVE		4096
@@ -21,6 +21,8 @@
 #define MAX_PROFILE_BYTES	SZ_16M
 
 static_assert(TLBTRAP_START == EMU_START && TLBTRAP_STOP == EMU_STOP && TLBTRAP_RESET == EMU_RESET);
+
+static struct workqueue_struct *detaches;
 
 static void release(struct kref *refs)
 {
@@ -31,7 +33,7 @@ static void release(struct kref *refs)
 		process_unlist(process);
 	ring_destroy(att->ring);
 	kvfree(att->placement);
-	kfree(att->ended);
+	reading_free(att->ended);
 	setup_put(att->setup);
 	put_cred(att->owner);
 	kfree(att);
@@ -40,6 +42,41 @@ static void release(struct kref *refs)
 void attachment_put(struct attachment *att)
 {
 	kref_put(&att->refs, release);
+}
+
+static void detach_at_limit(struct work_struct *work)
+{
+	struct attachment *att = container_of(work, struct attachment, limit_work);
+
+	irq_work_sync(&att->limit_irq_work);
+	attachment_detach(att);
+	attachment_put(att);
+}
+
+static void queue_detach(struct irq_work *work)
+{
+	queue_work(detaches, &container_of(work, struct attachment, limit_irq_work)->limit_work);
+}
+
+/* For a trap, which may not wake anything up. */
+void attachment_detach_soon(struct attachment *att)
+{
+	if (atomic_xchg(&att->has_reached_limit, 1))
+		return;
+	kref_get(&att->refs);
+	irq_work_queue(&att->limit_irq_work);
+}
+
+int attachments_init(void)
+{
+	detaches = alloc_workqueue("tlbtrap", WQ_UNBOUND, 0);
+	return detaches ? 0 : -ENOMEM;
+}
+
+/* The detach that let go of the module may still be running its code. */
+void attachments_exit(void)
+{
+	destroy_workqueue(detaches);
 }
 
 static struct attachment *create(struct setup *setup)
@@ -58,7 +95,11 @@ static struct attachment *create(struct setup *setup)
 	INIT_LIST_HEAD(&att->listed);
 	INIT_LIST_HEAD(&att->live);
 	att->setup = setup_get(setup);
-	att->counting = !(setup->flags & TLBTRAP_STOPPED);
+	att->counting = !(setup->flags & (TLBTRAP_STOPPED | TLBTRAP_ASLEEP));
+	att->asleep = setup->flags & TLBTRAP_ASLEEP;
+	start_at_init(att);
+	init_irq_work(&att->limit_irq_work, queue_detach);
+	INIT_WORK(&att->limit_work, detach_at_limit);
 	att->ended = reading_alloc(setup);
 	att->placement = kvzalloc(sizeof(*att->placement), GFP_KERNEL);
 	att->ring = record ? ring_create(&att->waiters) : NULL;
@@ -99,6 +140,9 @@ int attachment_admit(struct tlbtrap_process *process)
 	}
 
 	process_announce(process);
+	if (process->sampled)
+		sampling_start(process, att->nr_admitted++);
+	process->asleep = att->asleep;
 	if (!att->counting)
 		process_control(process, EMU_STOP);
 	return 0;
@@ -114,6 +158,7 @@ bool attachment_retire(struct tlbtrap_process *process)
 
 	att->profile_bytes += process_freeze(process, room ? room - att->profile_bytes : 0);
 	reading_add(att->ended, process->final, att->setup);
+	reading_shrink(process->final);
 	if (process->footprint->at_peak.pages > att->placement->pages) {
 		*att->placement = process->footprint->at_peak;
 		att->placement->pid = process->pid;
@@ -137,9 +182,10 @@ static void log_summary(struct attachment *att)
 		pr_info("an attachment has ended; with kernel.dmesg_restrict=1 its summary would be here\n");
 		return;
 	}
-	pr_info("process %d (%*pE) and %llu children: %llu traps, %llu page walks (4K %llu, 2M %llu, 1G %llu); see /proc/tlbtrap/%d/stats\n",
+	pr_info("process %d (%*pE) and %llu children: %llu traps, %llu page walks%s (4K %llu, 2M %llu, 1G %llu); see /proc/tlbtrap/%d/stats\n",
 		first->pid, (int)strlen(first->name), first->name, total->own[CHILDREN],
 		total->own[TRAPS], reading_find(total, setup, "tlb.walks"),
+		total->facts[EMU_SAMPLE_BURSTS] ? ", sampled" : "",
 		reading_find(total, setup, "tlb.walks_4k"),
 		reading_find(total, setup, "tlb.walks_2m"),
 		reading_find(total, setup, "tlb.walks_1g"), first->pid);
@@ -149,7 +195,7 @@ void attachment_end(struct attachment *att)
 {
 	if (att->ring)
 		ring_close(att->ring);
-	wake_up_all(&att->waiters);
+	start_at_end(att);
 
 	if (att->persistent) {
 		log_summary(att);
@@ -199,6 +245,7 @@ static void reset_ended(struct attachment *att)
 	reading_reset(att->ended, att->setup);
 	att->profile_bytes = 0;
 	att->resets++;
+	atomic64_set(&att->walks, 0);
 
 	event.time_ns = attachment_now(att);
 	if (att->ring)
@@ -216,8 +263,16 @@ int attachment_control(struct attachment *att, unsigned long action)
 
 	if (att->finished)
 		return -ESRCH;
-	list_for_each_entry(process, &att->live, live_node)
+	if (action == TLBTRAP_START)
+		watching_wake_all(att);
+	list_for_each_entry(process, &att->live, live_node) {
 		process_control(process, action);
+		process_pay_flush(process);
+	}
+	if (action == TLBTRAP_START) {
+		att->asleep = false;
+		start_at_stop_offering(att);
+	}
 	if (action == TLBTRAP_RESET)
 		reset_ended(att);
 	else

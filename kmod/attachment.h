@@ -13,6 +13,7 @@
 #ifndef TLBTRAP_ATTACHMENT_H
 #define TLBTRAP_ATTACHMENT_H
 
+#include <linux/irq_work.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/timekeeping.h>
@@ -20,6 +21,7 @@
 
 #include "counters.h"
 #include "ring.h"
+#include "start_at.h"
 
 struct attachment {
 	/* Constant once the first process has started. */
@@ -28,6 +30,13 @@ struct attachment {
 	struct ring *ring;		/* NULL unless recording */
 	u64 start_ns;
 	wait_queue_head_t waiters;	/* for the end, or for the ring to fill */
+
+	struct code_files code;
+	/* With setup->stop_after: the walks so far, and the way from a trap to the detach. */
+	atomic64_t walks;
+	atomic_t has_reached_limit;
+	struct irq_work limit_irq_work;
+	struct work_struct limit_work;
 
 	/* See access.c. Each is set once, with no lock. */
 	const struct cred *owner;	/* of the first program that was trapped */
@@ -43,7 +52,9 @@ struct attachment {
 	size_t profile_bytes;		/* kept for those */
 	struct placement *placement;	/* of the largest of those */
 	u64 resets;
+	u64 nr_admitted;
 	bool counting;
+	bool asleep;			/* it has yet to be started for the first time */
 	bool persistent;
 	bool closing;			/* no process may join */
 	bool finished;
@@ -56,8 +67,11 @@ static inline u64 attachment_now(const struct attachment *att)
 }
 
 /* attachment.c */
+int attachments_init(void);
+void attachments_exit(void);
 int attachment_open(struct setup *setup, struct tlbtrap_request *request);
 void attachment_detach(struct attachment *att);
+void attachment_detach_soon(struct attachment *att);
 void attachment_close(struct attachment *att);
 int attachment_control(struct attachment *att, unsigned long action);
 int attachment_admit(struct tlbtrap_process *process);
@@ -71,6 +85,7 @@ int view_stats(struct seq_file *m, void *unused);
 int view_config(struct seq_file *m, void *unused);
 int view_processes(struct seq_file *m, void *unused);
 int view_profile(struct seq_file *m, void *unused);
+int view_deviations(struct seq_file *m, void *unused);
 int view_placement(struct seq_file *m, void *unused);
 
 /* handle.c */

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With CONFIG_DEBUG_VM, checks what the residency engines rest on: every leaf entry is poisoned,
+ * With CONFIG_DEBUG_VM, checks what the residency engines rest on: every watched leaf is poisoned,
  * resident in the modelled TLB, or spared for an instruction. Misses on any other go unseen.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "audit.h"
+#include "watching.h"
 
 struct search {
 	unsigned long start;
@@ -50,10 +51,15 @@ static unsigned long audit_table(struct tlbtrap_process *process, unsigned long 
 	guard(process)(process);
 
 	tlbtrap_find_leaf(process->mm, addr, &leaf);
+	/* Another thread may write an entry by what was watched before: see watching_new_entry(). */
+	if (leaf.covered || process->waking ||
+	    (process->sampled && process->counts[THREADS] > process->counts[EXECS] + 1))
+		return (addr | ((1UL << max(leaf.shift, PMD_SHIFT)) - 1)) + 1;
 	for (;;) {
 		bool is_leaf = leaf.shift == PAGE_SHIFT || (leaf.raw & _PAGE_PSE);
 
 		WARN_ONCE(is_leaf && tlbtrap_is_user_page(leaf.raw) && !(leaf.raw & _PAGE_TLBTRAP) &&
+			  watching_page(process, addr, leaf.shift) &&
 			  !may_be_unpoisoned(&process->threads, addr, leaf.shift),
 			  pr_fmt("process %d: the page at %#lx is neither poisoned nor resident\n"),
 			  process->pid, addr);

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "counters.h"
+#include "seq_text.h"
 
 static const char *const own_keys[NR_COUNTERS] = {
 	[TRAPS] = "traps",
@@ -33,10 +34,39 @@ static const char *const own_keys[NR_COUNTERS] = {
 	[UNLISTED] = "process.unlisted",
 };
 
-/* Returns zeros to kfree(), or NULL. */
+static size_t row_values(const struct setup *setup)
+{
+	return setup->nr_keys * EMU_SAMPLE_ROW;
+}
+
+/* Returns zeros, or NULL. */
 struct reading *reading_alloc(const struct setup *setup)
 {
-	return kzalloc(struct_size_t(struct reading, emu, setup->nr_keys), GFP_KERNEL);
+	struct reading *reading = kzalloc(struct_size(reading, emu, setup->nr_keys), GFP_KERNEL);
+
+	if (!reading || !setup->emu.sample)
+		return reading;
+	reading->rows = kvcalloc(row_values(setup), sizeof(*reading->rows), GFP_KERNEL);
+	if (reading->rows)
+		return reading;
+	kfree(reading);
+	return NULL;
+}
+
+/* Thousands of short processes may be kept, and none of them had a burst. */
+void reading_shrink(struct reading *reading)
+{
+	if (reading->facts[EMU_SAMPLE_BURSTS])
+		return;
+	kvfree(reading->rows);
+	reading->rows = NULL;
+}
+
+void reading_free(struct reading *reading)
+{
+	if (reading)
+		kvfree(reading->rows);
+	kfree(reading);
 }
 
 static void add_next(void *context, const char *group, const char *name, u64 value)
@@ -51,6 +81,8 @@ void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns)
 	u64 *next = sum->emu;
 
 	emu_read(emu, now_ns, add_next, &next);
+	if (sum->rows)
+		emu_read_sample(emu, now_ns, sum->facts, sum->rows);
 }
 
 void reading_add(struct reading *sum, const struct reading *part, const struct setup *setup)
@@ -59,6 +91,10 @@ void reading_add(struct reading *sum, const struct reading *part, const struct s
 		sum->own[i] += part->own[i];
 	for (unsigned int i = 0; i < setup->nr_keys; i++)
 		sum->emu[i] += part->emu[i];
+	for (unsigned int i = 0; i < EMU_NR_SAMPLE_FACTS; i++)
+		sum->facts[i] += part->facts[i];
+	for (size_t i = 0; part->rows && i < row_values(setup); i++)
+		sum->rows[i] += part->rows[i];
 
 	/* Processes share pages and peak at different times, so the largest stands for all. */
 	if (part->footprint.peak.pages > sum->footprint.peak.pages)
@@ -70,6 +106,9 @@ void reading_reset(struct reading *reading, const struct setup *setup)
 {
 	memset(reading->own, 0, NR_EVENT_COUNTERS * sizeof(*reading->own));
 	memset(reading->emu, 0, setup->nr_keys * sizeof(*reading->emu));
+	memset(reading->facts, 0, sizeof(reading->facts));
+	if (reading->rows)
+		memset(reading->rows, 0, row_values(setup) * sizeof(*reading->rows));
 }
 
 /* One of the emulator's counters, or 0 if it has none of that name. */
@@ -90,6 +129,26 @@ static void show_footprint(struct seq_file *m, const struct peak_footprint *trac
 	seq_printf(m, "footprint.failed_measurements %lu\n", tracker->failures);
 }
 
+static void show_sums(struct seq_file *m, const struct reading *reading, const struct setup *setup,
+		      void (*print)(const struct emu_sample_reading *, struct emu_text *))
+{
+	struct emu_sample_reading sums = {
+		setup->nr_keys, setup->keys, reading->emu, reading->facts, reading->rows
+	};
+	struct emu_text text = seq_text_open(m);
+
+	if (!setup->emu.sample)
+		return;
+	print(&sums, &text);
+	seq_text_close(m, &text);
+}
+
+void reading_show_deviations(struct seq_file *m, const struct reading *reading,
+			     const struct setup *setup)
+{
+	show_sums(m, reading, setup, emu_print_deviations);
+}
+
 void reading_show(struct seq_file *m, const struct reading *reading, const struct setup *setup,
 		  bool final)
 {
@@ -98,6 +157,7 @@ void reading_show(struct seq_file *m, const struct reading *reading, const struc
 			seq_printf(m, "%s %llu\n", own_keys[i], reading->own[i]);
 	for (unsigned int i = 0; i < setup->nr_keys; i++)
 		seq_printf(m, "%s %llu\n", setup->keys[i], reading->emu[i]);
+	show_sums(m, reading, setup, emu_print_sample_counters);
 	seq_printf(m, "process.finished %d\n", final);
 	if (final)
 		show_footprint(m, &reading->footprint);

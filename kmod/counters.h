@@ -4,6 +4,7 @@
 #define TLBTRAP_COUNTERS_H
 
 #include "footprint.h"
+#include "sample_sums.h"
 #include "setup.h"
 
 enum counter {
@@ -44,17 +45,27 @@ enum counter {
 struct reading {
 	u64 own[NR_COUNTERS];
 	struct peak_footprint footprint;
+	/* Of sample_sums.h. The rows are NULL without sampling, or if they are known to be zeros. */
+	u64 facts[EMU_NR_SAMPLE_FACTS];
+	u64 *rows;
 	u64 emu[];		/* in the order of setup->keys */
 };
 
 struct seq_file;
 
 struct reading *reading_alloc(const struct setup *setup);
+void reading_shrink(struct reading *reading);
+void reading_free(struct reading *reading);
+DEFINE_FREE(reading, struct reading *, reading_free(_T))
+
+/* A @sum is one that has not been shrunk. */
 void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns);
 void reading_add(struct reading *sum, const struct reading *part, const struct setup *setup);
 void reading_reset(struct reading *reading, const struct setup *setup);
 u64 reading_find(const struct reading *reading, const struct setup *setup, const char *key);
 void reading_show(struct seq_file *m, const struct reading *reading, const struct setup *setup,
 		  bool final);
+void reading_show_deviations(struct seq_file *m, const struct reading *reading,
+			     const struct setup *setup);
 
 #endif /* TLBTRAP_COUNTERS_H */

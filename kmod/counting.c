@@ -6,15 +6,16 @@
 #include <linux/slab.h>
 
 #include "process.h"
+#include "sampler.h"
 
 /*
- * The time of the last timer tick is cheap to read, and these two come by the million. But that
+ * The time of the last timer tick is cheap to read, and these three come by the million. But that
  * waits for the clock's update, from inside which a tracer may have trapped.
  */
 static u64 time_of(const struct attachment *att, const struct emu_event *event)
 {
-	if ((event->type == EMU_EVENT_MISS || event->type == EMU_EVENT_INVALIDATION) &&
-	    !pagefault_disabled())
+	if ((event->type == EMU_EVENT_MISS || event->type == EMU_EVENT_INVALIDATION ||
+	     event->type == EMU_EVENT_MARK) && !pagefault_disabled())
 		return max(ktime_get_coarse_ns(), att->start_ns) - att->start_ns;
 	return event->time_ns ?: attachment_now(att);
 }
@@ -57,8 +58,37 @@ void process_control(struct tlbtrap_process *process, enum emu_control action)
 	} else {
 		WRITE_ONCE(process->counting, action == EMU_START);
 	}
+	if (action == EMU_START) {
+		process->starting = false;
+		process->traps_stopped = 0;
+	}
 	emu_control(process->emu, action);
 	process_record(process, &event);
+	if (action != EMU_RESET)
+		return;
+	process->walks_reported = 0;
+	if (process->sampled)
+		emu_sampler_restart(process->emu);
+}
+
+/* Adds the walks since the last call to the attachment's. At the limit, the counting stops. */
+bool process_reaches_limit(struct tlbtrap_process *process)
+{
+	struct emu_event event = { .type = EMU_EVENT_CONTROL, .control = EMU_STOP };
+	struct attachment *att = process->att;
+	u64 walks, gained;
+
+	if (!process->counting)
+		return false;
+	walks = emu_walks(process->emu);
+	gained = walks - process->walks_reported;
+	process->walks_reported = walks;
+	if ((u64)atomic64_add_return(gained, &att->walks) < att->setup->stop_after)
+		return false;
+	WRITE_ONCE(process->counting, false);
+	emu_control(process->emu, EMU_STOP);
+	process_record(process, &event);
+	return true;
 }
 
 static void add_live_counts(struct tlbtrap_process *process, struct reading *sum, u64 now_ns)

@@ -9,12 +9,9 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/sched/signal.h>
-#include <asm/tlbflush.h>
 
 #include "audit.h"
 #include "nested.h"
-
-DEFINE_FREE(process, struct tlbtrap_process *, _T ? process_put(_T) : (void)0)
 
 static struct tlbtrap_process *get_owner(struct mm_struct *mm)
 {
@@ -143,26 +140,17 @@ int follow_control(unsigned long action)
 	return owner ? attachment_control(owner->att, action) : -ESRCH;
 }
 
-static void pay_flush(struct tlbtrap_process *process)
-{
-	scoped_guard(process, process) {
-		if (!process->flush_owed)
-			return;
-		process->flush_owed = false;
-	}
-	tlbtrap_flush(current->mm, 0, TLB_FLUSH_ALL);
-}
-
 void follow_pause(void)
 {
 	struct tlbtrap_process *owner __free(process) = get_owner(current->mm);
 
 	if (!owner)
 		return;
-	pay_flush(owner);
+	process_pay_flush(owner);
 	audit_if_due(owner);
 	if (owner->nested)
 		nested_split(owner);
 	if (owner->ring)
 		ring_wait_for_room(owner->ring);
+	start_at_wait_for_reader(owner->att);
 }

@@ -66,6 +66,7 @@ static int open_view(struct tlbtrap_process *first, unsigned long view)
 		[TLBTRAP_VIEW_PROCESSES] = view_processes,
 		[TLBTRAP_VIEW_PROFILE] = view_profile,
 		[TLBTRAP_VIEW_PLACEMENT] = view_placement,
+		[TLBTRAP_VIEW_DEVIATIONS] = view_deviations,
 	};
 
 	if (view >= ARRAY_SIZE(views))
@@ -86,6 +87,10 @@ static long handle_ioctl(struct file *file, unsigned int command, unsigned long 
 		return attachment_control(first->att, arg);
 	case TLBTRAP_IOC_VIEW:
 		return open_view(first, arg);
+	case TLBTRAP_IOC_NEXT_CODE:
+		return capable(CAP_SYS_ADMIN) ? start_at_next_file(first->att) : -EPERM;
+	case TLBTRAP_IOC_START_AT:
+		return capable(CAP_SYS_ADMIN) ? start_at_add_probe(first->att, arg) : -EPERM;
 	default:
 		return -ENOTTY;
 	}
@@ -98,7 +103,8 @@ static __poll_t handle_poll(struct file *file, poll_table *table)
 	poll_wait(file, &att->waiters, table);
 	if (READ_ONCE(att->finished))
 		return EPOLLIN | EPOLLHUP;
-	return att->ring && ring_poll(att->ring) ? EPOLLIN : 0;
+	return (att->ring && ring_poll(att->ring) ? EPOLLIN : 0) |
+	       (start_at_has_offer(att) ? EPOLLPRI : 0);
 }
 
 static int handle_mmap(struct file *file, struct vm_area_struct *vma)

@@ -10,6 +10,7 @@
 
 #include "host_map.h"
 #include "trap.h"
+#include "watching.h"
 
 static const char *const marker_names[] = {
 	[TLBTRAP_MARKER_RESERVED] = "reserved",
@@ -65,6 +66,7 @@ static const struct tlbtrap_consumer consumer = {
 	.control	= follow_control,
 	.pause		= follow_pause,
 	.may_see	= registry_may_see,
+	.watches	= watching_new_entry,
 	.trap		= trap_resolve,
 	.flush		= trap_flush,
 	.resumed	= threads_resumed,
@@ -74,10 +76,15 @@ static const struct tlbtrap_consumer consumer = {
 
 static int __init tlbtrap_module_init(void)
 {
-	int err = registry_init();
+	int err = attachments_init();
 
 	if (err)
 		return err;
+	err = registry_init();
+	if (err) {
+		attachments_exit();
+		return err;
+	}
 	host_map_init();
 	err = host_sleep_init() ?: host_frames_init() ?: tlbtrap_register(&consumer, &marker);
 	if (err) {
@@ -85,6 +92,7 @@ static int __init tlbtrap_module_init(void)
 		host_sleep_exit();
 		host_map_exit();
 		registry_exit();
+		attachments_exit();
 	}
 	return err;
 }
@@ -92,6 +100,7 @@ module_init(tlbtrap_module_init);
 
 static void __exit tlbtrap_module_exit(void)
 {
+	attachments_exit();
 	tlbtrap_unregister();
 	names_clear();
 	registry_exit();

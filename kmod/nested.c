@@ -6,10 +6,6 @@
 /* The host flushes all of a VM's TLB entries when it takes any translation away. */
 bool nested_follow_host(struct trap *trap)
 {
-	static const struct emu_invalidation host_flush = {
-		.stride_shift = PAGE_SHIFT,
-		.everything = true,
-	};
 	struct tlbtrap_process *process = trap->process;
 	unsigned long losses = host_map_losses();
 
@@ -18,7 +14,7 @@ bool nested_follow_host(struct trap *trap)
 	process->host_losses = losses;
 	process->windows_generation = WINDOWS_UNKNOWN;
 	process_count(process, HOST_FLUSHES);
-	trap_invalidate(process, &host_flush);
+	trap_empty_tlbs(process);
 	return true;
 }
 
@@ -136,8 +132,11 @@ void nested_complete(struct trap *trap, bool walked)
 	if (process->needs & EMU_NEEDS_TABLES)
 		find_tables(trap);
 
-	if (walked && nested->guest_shift > PAGE_SHIFT)
-		process_count(process, GUEST_HUGE_WALKS);
-	if (walked && nested->data.shift > PAGE_SHIFT)
-		process_count(process, HOST_HUGE_WALKS);
+	if (!walked || !process->counting)
+		return;
+	/* These are read beside tlb.walks, so they are estimates if that is one. */
+	if (nested->guest_shift > PAGE_SHIFT)
+		process->counts[GUEST_HUGE_WALKS] += emu_weight(process->emu);
+	if (nested->data.shift > PAGE_SHIFT)
+		process->counts[HOST_HUGE_WALKS] += emu_weight(process->emu);
 }

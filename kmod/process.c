@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <asm/tlbflush.h>
 
 #include "audit.h"
 #include "host_map.h"
@@ -35,7 +36,7 @@ static void release(struct kref *refs)
 
 	free_live_state(process);
 	kvfree(process->profile);
-	kfree(process->final);
+	reading_free(process->final);
 	kfree(process);
 }
 
@@ -72,6 +73,7 @@ static struct tlbtrap_process *create(struct attachment *att, struct task_struct
 	process->parent = parent;
 	process->private_tlbs = setup->flags & TLBTRAP_PRIVATE_TLBS;
 	process->hardware_engine = setup->engine == TLBTRAP_ENGINE_HARDWARE;
+	process->sampled = setup->emu.sample;
 	process->nested = setup->emu.nested;
 	if (process->nested) {
 		process->host_losses = host_map_losses();
@@ -128,6 +130,31 @@ struct tlbtrap_process *process_join(struct attachment *att, struct task_struct 
 	return ERR_PTR(err);
 }
 
+static void drop_mm(struct tlbtrap_process *process)
+{
+	struct mm_struct *mm = process->mm;
+
+	scoped_guard(process, process)
+		process->mm = NULL;
+	mmdrop(mm);
+}
+
+/* For any task that holds no spinlock. */
+void process_pay_flush(struct tlbtrap_process *process)
+{
+	struct mm_struct *mm;
+
+	scoped_guard(process, process) {
+		mm = process->flush_owed ? process->mm : NULL;
+		if (!mm)
+			return;
+		process->flush_owed = false;
+		mmgrab(mm);
+	}
+	tlbtrap_flush(mm, 0, TLB_FLUSH_ALL);
+	mmdrop(mm);
+}
+
 static int poison_all(struct tlbtrap_process *process, struct mm_struct *mm)
 {
 	int err = mmap_write_lock_killable(mm);
@@ -136,18 +163,20 @@ static int poison_all(struct tlbtrap_process *process, struct mm_struct *mm)
 		return err;
 
 	/* Traps start during the sweep, and must not meet the last program's state. */
-	process->mm = mm;
-	scoped_guard(process, process)
+	mmgrab(mm);
+	scoped_guard(process, process) {
+		process->mm = mm;
 		range_cache_forget(&process->ranges, 0, ULONG_MAX);
+	}
 	access_note_memory(process);
 	regions_start_program(process);
 
 	err = tlbtrap_arm(mm, process);
-	if (err)
-		process->mm = NULL;
-	else
-		mmgrab(mm);
 	mmap_write_unlock(mm);
+	if (err)
+		drop_mm(process);
+	else if (process->sampled)
+		watchdog_start(process);
 	return err;
 }
 
@@ -162,11 +191,13 @@ static int arm(struct tlbtrap_process *process, struct task_struct *task, struct
 	access_note_program(process, task);
 	threads_add_group(process, task);
 	err = poison_all(process, mm);
-	if (err)
+	if (err) {
 		threads_remove_all(process);
-	else
-		threads_add_group(process, task); /* those made before clones were reported */
-	return err;
+		return err;
+	}
+	threads_add_group(process, task); /* those made before clones were reported */
+	start_at_note_armed(process->att);
+	return 0;
 }
 
 static void disarm(struct tlbtrap_process *process)
@@ -176,6 +207,8 @@ static void disarm(struct tlbtrap_process *process)
 	if (!mm)
 		return;
 
+	if (process->sampled)
+		watchdog_stop(process);
 	access_note_memory(process);
 	mmap_write_lock(mm);
 	audit_range(process, 0, TASK_SIZE_MAX);
@@ -183,9 +216,8 @@ static void disarm(struct tlbtrap_process *process)
 	footprint_measure(process->footprint, mm);
 	mmap_write_unlock(mm);
 
-	process->mm = NULL;
+	drop_mm(process);
 	threads_remove_all(process);
-	mmdrop(mm);
 }
 
 /* Arms @mm, unless it is NULL and the process is to wait for an exec. */

@@ -13,6 +13,7 @@
 #include "range_cache.h"
 #include "reentry.h"
 #include "threads.h"
+#include "watchdog.h"
 
 #define WINDOWS_UNKNOWN	ULONG_MAX
 
@@ -25,6 +26,7 @@ struct tlbtrap_process {
 	pid_t parent;			/* 0 for the first process */
 	bool private_tlbs;
 	bool hardware_engine;
+	bool sampled;
 	bool nested;			/* misses have the host's side too */
 	u32 needs;			/* EMU_NEEDS_*, of the models and the recorder */
 
@@ -44,8 +46,12 @@ struct tlbtrap_process {
 
 	/* Orders arming, exec, the coming and going of threads, and the end. */
 	struct mutex life;
-	/* Under @life, and constant while armed. Grabbed; the process itself is its user. */
+	/*
+	 * Changed under @life and @lock, and constant while armed. Grabbed; the process itself
+	 * is its user.
+	 */
 	struct mm_struct *mm;
+	struct watchdog watchdog;
 	/* Under @mm's mmap lock. */
 	struct footprint_tracker *footprint;	/* NULL once @finished */
 	char *path_buffer;
@@ -53,6 +59,12 @@ struct tlbtrap_process {
 	/* Guards the rest. Never taken in an interrupt; take it with guard(process). */
 	spinlock_t lock;
 	bool counting;
+	bool asleep;			/* no page is watched */
+	bool starting;			/* counting is about to be on, so it must not fall asleep */
+	bool waking;			/* no longer asleep, but not yet covered */
+	u64 traps_stopped;		/* with sampling: since counting was last on */
+	unsigned int wakings;		/* from the sleep that those bring about */
+	u64 walks_reported;		/* to att->walks */
 	bool flush_owed;		/* other CPUs' real TLBs may hold pages that are poisoned */
 	bool met_hints;			/* a range may hold an entry that NUMA balancing marked */
 	unsigned long last_batch;	/* of flushes: see struct tlbtrap_flush */
@@ -120,14 +132,18 @@ void process_leave_program(struct tlbtrap_process *process);
 void process_exec(struct tlbtrap_process *process);
 void process_rename(struct tlbtrap_process *process, struct task_struct *task);
 void process_finish(struct tlbtrap_process *process);
+void process_pay_flush(struct tlbtrap_process *process);
 void process_put(struct tlbtrap_process *process);
 void process_unlist(struct tlbtrap_process *process);
+
+DEFINE_FREE(process, struct tlbtrap_process *, _T ? process_put(_T) : (void)0)
 
 /* counting.c */
 void process_record(struct tlbtrap_process *process, struct emu_event *event);
 void process_announce(struct tlbtrap_process *process);
 void process_control(struct tlbtrap_process *process, enum emu_control action);
 void process_read(struct tlbtrap_process *process, struct reading *sum);
+bool process_reaches_limit(struct tlbtrap_process *process);
 size_t process_freeze(struct tlbtrap_process *process, size_t profile_room);
 void process_forget_counts(struct tlbtrap_process *process);
 
@@ -138,6 +154,11 @@ void follow_exec(const char *filename);
 void follow_exit(void);
 int follow_control(unsigned long action);
 void follow_pause(void);
+
+/* sampling.c. All but the first need process->lock. */
+void sampling_start(struct tlbtrap_process *process, u64 ordinal);
+void sampling_note_stopped_trap(struct tlbtrap_process *process);
+void sampling_resume(struct tlbtrap_process *process);
 
 /* regions.c */
 void regions_mapped(struct tlbtrap_process *process, struct vm_area_struct *vma,

@@ -86,6 +86,7 @@ static void report_mapped(struct tlbtrap_process *process, struct vm_area_struct
 		region.file_offset = PFN_PHYS(vma->vm_pgoff) + (start - vma->vm_start);
 	}
 	report(process, &region);
+	start_at_note_mapping(process->att, vma);
 }
 
 void regions_mapped(struct tlbtrap_process *process, struct vm_area_struct *vma,

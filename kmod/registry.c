@@ -113,6 +113,11 @@ static int show_processes(struct seq_file *m, void *unused)
 	return show_if_allowed(m, view_processes);
 }
 
+static int show_deviations(struct seq_file *m, void *unused)
+{
+	return show_if_allowed(m, view_deviations);
+}
+
 static int show_profile(struct seq_file *m, void *unused)
 {
 	return show_if_allowed(m, view_profile);
@@ -133,6 +138,8 @@ int registry_publish(struct tlbtrap_process *process)
 	if (folder &&
 	    proc_create_single_data("config", 0444, folder, view_config, process) &&
 	    proc_create_single_data("processes", 0444, folder, show_processes, process) &&
+	    (!process->sampled ||
+	     proc_create_single_data("deviations", 0444, folder, show_deviations, process)) &&
 	    proc_create_single_data("profile", 0400, folder, show_profile, process) &&
 	    proc_create_single_data("placement", 0400, folder, view_placement, process) &&
 	    proc_create_data("control", 0200, folder, &control_ops, process) &&

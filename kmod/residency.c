@@ -7,6 +7,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "trap.h"
+#include "watching.h"
 
 static void poison(struct tlbtrap_process *process, unsigned long addr)
 {
@@ -81,17 +82,17 @@ void residency_enter_instruction(struct trap *trap)
 	enter(trap, trap->grace, instruction_fingerprint(trap->regs));
 }
 
-static void evict_or_spare(struct trap *trap, unsigned long page)
+/* Returns whether it was spared. */
+static bool evict_or_spare(struct trap *trap, unsigned long page)
 {
 	for (struct grace *grace = trap->thread->graces; grace <= trap->grace; grace++) {
 		/* An inner access overtakes the instruction, as another thread's would. */
 		grace->overtaken |= grace != trap->grace && grace_needs(grace, page);
-		if (grace_keeps(grace, page) && grace_spare(grace, page)) {
-			process_count(trap->process, SPARED_EVICTIONS);
-			return;
-		}
+		if (grace_keeps(grace, page) && grace_spare(grace, page))
+			return true;
 	}
 	evict(trap, page);
+	return false;
 }
 
 static void note_overtaking(struct trap *trap)
@@ -104,22 +105,75 @@ static void note_overtaking(struct trap *trap)
 	threads->last_trapped = trap->thread;
 }
 
-void residency_resolve(struct trap *trap)
+static enum emu_lookup model(struct trap *trap)
 {
 	struct tlbtrap_process *process = trap->process;
 	struct emu_page evicted;
+	enum emu_lookup lookup = trap_model(trap, &evicted);
+
+	if (lookup == EMU_RESIDENT)
+		return lookup;
+	if (grace_needs(trap->grace, trap_page(trap)))
+		process_count(process, REPEATED_MISSES);
+	if (evicted.shift && evict_or_spare(trap, evicted.va))
+		process_count(process, SPARED_EVICTIONS);
+	grace_need(trap->grace, trap_page(trap));
+	return lookup;
+}
+
+static bool is_unpoisoned(struct tlbtrap_process *process, unsigned long addr)
+{
+	struct tlbtrap_leaf leaf;
+
+	return tlbtrap_find_leaf(process->mm, addr, &leaf) && leaf.raw == leaf.val && !leaf.covered;
+}
+
+/* The scheduler decides when the kernel touches it, so no seed could repeat a run that saw that. */
+static bool is_for_rseq(const struct trap *trap)
+{
+#ifdef CONFIG_RSEQ
+	return trap->miss.access == EMU_KERNEL &&
+	       trap->miss.va - (unsigned long)current->rseq < current->rseq_len;
+#else
+	return false;
+#endif
+}
+
+/* A page is unpoisoned only while both the sampler's FIFO and, in a burst, an L1 hold it. */
+static noinline __flatten void sample(struct trap *trap)
+{
+	struct tlbtrap_process *process = trap->process;
+	enum emu_lookup lookup = EMU_RESIDENT;
+	enum emu_sample_use use;
+	struct emu_page left;
+
+	if (!emu_sampler_watches(process->emu, trap->miss.va, trap->miss.page_shift))
+		return;
+	if (is_for_rseq(trap) && grace_spare(trap->grace, trap_page(trap)))
+		return;
+	use = emu_sampler_enter(trap->thread->tlb, &trap->miss, &left);
+	if (use == EMU_USE_ACCESS)
+		lookup = model(trap);
+	else if (use == EMU_USE_WARM)
+		trap_warm(trap);
+	if (left.shift && (use != EMU_USE_ACCESS || is_unpoisoned(process, left.va)))
+		evict_or_spare(trap, left.va);
+	if (lookup == EMU_RESIDENT)
+		grace_need(trap->grace, trap_page(trap));
+	emu_sampler_leave(trap->thread->tlb, lookup);
+	if (!process->counting)
+		sampling_note_stopped_trap(process);
+}
+
+void residency_resolve(struct trap *trap)
+{
+	struct tlbtrap_process *process = trap->process;
 
 	/* In this order, so that a new instruction starts afresh. */
 	note_overtaking(trap);
 	residency_enter_instruction(trap);
-	if (trap_model(trap, &evicted) == EMU_RESIDENT) {
+	if (process->sampled)
+		sample(trap);
+	else if (model(trap) == EMU_RESIDENT)
 		process_count(process, process->private_tlbs ? TRAPS_RELOADED : TRAPS_REWRITTEN);
-		return;
-	}
-
-	if (grace_needs(trap->grace, trap_page(trap)))
-		process_count(process, REPEATED_MISSES);
-	if (evicted.shift)
-		evict_or_spare(trap, evicted.va);
-	grace_need(trap->grace, trap_page(trap));
 }

@@ -23,6 +23,7 @@ static void release(struct kref *refs)
 		kfree(setup->keys[i]);
 	kfree(setup->keys);
 	kfree(setup->text);
+	kfree(setup->emu.sample);
 	kfree(setup->emu.models);
 	kfree(setup->emu.tlb);
 	kfree(setup);
@@ -46,6 +47,14 @@ static int check(struct tlbtrap_request *request, bool *tlb_probed)
 	if (obstacle)
 		return tlbtrap_refuse(request, -EOPNOTSUPP,
 				      "the hardware engine cannot work here: %s", obstacle);
+
+	if ((request->flags & TLBTRAP_OFFER_CODE) && !IS_ENABLED(CONFIG_UPROBES))
+		return tlbtrap_refuse(request, -EOPNOTSUPP,
+				      "starting at a symbol needs a kernel with CONFIG_UPROBE_EVENTS");
+	if ((request->flags & TLBTRAP_OFFER_CODE) &&
+	    (request->flags & (TLBTRAP_ASLEEP | TLBTRAP_PERSIST | TLBTRAP_BY_NAME)) != TLBTRAP_ASLEEP)
+		return tlbtrap_refuse(request, -EINVAL,
+				      "offering code needs TLBTRAP_ASLEEP, and a descriptor that lasts");
 
 	if (!(request->flags & TLBTRAP_RECORD))
 		return 0;
@@ -154,6 +163,8 @@ struct setup *setup_create(struct tlbtrap_request *request)
 	setup->engine = request->engine;
 	setup->emu.tlb = no_free_ptr(request->tlb);
 	setup->emu.models = no_free_ptr(request->models);
+	setup->emu.sample = no_free_ptr(request->sample);
+	setup->stop_after = request->stop_after;
 	setup->emu.resident = resident_sets[request->engine];
 
 	guard(out_of_the_way)();

@@ -12,6 +12,7 @@ struct setup {
 	struct kref refs;
 	u32 flags;
 	u32 engine;
+	u64 stop_after;		/* walks; 0 for no limit */
 	struct emu_config emu;
 	char *text;		/* the config file */
 	/* The keys of the emulator's counters, in the order of emu_read(). */

@@ -142,7 +142,8 @@ void threads_resumed(struct tlbtrap_process *process)
 	scoped_guard(process, process) {
 		struct thread *thread = threads_find(&process->threads, current);
 
-		if (thread == process->threads.active || !process_takes_turns(process))
+		if (thread == process->threads.active || !process_takes_turns(process) ||
+		    process->asleep)
 			return;
 		threads_activate(process, thread);
 	}

@@ -7,6 +7,7 @@
 #include "detail.h"
 #include "nested.h"
 #include "ranges.h"
+#include "watching.h"
 
 #define CREATE_TRACE_POINTS
 #include "tracepoints.h"
@@ -48,6 +49,22 @@ static void complete_miss(struct trap *trap, bool walked)
 		nested_complete(trap, walked);
 }
 
+static void record_miss(struct trap *trap)
+{
+	struct emu_event event = { .type = EMU_EVENT_MISS, .miss = &trap->miss };
+
+	if (trap->process->ring)
+		process_record(trap->process, &event);
+}
+
+/* A miss of a sampled process's last level, outside a burst's precise part. */
+noinline void trap_warm(struct trap *trap)
+{
+	complete_miss(trap, false);
+	emu_warm(trap->thread->tlb, &trap->miss);
+	record_miss(trap);
+}
+
 /* Shows the access to the emulator. */
 enum emu_lookup trap_model(struct trap *trap, struct emu_page *evicted)
 {
@@ -62,11 +79,7 @@ enum emu_lookup trap_model(struct trap *trap, struct emu_page *evicted)
 		complete_miss(trap, lookup == EMU_WALK);
 		emu_deliver(trap->thread->tlb, &trap->miss, lookup);
 	}
-	if (process->ring) {
-		struct emu_event event = { .type = EMU_EVENT_MISS, .miss = &trap->miss };
-
-		process_record(process, &event);
-	}
+	record_miss(trap);
 	trace_tlbtrap_miss(process->pid, &trap->miss, lookup == EMU_WALK, process->counting);
 	return lookup;
 }
@@ -106,10 +119,22 @@ static bool take_turn(struct tlbtrap_process *process, struct thread *thread)
 
 static void run_engine(struct trap *trap)
 {
-	if (trap->process->hardware_engine)
+	struct tlbtrap_process *process = trap->process;
+
+	if (process->asleep || (process->nested && !nested_begin(trap)))
+		return;
+	if (process->hardware_engine)
 		hardware_resolve(trap);
 	else
 		residency_resolve(trap);
+	if (unlikely(process->att->setup->stop_after) && process_reaches_limit(process))
+		attachment_detach_soon(process->att);
+}
+
+static noinline bool find_uncovered(struct trap *trap, unsigned long addr)
+{
+	watching_push_down(trap->process, addr);
+	return tlbtrap_find_leaf(trap->process->mm, addr, &trap->leaf);
 }
 
 /* Flushes what this CPU can alone, and leaves the rest for the way back to user mode. */
@@ -129,7 +154,7 @@ static noinline void flush_without_waiting(struct trap *trap, bool flush_all)
 __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_regs *regs,
 					    unsigned long error_code, unsigned long addr)
 {
-	bool flush_all, was_poisoned;
+	bool flush_all, is_mapped, was_poisoned;
 	struct trap trap;
 
 	trap.can_flush = tlbtrap_can_flush(regs);
@@ -150,22 +175,24 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 	trap.nr_evicted = 0;
 
 	process_count(process, TRAPS);
-	flush_all = process->flush_owed | take_turn(process, trap.thread);
+	flush_all = take_turn(process, trap.thread);
 	if (process->nested)
 		flush_all |= nested_follow_host(&trap);
-	was_poisoned = tlbtrap_find_leaf(process->mm, addr, &trap.leaf) &&
-		       tlbtrap_set_poison(&trap.leaf, false);
+	is_mapped = tlbtrap_find_leaf(process->mm, addr, &trap.leaf);
+	if (unlikely(trap.leaf.covered))
+		is_mapped = find_uncovered(&trap, addr);
+	was_poisoned = is_mapped && tlbtrap_set_poison(&trap.leaf, false);
 	if (was_poisoned) {
 		trap.miss.pc = regs->ip;
 		trap.miss.va = addr;
 		trap.miss.page_shift = trap.leaf.shift;
 		trap.miss.access = access_kind(regs, error_code);
 		trap.miss.nested = NULL;
-		if (!process->nested || nested_begin(&trap))
-			run_engine(&trap);
-	} else {
+		run_engine(&trap);
+	} else if (!process->sampled) {
 		process_count(process, TRAPS_RACED);
 	}
+	flush_all |= process->flush_owed;
 	process->flush_owed = false;
 	if (unlikely(!trap.can_flush)) {
 		flush_without_waiting(&trap, flush_all);
@@ -194,9 +221,20 @@ void trap_invalidate(struct tlbtrap_process *process, const struct emu_invalidat
 		process->threads.active->tlb, residency_poison_page, process
 	};
 
-	emu_invalidate(process->emu, invalidation, &dropped);
+	emu_invalidate(process->emu, invalidation, process->asleep ? NULL : &dropped);
 	process_record(process, &event);
 	trace_tlbtrap_invalidation(process->pid, invalidation);
+}
+
+/* As a guest's host does it: no address has changed. */
+void trap_empty_tlbs(struct tlbtrap_process *process)
+{
+	static const struct emu_invalidation everything = {
+		.stride_shift = PAGE_SHIFT,
+		.everything = true,
+	};
+
+	trap_invalidate(process, &everything);
 }
 
 void trap_flush(struct tlbtrap_process *process, const struct tlbtrap_flush *flush)

@@ -20,7 +20,7 @@ struct trap {
 	bool can_flush;			/* see tlbtrap_can_flush() */
 	/* Pages that were poisoned, and that the real TLBs may still hold. */
 	unsigned int nr_evicted;
-	unsigned long evicted[GRACE_LEVELS * GRACE_PAGES + 1];
+	unsigned long evicted[GRACE_LEVELS * GRACE_PAGES + 2];
 	struct emu_nested nested;	/* the miss's, in a guest */
 };
 
@@ -34,6 +34,8 @@ enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_reg
 				  unsigned long error_code, unsigned long addr);
 void trap_flush(struct tlbtrap_process *process, const struct tlbtrap_flush *flush);
 void trap_invalidate(struct tlbtrap_process *process, const struct emu_invalidation *invalidation);
+void trap_empty_tlbs(struct tlbtrap_process *process);
+void trap_warm(struct trap *trap);
 enum emu_lookup trap_model(struct trap *trap, struct emu_page *evicted);
 
 /* residency.c */

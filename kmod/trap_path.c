@@ -5,6 +5,7 @@
  * instructions. Kbuild reads this list, and does not compile them again.
  */
 #include "../emulator/emulator.c"
+#include "../emulator/sampler.c"
 #include "../emulator/tlb.c"
 #include "range_cache.c"
 #include "ranges.c"

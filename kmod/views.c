@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "process.h"
+#include "seq_text.h"
 
 int view_config(struct seq_file *m, void *unused)
 {
@@ -16,7 +17,7 @@ int view_config(struct seq_file *m, void *unused)
 static int show_process(struct seq_file *m, struct tlbtrap_process *process)
 {
 	const struct setup *setup = process->att->setup;
-	struct reading *reading __free(kfree) = reading_alloc(setup);
+	struct reading *reading __free(reading) = reading_alloc(setup);
 
 	if (!reading)
 		return -ENOMEM;
@@ -25,17 +26,25 @@ static int show_process(struct seq_file *m, struct tlbtrap_process *process)
 	return 0;
 }
 
-static int show_totals(struct seq_file *m, struct attachment *att)
+static struct reading *read_totals(struct attachment *att)
 {
-	struct reading *sum __free(kfree) = reading_alloc(att->setup);
+	struct reading *sum = reading_alloc(att->setup);
 	struct tlbtrap_process *process;
 
 	if (!sum)
-		return -ENOMEM;
+		return NULL;
 	reading_add(sum, att->ended, att->setup);
 	list_for_each_entry(process, &att->live, live_node)
 		process_read(process, sum);
+	return sum;
+}
 
+static int show_totals(struct seq_file *m, struct attachment *att)
+{
+	struct reading *sum __free(reading) = read_totals(att);
+
+	if (!sum)
+		return -ENOMEM;
 	reading_show(m, sum, att->setup, att->finished);
 	if (att->ring)
 		ring_show(m, att->ring);
@@ -50,31 +59,33 @@ int view_stats(struct seq_file *m, void *unused)
 	guard(mutex)(&att->lock);
 
 	seq_printf(m, "engine.counting %d\nengine.resets %llu\n", att->counting, att->resets);
+	if (att->asleep)
+		seq_puts(m, "engine.asleep 1\n");
 	return process->parent ? show_process(m, process) : show_totals(m, att);
 }
 
-/* The rest of the seq_file's buffer, as text that the emulator can print to. */
-static struct emu_text open_text(struct seq_file *m)
+int view_deviations(struct seq_file *m, void *unused)
 {
-	struct emu_text text = {};
+	struct attachment *att = ((struct tlbtrap_process *)m->private)->att;
+	struct reading *sum __free(reading) = NULL;
 
-	text.size = seq_get_buf(m, &text.buffer);
-	return text;
-}
+	guard(mutex)(&att->lock);
 
-static void close_text(struct seq_file *m, const struct emu_text *text)
-{
-	seq_commit(m, text->length < text->size ? text->length : -1);
+	sum = read_totals(att);
+	if (!sum)
+		return -ENOMEM;
+	reading_show_deviations(m, sum, att->setup);
+	return 0;
 }
 
 static int show_named_process(struct seq_file *m, struct tlbtrap_process *process)
 {
-	struct emu_text text = open_text(m);
+	struct emu_text text = seq_text_open(m);
 
 	emu_print(&text, "[process %d %d ", process->pid, process->parent);
 	emu_print_escaped(&text, process->name, sizeof(process->name));
 	emu_print(&text, "]\n");
-	close_text(m, &text);
+	seq_text_close(m, &text);
 	return show_process(m, process);
 }
 
@@ -85,10 +96,10 @@ static int show_profile(struct seq_file *m, struct tlbtrap_process *process)
 
 	seq_printf(m, "[profile %d]\n", process->pid);
 	if (!process->finished) {
-		text = open_text(m);
+		text = seq_text_open(m);
 		scoped_guard(process, process)
 			emu_print_profile(process->emu, &text);
-		close_text(m, &text);
+		seq_text_close(m, &text);
 	} else if (process->profile) {
 		seq_puts(m, process->profile);
 	} else {

@@ -16,7 +16,7 @@ SVA_OBJECT = "drivers/iommu/iommu-sva.o"
 SVA_SETTINGS = "CONFIG_IOMMU_SUPPORT=y\nCONFIG_AMD_IOMMU=y\nCONFIG_IOMMU_SVA=y\n"
 # Every case builds a kernel anew, and these are a third of one. The series touches none of them.
 UNTOUCHED = re.compile(
-    r"NET|UNIX|9P|ACPI|PCI|VIRTIO|SERIAL|ZRAM|BPF|KPROBE|TRACE|OVERLAY|INOTIFY|SYSVIPC|KVM_INTEL"
+    r"NET|UNIX|9P|ACPI|PCI|VIRTIO|SERIAL|ZRAM|BPF|PROBE|TRACE|OVERLAY|INOTIFY|SYSVIPC|KVM_INTEL"
 )
 
 

@@ -140,6 +140,7 @@ static int asap_init(struct emu_model *model, struct emu_pool *pool, struct emu_
 	u32 side = emu_model_param(model, PARAM_SIDES);
 	struct asap *asap = model->state;
 
+	model->warm_up = emu_walker_warm_up(values) + emu_warm_up_for(clustered);
 	asap->levels[EMU_GUEST] = side == HOST_SIDE ? 0 : levels;
 	asap->levels[EMU_HOST] = side == GUEST_SIDE ? 0 : levels;
 	asap->registers = emu_model_param(model, PARAM_REGISTERS);

@@ -45,6 +45,7 @@ static int clustered_init(struct emu_model *model, struct emu_pool *pool, struct
 
 	if (min_pages > pages)
 		return emu_refuse(error, "min_pages is above pages, so nothing would be filled");
+	model->warm_up = emu_model_param(model, PARAM_ENTRIES) * pages;
 	return emu_clusters_init(model->state, emu_model_param(model, PARAM_ENTRIES), pages,
 				 min_pages, pool);
 }

@@ -135,6 +135,7 @@ static const struct emu_model_ops direct_ops = {
 	.metrics = metrics,
 	.state_size = sizeof(struct segments),
 	.per_process = true,
+	.warm_up = 1,
 	.needs = EMU_NEEDS_PHYSICAL | EMU_NEEDS_TABLES | EMU_NEEDS_HOST,
 	.init = direct_init,
 	.walk = direct_walk,

@@ -64,6 +64,7 @@ static int distance_init(struct emu_model *model, struct emu_pool *pool, struct 
 	struct prefetchers *all = model->state;
 
 	(void)error;
+	model->warm_up = emu_warm_up_for(entries + emu_model_param(model, PARAM_BUFFER));
 	all->slots = emu_model_param(model, PARAM_SLOTS);
 	for (u32 size = 0; size < EMU_NR_PAGE_SIZES; size++) {
 		struct prefetcher *one = &all->of_size[size];

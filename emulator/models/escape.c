@@ -185,6 +185,7 @@ static const struct emu_model_ops escape_ops = {
 	.metrics = metrics,
 	.state_size = sizeof(struct escape_filter),
 	.per_process = true,
+	.warm_up = 1,
 	.needs = EMU_NEEDS_PHYSICAL,
 	.init = escape_init,
 	.walk = escape_walk,

@@ -76,6 +76,8 @@ static int hybrid_init(struct emu_model *model, struct emu_pool *pool, struct em
 
 	if (!l2->number)
 		return emu_refuse(error, "it keeps its anchors in the TLB's L2, and 'l2=0' leaves none");
+	/* An anchor takes the place of many walks. */
+	model->warm_up = 4 * l2->number;
 	hybrid->ways = emu_geometry_ways(l2);
 	hybrid->sets = l2->number / hybrid->ways;
 	hybrid->first = choice ? choice - 1 : 0;

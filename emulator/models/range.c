@@ -74,6 +74,7 @@ static int range_init(struct emu_model *model, struct emu_pool *pool, struct emu
 	(void)error;
 	tlb->capacity = emu_model_param(model, PARAM_ENTRIES);
 	tlb->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
+	model->warm_up = emu_warm_up_for(tlb->capacity);
 	tlb->ring.newer = &tlb->ring;
 	tlb->ring.older = &tlb->ring;
 	tlb->mru = &tlb->ring;

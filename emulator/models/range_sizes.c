@@ -92,6 +92,7 @@ static int sizes_init(struct emu_model *model, struct emu_pool *pool, struct emu
 	struct range_sizes *tlbs = model->state;
 
 	(void)error;
+	model->warm_up = emu_warm_up_for(NR_SIZES);
 	tlbs->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
 	tlbs->ring = emu_pool_alloc(pool, NR_ENTRIES * sizeof(*tlbs->ring));
 	if (!tlbs->ring)

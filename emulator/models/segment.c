@@ -43,6 +43,7 @@ static const struct emu_scheme schemes[] = {
 struct direct_segment {
 	struct emu_segment registers;
 	struct emu_lifetimes lifetimes;
+	u64 weighed;	/* all the counted walks, as the lifetimes have them */
 	bool stopped;
 };
 
@@ -57,9 +58,24 @@ static int segment_init(struct emu_model *model, struct emu_pool *pool, struct e
 static void segment_walk(struct emu_model *model, const struct emu_miss *miss)
 {
 	struct direct_segment *segment = model->state;
+	u64 weight = segment->stopped ? 0 : emu_walk_weight(model);
+	bool is_hit = emu_segment_follow(&segment->registers, miss);
 
-	model->counters[emu_segment_follow(&segment->registers, miss) ? HITS : MISSES]++;
-	emu_lifetimes_walk(&segment->lifetimes, miss->va, !segment->stopped);
+	model->counters[is_hit ? HITS : MISSES]++;
+	/* A walk that only warms is among those that skip() reports. */
+	if (!emu_walk_weight(model))
+		return;
+	segment->weighed += weight;
+	/* Settling overrules this. Until then it shows a sampled run how much the bursts differ. */
+	is_hit |= emu_lifetimes_walk(&segment->lifetimes, miss->va, weight);
+	model->counters[is_hit ? IDEAL_HITS : IDEAL_MISSES]++;
+}
+
+static void segment_skip(struct emu_model *model, s64 walks)
+{
+	struct direct_segment *segment = model->state;
+
+	segment->lifetimes.now += walks;
 }
 
 static void segment_invalidate(struct emu_model *model, const struct emu_invalidation *inval)
@@ -81,10 +97,12 @@ static void segment_control(struct emu_model *model, enum emu_control action)
 {
 	struct direct_segment *segment = model->state;
 
-	if (action == EMU_RESET)
+	if (action == EMU_RESET) {
 		emu_lifetimes_forget_walks(&segment->lifetimes);
-	else
+		segment->weighed = 0;
+	} else {
 		segment->stopped = action == EMU_STOP;
+	}
 }
 
 static void segment_settle(struct emu_model *model, u64 now_ns)
@@ -94,6 +112,8 @@ static void segment_settle(struct emu_model *model, u64 now_ns)
 	u64 *counts = model->counters;
 
 	(void)now_ns;
+	if (segment->weighed)
+		long_lived = emu_mul_div(long_lived, counts[HITS] + counts[MISSES], segment->weighed);
 	/* The real segment may lie on a file, or move from one short-lived region to the next. */
 	counts[IDEAL_HITS] = long_lived > counts[HITS] ? long_lived : counts[HITS];
 	counts[IDEAL_MISSES] = counts[HITS] + counts[MISSES] - counts[IDEAL_HITS];
@@ -109,12 +129,14 @@ static const struct emu_model_ops segment_ops = {
 	.state_size = sizeof(struct direct_segment),
 	.per_process = true,
 	.needs = EMU_NEEDS_PHYSICAL,
+	.warm_up = 1,
 	.init = segment_init,
 	.walk = segment_walk,
 	.invalidate = segment_invalidate,
 	.region = segment_region,
 	.control = segment_control,
 	.settle = segment_settle,
+	.skip = segment_skip,
 };
 
 EMU_MODEL(segment_ops);

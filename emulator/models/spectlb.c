@@ -35,6 +35,7 @@ static const struct emu_metric metrics[] = {
 static int spectlb_init(struct emu_model *model, struct emu_pool *pool, struct emu_text *error)
 {
 	(void)error;
+	model->warm_up = emu_speculation_warm_up(model);
 	return emu_speculation_init(model->state, model, pool);
 }
 

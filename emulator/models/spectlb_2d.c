@@ -46,6 +46,7 @@ static int spectlb_2d_init(struct emu_model *model, struct emu_pool *pool, struc
 		  emu_speculation_init(&spec->host, model, pool);
 
 	(void)error;
+	model->warm_up = emu_speculation_warm_up(model);
 	/* The host does not disclose its marks. */
 	spec->host.marks = false;
 	return err;

@@ -65,6 +65,7 @@ static int spot_init(struct emu_model *model, struct emu_pool *pool, struct emu_
 	spot->ways = emu_model_param(model, PARAM_WAYS);
 	if (emu_assoc_check(entries, spot->ways, error))
 		return -EINVAL;
+	model->warm_up = emu_warm_up_for(entries);
 	spot->sets = entries / spot->ways;
 	spot->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
 	spot->table = emu_pool_zalloc(pool, entries * sizeof(*spot->table));

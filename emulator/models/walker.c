@@ -29,6 +29,7 @@ static const struct emu_metric metrics[] = {
 
 static int walker_init(struct emu_model *model, struct emu_pool *pool, struct emu_text *error)
 {
+	model->warm_up = emu_walker_warm_up(model->config->settings.values);
 	return emu_walker_init(model->state, model->config->settings.values, pool, error);
 }
 

@@ -40,7 +40,7 @@ STAND_INS = {
 FOR_DEMO = {
     *("gcc", "binutils", "make", "libc6-dev", "bc", "bison", "diffutils", "flex", "libelf-dev"),
     *("patch", "perl", "xz-utils", "linux-source-6.12", "qemu-system-x86", "file", "iproute2"),
-    "liblinear-tools",
+    "sqlite3",
 }
 SLURM = {"munge", "slurm-client", "slurmctld", "slurmd"}
 # By Debian 12's and 13's lists of their files and dependencies. debhelper depends on man-db.
@@ -127,7 +127,7 @@ def test_the_tests_get_their_servers_and_only_stress_gets_slurm(machine):
     assert machine.unpacked >= SLURM
 
 
-@pytest.mark.parametrize("part", ["DEMO", "BPF", "VALIDATE", "AGILE", "SERVERS"])
+@pytest.mark.parametrize("part", ["PROGRAMS", "BPF", "VALIDATE", "AGILE", "SERVERS"])
 def test_the_experiments_get_all_that_their_runs_use(machine, part):
     assert set(host.missing(host.Job.REPRODUCE)) >= set(host.missing(host.Job[part])) != set()
 
@@ -148,7 +148,9 @@ def test_ubuntu_gets_its_own_names_and_is_told_where_linux_is(machine, release):
         TlbtrapError, match=r"^no Linux source; download .* https://.*TLBTRAP_LINUX"
     ):
         machine.set_up_for("stress")
-    assert machine.installed() > FOR_DEMO - {"linux-source-6.12"} | {"linux-tools-generic"}
+    assert machine.installed() > FOR_DEMO - {"linux-source-6.12", "sqlite3"} | {
+        "linux-tools-generic"
+    }
     assert not machine.installed() & {"linux-source-6.12", "linux-config-6.12", "linux-perf"}
 
 
@@ -160,7 +162,7 @@ def test_fedora_gets_its_own_names_from_dnf(machine, tmp_path, monkeypatch):
     assert [call.split()[0] for call in machine.calls()] == ["dnf"]
     assert machine.installed() - FOR_DEMO == {
         *("glibc-devel", "glibc-static", "elfutils-libelf-devel", "xz"),
-        *("qemu-system-x86-core", "iproute", "liblinear-cli"),
+        *("qemu-system-x86-core", "iproute", "sqlite"),
     }
 
 

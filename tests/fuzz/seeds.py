@@ -13,16 +13,18 @@ from itertools import islice
 from tlbtrap.build.files import PROJECT
 from traces import reader
 from traces.events import Type
-from traces.tools import DATA
+from traces.tools import DATA, kept_traces
 
 EDGES = ("0", "1", "2", "3", "64x4", "1x1", "0.001", "1024", "65536", "4294967296", str(2**64 - 1))
 TAG_PROCESS, TAG_PROCESS_END = 0x80, 0x88
 # Events that come late in the stored traces, or never. Process 1 starts; a thread starts and ends;
 # the counting stops and starts; 4 s later the process ends, and the ended processes are reset.
 RARE_EVENTS = bytes.fromhex("8005 8701 8905 8a05 8603 8601 81 000000000002000000 88 8003 8605")
+# Twice over: a window closes, a gap has a tick and both alarms, and the next burst is counted.
+BURSTS = 2 * bytes.fromhex("8e0911 8e0301 8e0179 8e0d01 8e0f11 8e0501 8e0711")
 # Options of specs.c, and of traces.c.
 SEES_HITS, NESTED, REDRAW = 0x04, 0x08, 0x20
-OTHER_TLB, EVERY_MODEL, INTERVALS_AND_LISTS, AS_STORED = 0x03, 0x0C, 0x30, 0xC0
+OTHER_TLB, EVERY_MODEL, INTERVALS, LISTS, AS_STORED = 0x03, 0x0C, 0x10, 0x20, 0xC0
 
 
 def _strings_in(*patterns: str) -> list[str]:
@@ -92,25 +94,38 @@ def trace_words() -> list[str]:
 
 
 def traces() -> Iterator[bytes]:
-    for path in sorted(DATA.glob("*.trace")):
-        yield from _seeds_from(path.read_bytes())
+    for trace in kept_traces():
+        yield from _seeds_from(trace)
+
+
+def _with_a_burst(events: bytes) -> bytes:
+    """Of one process, whose end is the last 11 bytes."""
+    return events[:-11] + BURSTS + events[-11:]
 
 
 def _seeds_from(trace: bytes) -> Iterator[bytes]:
     version, short = reader.version_of(trace), _beginning(trace, 100)
+    # Sampling goes before the models, which the seeds vary, and gets a warm-up that suits any.
+    sampling = rb"(?ms)^(model .*)^(sample [^\n]*warm_up=)\d+\n"
+    short = short._replace(config=re.sub(sampling, rb"\g<2>200000\n\1", short.config))
     head, *models = re.split(rb"(?m)^(?=model )", short.config)
 
     def seed(options: int, parts: reader.Parts) -> bytes:
         texts = (parts.config, parts.totals, parts.processes, parts.events)
         return bytes([options, version]) + b"\0".join(texts)
 
+    # A sampled trace gives no lists of walks, and suits no other L1.
+    is_sampled = b"\nsample " in head
+    details = INTERVALS | (0 if is_sampled else LISTS)
     yield seed(0, _beginning(trace, 400))
-    yield seed(INTERVALS_AND_LISTS | (EVERY_MODEL if version > 1 else 0), short)
-    # A trace with the minimal TLB may be replayed with another.
-    minimal = re.sub(rb"(?m)^tlb .*", b"tlb minimal", head) + models[0]
-    yield seed(OTHER_TLB, short._replace(config=minimal))
-    rare = reader.Parts(head + models[0], RARE_EVENTS, b"", b"[process 1 0 a]\n")
-    yield seed(INTERVALS_AND_LISTS, rare)
+    yield seed(details | (EVERY_MODEL if version > 1 else 0), short)
+    if is_sampled:
+        yield seed(details, short._replace(events=_with_a_burst(short.events)))
+    else:
+        # A trace with the minimal TLB may be replayed with another.
+        minimal = re.sub(rb"(?m)^tlb .*", b"tlb minimal", head) + models[0]
+        yield seed(OTHER_TLB, short._replace(config=minimal))
+    yield seed(details, reader.Parts(head + models[0], RARE_EVENTS, b"", b"[process 1 0 a]\n"))
     # With one model at a time, a run is several times as quick.
     yield from (seed(0, short._replace(config=head + model)) for model in models)
     yield bytes([AS_STORED, 0]) + reader.join(short._replace(config=head + models[0]), version)

@@ -43,7 +43,7 @@ static int self;
 static char *specs[MAX_SPECS];
 static size_t nr_specs;
 /* Each has ROOM bytes, and then a page that cannot be read. */
-static char *attr_room, *error_room, *string_rooms[3];
+static char *attr_room, *error_room, *string_rooms[4];
 
 static long answer(const char *call, long result)
 {
@@ -213,6 +213,7 @@ static struct tlbtrap_attr draw_attr(void)
 	attr.flags = below(TLBTRAP_BY_NAME) & below(TLBTRAP_BY_NAME);
 	/* A ring is slow to make. */
 	attr.flags &= one_in(2) ? ~TLBTRAP_RECORD : ~0U;
+	attr.flags |= one_in(4) ? TLBTRAP_ASLEEP | (one_in(2) ? TLBTRAP_OFFER_CODE : 0) : 0;
 	attr.flags = mostly(attr.flags | (by_name ? TLBTRAP_BY_NAME : 0));
 	attr.engine = mostly(one_of(0, 0, 0, 0, 1, 1, 2));
 	attr.error_size = mostly(one_of(0, 1, below(64), 256, 256, 256));
@@ -221,6 +222,8 @@ static struct tlbtrap_attr draw_attr(void)
 	attr.models = draw_string(string_rooms[1], one_in(2) ? specs[pair + 1] : "");
 	/* That is the name under which a child runs this program again. */
 	attr.names = draw_string(string_rooms[2], by_name ? "no-such-program/exe" : "");
+	attr.sample = draw_string(string_rooms[3], one_in(3) ? "bursts:error=9,warm_up=70" : "");
+	attr.stop_after = one_in(6) ? mostly(below(300)) : 0;
 	return attr;
 }
 
@@ -244,7 +247,9 @@ static void attach(void)
 	struct tlbtrap_attr attr = draw_attr();
 	size_t length = attr.size >= sizeof(attr.size) && attr.size <= PAGE ? attr.size : sizeof(attr);
 	char *placed = attr_room + ROOM - length + (one_in(40) ? below(length) : 0);
-	int pidfd = one_in(8) ? self : children[below(CHILDREN)].pidfd;
+	/* This process would wait for itself to take the offer of its own code. */
+	int pidfd = one_in(8) && !(attr.flags & TLBTRAP_OFFER_CODE) ? self :
+		    children[below(CHILDREN)].pidfd;
 	size_t fitting = attr_room + ROOM - placed;
 	long result;
 
@@ -270,7 +275,7 @@ static void use_ioctl(int descriptor)
 	unsigned int unknown = (next_random(&seed) & 0xffff00ff) | _IO(_IOC_TYPE(TLBTRAP_IOC_VIEW), 0);
 	long view;
 
-	switch (below(8)) {
+	switch (below(10)) {
 	case 0:
 		answer("detach", ioctl(descriptor, TLBTRAP_IOC_DETACH, mostly(0)));
 		break;
@@ -280,8 +285,14 @@ static void use_ioctl(int descriptor)
 	case 2 ... 4:
 		answer("ioctl_control", ioctl(descriptor, TLBTRAP_IOC_CONTROL, mostly(below(3))));
 		break;
+	case 5 ... 6:
+		close(answer("next_code", ioctl(descriptor, TLBTRAP_IOC_NEXT_CODE, mostly(0))));
+		/* The ELF header, or beyond the file: a breakpoint within an instruction kills. */
+		answer("start_at", ioctl(descriptor, TLBTRAP_IOC_START_AT,
+					 one_of(below(64), wild_number() | 1ULL << 40)));
+		break;
 	default:
-		view = answer("view", ioctl(descriptor, TLBTRAP_IOC_VIEW, mostly(below(4))));
+		view = answer("view", ioctl(descriptor, TLBTRAP_IOC_VIEW, mostly(below(5))));
 		if (view >= 0 && one_in(2))
 			keep(view);
 		else
@@ -370,7 +381,7 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	attr_room = map_room();
 	error_room = map_room();
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 4; i++)
 		string_rooms[i] = map_room();
 	memset(descriptors, -1, sizeof(descriptors));
 	self = syscall(SYS_pidfd_open, getpid(), 0);

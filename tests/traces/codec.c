@@ -78,6 +78,7 @@ static size_t encode_line(char *line, u8 bytes[EMU_EVENT_MAX])
 	static struct emu_codec codec;
 	struct emu_invalidation inval;
 	struct emu_region region;
+	struct emu_mark mark;
 	struct emu_window window;
 	struct emu_event event;
 	struct emu_miss miss;
@@ -97,6 +98,7 @@ static size_t encode_line(char *line, u8 bytes[EMU_EVENT_MAX])
 	memcpy(miss.line, &f[FIELD_LINE], sizeof(miss.line));
 	memcpy(miss.entries, &f[FIELD_ENTRIES], sizeof(miss.entries));
 	miss.nested = event.type == EMU_EVENT_MISS ? parse_nested(line) : NULL;
+	mark = (struct emu_mark){ f[0], f[1] };
 	window = (struct emu_window){ f[0], f[1], { f[2], f[3] }, f[4] };
 	inval = (struct emu_invalidation){ f[0], f[1], f[2], f[3] };
 	region = (struct emu_region){ f[0], f[1], event.time_ns, f[4], name, f[2], f[3] };
@@ -108,6 +110,8 @@ static size_t encode_line(char *line, u8 bytes[EMU_EVENT_MAX])
 		event.region = &region;
 	else if (event.type == EMU_EVENT_WINDOW)
 		event.window = &window;
+	else if (event.type == EMU_EVENT_MARK)
+		event.mark = &mark;
 	else
 		event.thread = f[0];
 	return emu_encode(&codec, &event, bytes);
@@ -188,6 +192,8 @@ static void print_event(const struct emu_event *event)
 	} else if (event->type == EMU_EVENT_WINDOW) {
 		SET_FIELDS(f, window->start, window->end, window->bases[0], window->bases[1],
 			   window->index);
+	} else if (event->type == EMU_EVENT_MARK) {
+		SET_FIELDS(f, event->mark->kind, event->mark->value);
 	} else if (event->type != EMU_EVENT_PROCESS_END) {
 		f[0] = event->thread;
 	}
@@ -211,6 +217,7 @@ static void print(void)
 	check(reader_open(&reader, stdin, &error));
 	check(reader_text(&reader, &config, &error));
 	reader.decoder.is_nested = strstr(config, "\ndimensions 2\n");
+	reader.decoder.is_sampled = strstr(config, "\nsample ");
 	free(config);
 	reader.decoder.needs = EMU_NEEDS_DETAIL;
 	while ((ret = reader_event(&reader, &error)) > 0)

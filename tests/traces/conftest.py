@@ -27,6 +27,7 @@ SOURCES = (
     "userspace-tools/replay/*.c",
     "userspace-tools/lib/error.c",
     "userspace-tools/lib/recorder.c",
+    "userspace-tools/lib/sample_spec.c",
     "tests/traces/codec.c",
 )
 

@@ -22,6 +22,7 @@ class Type(IntEnum):
     THREAD_START = 6
     THREAD_END = 7
     WINDOW = 8
+    MARK = 9
 
 
 class Path(NamedTuple):
@@ -209,6 +210,8 @@ def _wild_other(rng, process, time):
     if type == Type.WINDOW:
         bases = (_any_number(rng), _any_number(rng))
         return window(process, rng.randrange(WINDOWS), *span, bases, time)
+    if type == Type.MARK:
+        return event(type, process, time, rng.randrange(8), _any_number(rng, 48))
     if type == Type.PROCESS_END:
         return event(type, process, time)
     value = rng.randrange(3) if type == Type.CONTROL else _any_number(rng, 32)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .events import GONE, LEVELS, MASK, NAMED, Path, Type, detailed, event, nested
 
 MAGIC = b"\x89tlbtrap\r\n\x1a\n"
-VERSION = 3
+VERSION = 4
 CHUNK = 1 << 20
 HEADER = struct.Struct("<IIQ")
 
@@ -216,6 +216,8 @@ class Stream:
         if tag == 0x8B and self.version >= 2:
             index, span = self.number(), self.span()
             return self.event(Type.WINDOW, *span, self.signed(12), self.signed(12), index)
+        if tag == 0x8E and self.version >= 4:
+            return self.event(Type.MARK, self.number(), self.number())
         if tag > 0x8A:
             raise ValueError(f"version {self.version} has no tag {tag:#x}")
         type = Type(Type.CONTROL + tag - 0x86)

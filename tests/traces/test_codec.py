@@ -18,20 +18,22 @@ from .events import (
     wild_nested_stream,
     wild_stream,
 )
-from .tools import NESTED, read_all_forms
+from .tools import NESTED, PRECISE, read_all_forms
+
+SAMPLED = "sample bursts\n"
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_field_of_every_event_comes_back(tools, seed):
     events = list(wild_stream(random.Random(seed), 4000))
     assert {e.type for e in events} == set(Type)
-    assert read_all_forms(tools, tools.record(events)) == events
+    assert read_all_forms(tools, tools.record(events, config=PRECISE + SAMPLED)) == events
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_both_halves_of_a_miss_come_back(tools, seed):
     events = list(wild_nested_stream(random.Random(seed), 3000))
-    trace = tools.record(events, config=NESTED)
+    trace = tools.record(events, config=NESTED + SAMPLED)
     assert read_all_forms(tools, trace) == events
     stream = reader.Stream(trace)
     list(stream)

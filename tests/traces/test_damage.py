@@ -66,8 +66,8 @@ def test_chunks_are_valid_in_one_place_only(tools, trace):
 
 
 def test_newer_and_longer_files(tools, trace):
-    newer = reader.join(reader.split(trace), version=4)
-    assert "version 4 is newer than this tlbtrap's 3; upgrade" in tools.refusal(newer)
+    newer = reader.join(reader.split(trace), version=5)
+    assert "version 5 is newer than this tlbtrap's 4; upgrade" in tools.refusal(newer)
     assert "something follows its end" in tools.refusal(trace + trace)
 
 

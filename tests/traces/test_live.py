@@ -77,7 +77,7 @@ def test_the_live_configuration_gives_the_live_counters(live, tools, engine, thr
         assert measured.counters[key], key
     events = live.events()
     own_tlbs = {Type.THREAD_START, Type.THREAD_END}
-    absent = {Type.WINDOW, *(own_tlbs if threads == "shared" else ())}
+    absent = {Type.WINDOW, Type.MARK, *(own_tlbs if threads == "shared" else ())}
     assert set(Type) - {e.type for e in events} == absent
     assert {e.fields[0] for e in events if e.type == Type.CONTROL} == {START, STOP, RESET}
 

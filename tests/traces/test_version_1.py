@@ -19,4 +19,4 @@ def test_it_gives_the_counts_of_its_run(tools):
 
 def test_it_has_every_kind_of_record_as_documented(tools):
     events = read_all_forms(tools, TRACE.read_bytes())
-    assert {e.type for e in events} == set(Type) - {Type.WINDOW}
+    assert {e.type for e in events} == set(Type) - {Type.WINDOW, Type.MARK}

@@ -12,7 +12,7 @@ The [placement] section, which no replay gives, was cut from the end of v2.detai
 
 from . import reader
 from .events import Type
-from .tools import DATA, FROM_DETAIL, assert_keeps, read_all_forms, recorded_run
+from .tools import DATA, FROM_DETAIL, assert_keeps, kept_traces, read_all_forms, recorded_run
 
 TRACE = DATA / "v2.trace"
 
@@ -25,10 +25,10 @@ def test_it_gives_the_counts_of_its_run(tools):
 
 
 def test_it_has_every_kind_of_record_as_documented(tools):
-    assert {e.type for e in read_all_forms(tools, TRACE.read_bytes())} == set(Type)
+    assert {e.type for e in read_all_forms(tools, TRACE.read_bytes())} == set(Type) - {Type.MARK}
 
 
 def test_a_trace_is_kept_of_every_version(tools):
     newest = reader.version_of(tools.record([]))
-    kept = {reader.version_of(path.read_bytes()) for path in DATA.glob("*.trace")}
+    kept = set(map(reader.version_of, kept_traces()))
     assert kept == set(range(1, newest + 1))

@@ -1,5 +1,6 @@
 """Runs codec.c and tlbtrap-replay, and reads what the latter writes."""
 
+import lzma
 import os
 import re
 import subprocess
@@ -87,6 +88,12 @@ def assert_keeps(replay, measured, ideal_hits):
 def anonymous_walks(measured):
     rows = re.findall(r"(?m)^mapping (\d+) \S+ \S+ \[(?:anonymous|heap|stack)]$", measured.details)
     return sum(map(int, rows))
+
+
+def kept_traces():
+    """Oldest first. A sampled run takes megabytes, so its trace is kept compressed."""
+    plain = [path.read_bytes() for path in sorted(DATA.glob("*.trace"))]
+    return plain + [lzma.decompress(path.read_bytes()) for path in sorted(DATA.glob("*.trace.xz"))]
 
 
 def recorded_run(version):

@@ -116,7 +116,8 @@ int main(int argc, char **argv)
 	};
 	const char *models[argc + 1];
 	struct tlbtrap_options options;
-	struct tlbtrap_parser parser = { own, &options, models };
+	struct sample_spec sample = {};
+	struct tlbtrap_parser parser = { own, &options, models, &sample };
 	const char *mode;
 	int option;
 

@@ -11,6 +11,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "../measure/measure.h"
 #include "options.h"
@@ -22,6 +23,10 @@ static const char usage[] =
 	"Trap a process's TLB misses, and write the final counters to FILE.\n"
 	"\n"
 	TRAP_OPTIONS_USAGE
+	"  --start-at SYMBOL              trap nothing until this function is reached,\n"
+	"  --start-on-output REGEX        or until a line of CMD's output matches,\n"
+	"  --start-after SECONDS          or until this time has passed\n"
+	"  --progress                     after 10 s, keep a line on stderr that shows the walks\n"
 	"  --ordered-tables               keep CMD's page tables in order; ASAP implies it\n"
 	"  --details FILE                 write each process's counts and the profile there\n"
 	"  --interval SECONDS             add the totals so far to the details, this often\n"
@@ -48,6 +53,8 @@ static int misused(const char *problem)
 
 static int check_request(const struct request *request, const struct paths *paths)
 {
+	const struct start_request *start = &request->start;
+
 	if (!paths->output)
 		return misused("--output is required");
 	if (!request->pid == !request->command[0])
@@ -62,6 +69,14 @@ static int check_request(const struct request *request, const struct paths *path
 		return misused("--duration applies to --pid, not to a command");
 	if (request->warmup && !request->driver)
 		return misused("--warmup needs --driver, which says when to count");
+	if (!!start->after_ns + !!start->pattern + !!start->symbol + !!request->driver > 1)
+		return misused("give at most one of --start-at, --start-on-output, --start-after and --driver");
+	if (request->pid && start->pattern)
+		return misused("--start-on-output applies to a command, not to --pid");
+	if (start->symbol && (!*start->symbol || strlen(start->symbol) > LONGEST_LINE))
+		return misused("--start-at takes a function's name, of up to 4096 characters");
+	if (request->trap.stop_after && request->driver)
+		return misused("--stop-after does not go with --driver, which says when to count");
 	if (request->interval_ns && !paths->details)
 		return misused("--interval needs --details, where the intervals go");
 	if (paths->copies && !paths->details)
@@ -84,12 +99,16 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		{ "no-aslr", no_argument, NULL, 'a' },
 		{ "warmup", required_argument, NULL, 'w' },
 		{ "driver", required_argument, NULL, 'v' },
+		{ "start-at", required_argument, NULL, 'S' },
+		{ "start-on-output", required_argument, NULL, 'O' },
+		{ "start-after", required_argument, NULL, 'A' },
+		{ "progress", no_argument, NULL, 'P' },
 		{ "pid", required_argument, NULL, 'p' },
 		{ "duration", required_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	struct tlbtrap_parser parser = { own, &request->trap, models };
+	struct tlbtrap_parser parser = { own, &request->trap, models, &request->sample };
 	struct tlbtrap_error error;
 	int option;
 
@@ -131,7 +150,22 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 			break;
 		case 'v':
 			request->driver = optarg;
-			request->trap.flags |= TLBTRAP_STOPPED;
+			break;
+		case 'S':
+			request->start.symbol = optarg;
+			request->trap.flags |= TLBTRAP_OFFER_CODE;
+			break;
+		case 'O':
+			request->start.pattern = optarg;
+			break;
+		case 'A':
+			request->start.after_ns = parse_seconds("--start-after", optarg,
+								MIN_INTERVAL_S, &error);
+			if (request->start.after_ns < 0)
+				return misused(error.message);
+			break;
+		case 'P':
+			request->shows_progress = true;
 			break;
 		case 'p':
 			if (tlbtrap_parse_pid(optarg, &request->pid, &error))
@@ -150,6 +184,8 @@ static int parse_arguments(int argc, char **argv, const char **models, struct re
 		}
 	}
 	request->command = argv + optind;
+	if (request->driver || start_is_asked(&request->start))
+		request->trap.flags |= TLBTRAP_ASLEEP;
 	if (request->command[0]) {
 		request->trap.flags |= TLBTRAP_ON_EXEC;
 		request->ordered_tables |= tlbtrap_needs_ordered_tables(&request->trap);

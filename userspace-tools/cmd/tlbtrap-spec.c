@@ -16,7 +16,7 @@
 
 #define EXIT_BAD_INPUT	2
 #define USAGE		"usage: tlbtrap-spec [--engine precise|fast|hardware] [--sees-hits] [--nested] " \
-			"[--schemes] [--tlb SPEC] [--model SPEC]..."
+			"[--schemes] [--tlb SPEC] [--model SPEC]... [--sample SPEC]"
 
 struct options {
 	struct emu_config config;
@@ -64,6 +64,10 @@ static int parse_option(const char *option, const char *value, struct options *o
 
 	if (value && !strcmp(option, "--engine"))
 		return parse_engine(value, config, error);
+	if (value && !strcmp(option, "--sample")) {
+		config->sample = value;
+		return 0;
+	}
 	if (!value || (!is_tlb && strcmp(option, "--model")))
 		return emu_refuse(error, USAGE);
 	if (check_one_spec(option, value, error))

@@ -107,6 +107,8 @@ static int ask_kernel(int pidfd, const struct tlbtrap_options *options, const ch
 		.error_size = sizeof(reason),
 		.tlb = (uintptr_t)options->tlb,
 		.names = (uintptr_t)names,
+		.sample = (uintptr_t)options->sample,
+		.stop_after = options->stop_after,
 	};
 	int ret;
 

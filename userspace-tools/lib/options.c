@@ -2,6 +2,7 @@
 /* The options that badger-trap and tlbtrap-measure share. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,6 +17,7 @@ enum {
 	OPTION_THREADS,
 	OPTION_NO_CHILDREN,
 	OPTION_STOPPED,
+	OPTION_STOP_AFTER,
 };
 
 static const struct option shared[] = {
@@ -25,8 +27,14 @@ static const struct option shared[] = {
 	{ "threads", required_argument, NULL, OPTION_THREADS },
 	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
 	{ "stopped", no_argument, NULL, OPTION_STOPPED },
+	{ "stop-after", required_argument, NULL, OPTION_STOP_AFTER },
+	{ "sample", no_argument, NULL, OPTION_SAMPLE },
+	{ "sample-error", required_argument, NULL, OPTION_SAMPLE_ERROR },
+	{ "sample-seed", required_argument, NULL, OPTION_SAMPLE_SEED },
+	{ "sample-warm-up", required_argument, NULL, OPTION_SAMPLE_WARM_UP },
 };
 
+#define MAX_WALK_DIGITS 18
 #define NR_SHARED (sizeof(shared) / sizeof(*shared))
 
 void tlbtrap_default_options(const struct tlbtrap_parser *parser)
@@ -36,6 +44,17 @@ void tlbtrap_default_options(const struct tlbtrap_parser *parser)
 		.flags = TLBTRAP_CHILDREN,
 		.models = parser->models,
 	};
+}
+
+static int parse_walks(const char *text, uint64_t *walks, struct tlbtrap_error *error)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	*walks = text[digits] || digits > MAX_WALK_DIGITS ? 0 : strtoull(text, NULL, 10);
+	if (*walks)
+		return 0;
+	return tlbtrap_fail(error, EINVAL, "--stop-after takes a whole number of walks above 0, not '%.40s'",
+			    text);
 }
 
 static int take_option(const struct tlbtrap_parser *parser, int option, const char *value,
@@ -76,6 +95,11 @@ static int take_option(const struct tlbtrap_parser *parser, int option, const ch
 	case OPTION_STOPPED:
 		options->flags |= TLBTRAP_STOPPED;
 		break;
+	case OPTION_STOP_AFTER:
+		return parse_walks(value, &options->stop_after, error);
+	default:
+		options->sample = parser->sample->text;
+		return tlbtrap_take_sample_option(parser->sample, option, value, error);
 	}
 	return 0;
 }

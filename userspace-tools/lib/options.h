@@ -6,7 +6,7 @@
 #include <getopt.h>
 #include <stdbool.h>
 
-#include "tlbtrap.h"
+#include "sample_spec.h"
 
 #define TRAP_OPTIONS_USAGE									\
 	"  --tlb PRESET[:key=value,...]   the TLB to model (default: broadwell)\n"		\
@@ -14,18 +14,22 @@
 	"  --engine precise|fast|hardware what traps: L1 misses (default), walks, real misses\n" \
 	"  --threads shared|private       one TLB for a process (default), or for each thread\n" \
 	"  --no-children                  do not follow child processes\n"			\
-	"  --stopped                      count nothing until told to start\n"
+	"  --stopped                      count nothing until told to start\n"			\
+	"  --stop-after WALKS             detach once so many walks have been counted\n"	\
+	SAMPLE_USAGE
 
 /**
  * struct tlbtrap_parser - a command line that is being read
  * @own: getopt_long()'s table of the command's own options, whose values are characters
  * @options: receives the shared options
  * @models: has room for an entry for each argument, and one more
+ * @sample: holds the text of options->sample; zeros at first
  */
 struct tlbtrap_parser {
 	const struct option *own;
 	struct tlbtrap_options *options;
 	const char **models;
+	struct sample_spec *sample;
 };
 
 /* Gives @parser's options the commands' defaults. */

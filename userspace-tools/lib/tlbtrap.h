@@ -28,6 +28,8 @@ struct tlbtrap_error {
  * @engine: a TLBTRAP_ENGINE_* value
  * @tlb: "PRESET[:key=value,...]"
  * @models: a "NAME[:key=value,...]" for each model, and then NULL
+ * @sample: "bursts[:key=value,...]", for estimates in place of exact counts
+ * @stop_after: detach once so many walks have been counted
  *
  * Zero is the default for every field, also for those added later, so use an
  * initializer.
@@ -37,6 +39,8 @@ struct tlbtrap_options {
 	unsigned int engine;
 	const char *tlb;
 	const char *const *models;
+	const char *sample;
+	uint64_t stop_after;
 };
 
 /*

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define TRACE_MAGIC	"\x89tlbtrap\r\n\x1a\n"
-#define TRACE_VERSION	3
+#define TRACE_VERSION	4
 
 struct trace_head {
 	char magic[sizeof(TRACE_MAGIC) - 1];

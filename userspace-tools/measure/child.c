@@ -35,6 +35,7 @@ static int become_command(const void *context, struct tlbtrap_error *error)
 	    personality(personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE) < 0)
 		return failed(error, "turn address randomization off");
 
+	start_redirect(&watch->start);
 	watch_restore_signals(watch);
 	return tlbtrap_exec(request->command, error);
 }

@@ -14,13 +14,18 @@
 #include "internal.h"
 #include "launch.h"
 #include "paging_stats.h"
+#include "sample_spec.h"
 #include "seconds.h"
+#include "start.h"
 
 #define NEVER		INT64_MAX
 
 struct request {
 	struct tlbtrap_options trap;
+	struct sample_spec sample;
+	struct start_request start;
 	bool supervised;
+	bool shows_progress;
 	int64_t interval_ns;	/* 0: no intervals */
 
 	char **command;
@@ -58,6 +63,18 @@ int intervals_sample(struct intervals *intervals, int attachment, struct tlbtrap
 void intervals_print(const struct intervals *intervals, int64_t end_ns, const char *totals,
 		     FILE *file);
 
+/* progress.c */
+
+struct progress {
+	int64_t start_ns;
+	int64_t due_ns;		/* when to call progress_show() */
+	bool is_shown;
+};
+
+void progress_start(struct progress *progress, bool wanted, int64_t start_ns);
+void progress_show(struct progress *progress, int attachment, int64_t now_ns);
+void progress_end(struct progress *progress);
+
 /* watch.c: an attachment, and the one place where the tool sleeps. */
 
 struct watch {
@@ -72,6 +89,8 @@ struct watch {
 	int64_t end_ns;
 	struct tlbtrap_recorder *recorder;
 	struct intervals intervals;
+	struct start start;
+	struct progress progress;
 	struct paging_stats paging_before;
 
 	/* The first failure to record or to sample. The tool has detached because of it. */

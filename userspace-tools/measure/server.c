@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Measuring a server: start it with counting stopped, wait until it is ready,
+ * Measuring a server: start it untrapped, wait until it is ready,
  * run the warm-up, count while the driver runs, and stop everything.
  */
 #include <errno.h>

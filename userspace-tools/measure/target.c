@@ -11,10 +11,11 @@ int measure_command(const struct request *request, struct tlbtrap_error *error)
 	struct child command;
 	struct watch watch;
 	char ending[32];
-	int wait_status;
+	int wait_status, status;
 
-	if (watch_open(&watch, request, error) || child_start_trapped(&command, &watch, error))
-		return EXIT_FAILURE;
+	status = watch_open(&watch, request, error) ?: child_start_trapped(&command, &watch, error);
+	if (status)
+		return status;
 	intervals_start(&watch.intervals, now_ns());
 
 	/* SIGINT and SIGQUIT are not passed on: the terminal sends them to the command too. */

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -45,7 +46,7 @@ int watch_open(struct watch *watch, const struct request *request, struct tlbtra
 	sigaddset(&blocked, SIGUSR1);
 	sigaddset(&blocked, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &blocked, &watch->inherited_mask);
-	return 0;
+	return start_open(&watch->start, &request->start, error);
 }
 
 void watch_restore_signals(const struct watch *watch)
@@ -63,6 +64,8 @@ int watch_attach(struct watch *watch, pid_t pid, struct tlbtrap_error *error)
 	if (watch->attachment < 0)
 		return EXIT_FAILURE;
 	watch->attached_ns = now_ns();
+	start_attached(&watch->start, watch->attachment, pid, watch->attached_ns);
+	progress_start(&watch->progress, request->shows_progress, watch->attached_ns);
 	if (request->trace && tlbtrap_recorder_open(&watch->recorder, watch->attachment,
 						    fileno(request->trace), error))
 		return EXIT_FAILURE;
@@ -84,6 +87,8 @@ static void become_final(struct watch *watch)
 	watch->final = true;
 	watch->end_ns = now_ns();
 	watch->intervals.due_ns = NEVER;
+	watch->start.due_ns = NEVER;
+	progress_end(&watch->progress);
 }
 
 void watch_detach(struct watch *watch)
@@ -99,6 +104,8 @@ static void serve_attachment(struct watch *watch, short events)
 		become_final(watch);
 		return;
 	}
+	if (now_ns() >= watch->progress.due_ns)
+		progress_show(&watch->progress, watch->attachment, now_ns());
 	if (((events & POLLIN) && tlbtrap_recorder_drain(watch->recorder, &watch->failure)) ||
 	    (now_ns() >= watch->intervals.due_ns &&
 	     intervals_sample(&watch->intervals, watch->attachment, &watch->failure))) {
@@ -124,14 +131,18 @@ int watch_wait(struct watch *watch, int64_t deadline_ns)
 	bool was_final = watch->final;
 
 	do {
-		struct pollfd events[] = {
+		struct pollfd events[2 + START_STREAMS] = {
 			{ .fd = watch->signals, .events = POLLIN },
-			{ .fd = watch->attachment, .events = watch->recorder ? POLLIN : 0 },
+			{ .fd = was_final ? -1 : watch->attachment,
+			  .events = POLLPRI | (watch->recorder ? POLLIN : 0) },
 		};
-		int64_t due_ns = watch->intervals.due_ns;
+		int64_t due_ns = MIN(MIN(watch->intervals.due_ns, watch->start.due_ns),
+				     MIN(watch->progress.due_ns, deadline_ns));
 		struct signalfd_siginfo signal;
 
-		poll_until(events, was_final ? 1 : 2, due_ns < deadline_ns ? due_ns : deadline_ns);
+		start_prepare_poll(&watch->start, events + 2);
+		poll_until(events, 2 + START_STREAMS, due_ns);
+		start_serve(&watch->start, events + 2, events[1].revents & POLLPRI, now_ns());
 		if (!was_final)
 			serve_attachment(watch, events[1].revents);
 		if (events[0].revents && read(watch->signals, &signal, sizeof(signal)) > 0)
@@ -157,7 +168,8 @@ static int write_details(const struct watch *watch, const char *totals,
 	FILE *details = watch->request->details;
 
 	fputs("[config]\n", details);
-	if (copy_view(watch, TLBTRAP_VIEW_CONFIG, error))
+	if (copy_view(watch, TLBTRAP_VIEW_CONFIG, error) ||
+	    copy_view(watch, TLBTRAP_VIEW_DEVIATIONS, error))
 		return EXIT_FAILURE;
 	intervals_print(&watch->intervals, watch->end_ns, totals, details);
 	if (copy_view(watch, TLBTRAP_VIEW_PROCESSES, error) ||
@@ -174,6 +186,7 @@ int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *
 	int status;
 
 	watch_detach(watch);
+	start_drain(&watch->start);
 	if (watch->broken) {
 		*error = watch->failure;
 		return EXIT_FAILURE;
@@ -185,7 +198,9 @@ int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *
 	if (tlbtrap_read_stats(watch->attachment, &totals, error))
 		return EXIT_FAILURE;
 
-	status = request->details ? write_details(watch, totals, error) : 0;
+	status = start_check(&watch->start, totals, error);
+	if (!status && request->details)
+		status = write_details(watch, totals, error);
 	if (!status) {
 		fputs(ending, request->output);
 		paging_stats_print_gains(&watch->paging_before, request->output);

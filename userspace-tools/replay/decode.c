@@ -279,6 +279,15 @@ static bool get_window(struct decoder *decoder, const u8 **in)
 	       decoder->version >= 2;
 }
 
+static bool get_mark(struct decoder *decoder, const u8 **in)
+{
+	u64 kind = get_number(in);
+
+	decoder->mark = (struct emu_mark){ kind, get_number(in) };
+	return kind < EMU_NR_MARKS && decoder->mark.value < EMU_MARK_LIMIT && decoder->is_sampled &&
+	       decoder->version >= 4;
+}
+
 /* Returns the event's end, or NULL. Kept apart so that a miss's cursor stays in a register. */
 static const u8 *get_other(struct decoder *decoder, u8 tag, const u8 *in)
 {
@@ -319,6 +328,10 @@ static const u8 *get_other(struct decoder *decoder, u8 tag, const u8 *in)
 		event->type = EMU_EVENT_WINDOW;
 		event->window = &decoder->window;
 		return get_window(decoder, &in) ? in : NULL;
+	case EMU_TAG_MARK:
+		event->type = EMU_EVENT_MARK;
+		event->mark = &decoder->mark;
+		return get_mark(decoder, &in) ? in : NULL;
 	default:
 		return NULL;
 	}

@@ -5,11 +5,12 @@
 
 #include "trace.h"
 
-/* All zeros at the start, but for the first three. */
+/* All zeros at the start, but for the first four. */
 struct decoder {
 	u32 version;
 	u32 needs;	/* EMU_NEEDS_*: the rest of a miss's detail is not worked out */
 	bool is_nested;	/* every miss must have two halves; otherwise none may */
+	bool is_sampled;	/* otherwise there may be no marks */
 	struct emu_codec codec;
 	/* The last event, and what it points to. */
 	struct emu_event event;
@@ -18,6 +19,7 @@ struct decoder {
 	struct emu_invalidation invalidation;
 	struct emu_region region;
 	struct emu_window window;
+	struct emu_mark mark;
 	char name[EMU_NAME_MAX];
 };
 

@@ -23,7 +23,12 @@ static int refuse(const char *names, struct tlbtrap_error *error)
 static int create(struct emu **emu, const struct request *request, char left_out[NAMES_SIZE],
 		  struct tlbtrap_error *error)
 {
-	struct emu_config config = { request->tlb, request->models, EMU_RESIDENT_L1, true, false };
+	struct emu_config config = {
+		.tlb = request->tlb,
+		.models = request->models,
+		.resident = EMU_RESIDENT_L1,
+		.sees_hits = true,
+	};
 	char usable[NAMES_SIZE], needy[NAMES_SIZE];
 	int ret;
 

@@ -12,6 +12,7 @@
 #include "../common/status.h"
 #include "record.h"
 #include "replay.h"
+#include "sample_spec.h"
 #include "seconds.h"
 #include "trace_file.h"
 
@@ -23,6 +24,7 @@ static const char usage[] =
 	"\n"
 	"  --tlb PRESET[:key=value,...]   the TLB to model (default: the recorded one)\n"
 	"  --model NAME[:key=value,...]   repeatable (default: the recorded ones)\n"
+	SAMPLE_USAGE
 	"  --page-size 4K|2M|1G           of every page in a lackey trace (default: 4K)\n"
 	"  --interval SECONDS             also give the totals this often, in the details\n"
 	"  --output FILE                  for the counters (default: standard output)\n"
@@ -33,6 +35,7 @@ static const char usage[] =
 static struct {
 	struct request request;
 	char *models;
+	struct sample_spec sample;
 	const char *input;
 	const char *output;
 	const char *details;
@@ -99,6 +102,9 @@ static int parse_option(int option, struct tlbtrap_error *error)
 		return 0;
 	case 'm':
 		return add_model(optarg, error);
+	case OPTION_SAMPLE ... OPTION_SAMPLE_END - 1:
+		options.request.sample = options.sample.text;
+		return tlbtrap_take_sample_option(&options.sample, option, optarg, error);
 	case 'p':
 		return parse_page_size(optarg, error);
 	case 'i':
@@ -131,6 +137,10 @@ static int parse_arguments(int argc, char **argv, struct tlbtrap_error *error)
 	static const struct option known[] = {
 		{ "tlb", required_argument, NULL, 't' },
 		{ "model", required_argument, NULL, 'm' },
+		{ "sample", no_argument, NULL, OPTION_SAMPLE },
+		{ "sample-error", required_argument, NULL, OPTION_SAMPLE_ERROR },
+		{ "sample-seed", required_argument, NULL, OPTION_SAMPLE_SEED },
+		{ "sample-warm-up", required_argument, NULL, OPTION_SAMPLE_WARM_UP },
 		{ "page-size", required_argument, NULL, 'p' },
 		{ "interval", required_argument, NULL, 'i' },
 		{ "output", required_argument, NULL, 'o' },
@@ -197,6 +207,8 @@ static int replay(FILE *input, const char *name, struct tlbtrap_error *error)
 	if (!is_recorded && (outputs.walks || outputs.regions || outputs.flushes))
 		return tlbtrap_fail(error, EINVAL,
 				    "--flushes, --walks and --regions are for recorded traces");
+	if (!is_recorded && options.request.sample)
+		return tlbtrap_fail(error, EINVAL, "sampling is for recorded traces");
 	ret = (is_recorded ? replay_recorded : replay_lackey)(input, &options.request, &outputs,
 							      &cause);
 	if (ret == -EINVAL)

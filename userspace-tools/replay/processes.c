@@ -4,6 +4,7 @@
 
 #include <search.h>
 
+#include "bursts.h"
 #include "walks.h"
 
 /* Both begin with their ID, by which the trees compare them. */
@@ -15,6 +16,7 @@ struct process {
 	void *threads;			/* a tsearch() tree of those with a TLB of their own */
 	struct thread *last;		/* of the last miss, or NULL */
 	u32 nr_threads;
+	struct bursts bursts;
 };
 
 struct thread {
@@ -111,6 +113,9 @@ static int start_process(struct processes *all, u32 pid, struct tlbtrap_error *e
 		return out_of_memory(error);
 	}
 	process->shared = emu_shared_thread(process->emu);
+	if (all->draws_bursts)
+		bursts_start(&process->bursts, process->emu, all->nr_started);
+	all->nr_started++;
 	all->nr_alive++;
 	if (all->nr_listed < MAX_LISTED) {
 		process->listing = &all->listed[all->nr_listed++];
@@ -140,7 +145,7 @@ static int list_process(struct processes *all, const struct process *process, u6
 	process->listing->values = counters_alloc(all->keys);
 	if (!process->listing->values)
 		return -ENOMEM;
-	counters_add(process->listing->values, process->emu, now_ns);
+	counters_add_all(all->keys, process->listing->values, process->emu, now_ns);
 	return keep_profile(all, process);
 }
 
@@ -150,7 +155,8 @@ static int end_process(struct processes *all, struct process *process, u64 now_n
 	all->ended = all->ended ?: counters_alloc(all->keys);
 	if (!all->ended || (process->listing && list_process(all, process, now_ns)))
 		return out_of_memory(error);
-	counters_add(all->ended, process->emu, now_ns);
+	counters_add_all(all->keys, all->ended, process->emu, now_ns);
+	all->burst_traps += process->bursts.traps;
 
 	tdelete(process, &all->alive, compare_ids);
 	free_process(process);
@@ -161,7 +167,7 @@ static int end_process(struct processes *all, struct process *process, u64 now_n
 
 static void reset_ended(struct processes *all)
 {
-	size_t size = all->keys->count * sizeof(u64);
+	size_t size = counters_length(all->keys) * sizeof(u64);
 
 	for (u32 i = 0; i < all->nr_listed; i++) {
 		struct listing *listing = &all->listed[i];
@@ -189,6 +195,16 @@ static inline void apply_miss(struct processes *all, struct process *process,
 			process->last = find_id(&process->threads, miss->thread);
 		if (process->last)
 			thread = process->last->emu;
+	}
+	if (all->config->sample) {
+		if (all->draws_bursts) {
+			bursts_miss(&process->bursts, thread, miss);
+			return;
+		}
+		if (emu_is_in_gap(process->emu)) {
+			emu_warm(thread, miss);
+			return;
+		}
 	}
 	lookup = emu_access(thread, miss, &evicted);
 	emu_deliver(thread, miss, lookup);
@@ -233,6 +249,11 @@ static int apply_other(struct processes *all, const struct emu_event *event,
 		break;
 	case EMU_EVENT_CONTROL:
 		emu_control(process->emu, event->control);
+		if (all->draws_bursts && event->control == EMU_RESET)
+			emu_sampler_restart(process->emu);
+		break;
+	case EMU_EVENT_MARK:
+		emu_mark(process->emu, event->mark);
 		break;
 	case EMU_EVENT_THREAD_START:
 		return start_thread(process, event->thread, error);

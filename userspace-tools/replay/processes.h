@@ -21,11 +21,14 @@ struct listing {
 
 struct process;
 
-/* All zeros at the start, but for the first three. */
+/* All zeros at the start, but for the first four. */
 struct processes {
 	const struct emu_config *config;
 	const struct keys *keys;
 	const struct outputs *outputs;
+	bool draws_bursts;	/* the trace is exact, and is to be sampled here */
+	u64 burst_traps;	/* that this would have taken */
+	u64 nr_started;
 	void *alive;		/* a tsearch() tree of struct process */
 	struct process *last;	/* of the last event, unless it has ended */
 	u32 nr_alive;

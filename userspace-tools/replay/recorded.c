@@ -22,9 +22,11 @@ static int run_events(struct replay *replay, struct tlbtrap_error *error)
 	const struct emu_event *event = &replay->reader.decoder.event;
 	int ret;
 
-	replay->reader.decoder.needs = emu_needs(replay->setup.sample) |
+	replay->reader.decoder.needs = emu_needs(replay->setup.example) |
 				       (replay->processes.outputs->walks ? EMU_NEEDS_TABLES : 0);
 	replay->reader.decoder.is_nested = replay->setup.config.nested;
+	replay->reader.decoder.is_sampled = *replay->setup.recorded_sample;
+	replay->processes.draws_bursts = replay->setup.config.sample && !*replay->setup.recorded_sample;
 	if (replay->reader.decoder.is_nested && replay->reader.decoder.version < 3)
 		return trace_damaged(error, "its format version has no second dimension");
 	while ((ret = reader_event(&replay->reader, error)) > 0) {
@@ -84,6 +86,7 @@ static void print_details(const struct replay *replay, FILE *output)
 
 	fputs("[config]\n", output);
 	setup_print(&replay->setup, replay->config_view, output);
+	counters_print_deviations(all->keys, all->ended, output);
 	intervals_print(&replay->intervals, all, replay->end_ns, output);
 	for (u32 i = 0; i < all->nr_listed; i++) {
 		fprintf(output, "%.*s\n", line_length(line), line);
@@ -92,6 +95,15 @@ static void print_details(const struct replay *replay, FILE *output)
 	}
 	for (u32 i = 0; i < all->nr_listed; i++)
 		print_profile(all->keys, &all->listed[i], output);
+}
+
+static int check_outputs(const struct replay *replay, struct tlbtrap_error *error)
+{
+	const struct outputs *outputs = replay->processes.outputs;
+
+	if (!replay->setup.config.sample || !(outputs->walks || outputs->flushes))
+		return 0;
+	return tlbtrap_fail(error, EINVAL, "--walks and --flushes need every walk, and so no sampling");
 }
 
 static int run(struct replay *replay, FILE *input, const struct request *request,
@@ -105,6 +117,7 @@ static int run(struct replay *replay, FILE *input, const struct request *request
 	return reader_open(reader, input, error) ?:
 	       reader_text(reader, &replay->config_view, error) ?:
 	       setup_init(setup, replay->config_view, request, error) ?:
+	       check_outputs(replay, error) ?:
 	       setup_check_version(setup, reader->decoder.version, error) ?:
 	       intervals_init(&replay->intervals, &setup->keys, request->interval_ns, error) ?:
 	       run_events(replay, error) ?:
@@ -125,7 +138,10 @@ int replay_recorded(FILE *input, const struct request *request, const struct out
 	replay->processes.outputs = outputs;
 	ret = run(replay, input, request, error);
 	if (!ret) {
-		fprintf(outputs->report, "misses %llu\n\n", replay->misses);
+		fprintf(outputs->report, "misses %llu\n", replay->misses);
+		if (replay->processes.draws_bursts)
+			fprintf(outputs->report, "sampled_traps %llu\n", replay->processes.burst_traps);
+		fputc('\n', outputs->report);
 		counters_print_with_facts(&replay->setup.keys, replay->processes.ended,
 					  replay->totals, outputs->report);
 		if (outputs->details)

@@ -16,6 +16,7 @@
 struct request {
 	const char *tlb;
 	const char *models;	/* joined by spaces */
+	const char *sample;
 	u64 interval_ns;
 	u8 page_shift;
 };

@@ -38,7 +38,8 @@ static int read_view(struct setup *setup, const char *view, struct tlbtrap_error
 
 	setup->recorded_tlb = values_of(view, "tlb ");
 	setup->recorded_models = values_of(view, "model ");
-	if (!engine || !setup->recorded_tlb || !setup->recorded_models) {
+	setup->recorded_sample = values_of(view, "sample ");
+	if (!engine || !setup->recorded_tlb || !setup->recorded_models || !setup->recorded_sample) {
 		free(engine);
 		return out_of_memory(error);
 	}
@@ -57,7 +58,11 @@ static int create_recorded(struct emu **emu, const struct setup *setup, const ch
 			   struct tlbtrap_error *error)
 {
 	struct emu_config config = {
-		setup->recorded_tlb, models, setup->config.resident, false, setup->config.nested
+		.tlb = setup->recorded_tlb,
+		.models = models,
+		.resident = setup->config.resident,
+		.nested = setup->config.nested,
+		.sample = *setup->recorded_sample ? setup->recorded_sample : NULL,
 	};
 	struct tlbtrap_error cause;
 	int ret = create_emulator(emu, &config, &cause);
@@ -109,7 +114,12 @@ static int check_tlb(struct setup *setup, const struct emu *recorded, const stru
 
 static int choose_tlb(struct setup *setup, const char *tlb, struct tlbtrap_error *error)
 {
-	struct emu_config config = { tlb, EMU_NO_MODELS, setup->config.resident, true, false };
+	struct emu_config config = {
+		.tlb = tlb,
+		.models = EMU_NO_MODELS,
+		.resident = setup->config.resident,
+		.sees_hits = true,
+	};
 	struct emu *recorded = NULL, *wanted = NULL;
 	int ret = create_recorded(&recorded, setup, EMU_NO_MODELS, error);
 
@@ -132,6 +142,35 @@ static int choose_models(struct setup *setup, const char *models, struct tlbtrap
 	return ret;
 }
 
+static int choose_sampling(struct setup *setup, const char *sample, struct tlbtrap_error *error)
+{
+	if (sample && *setup->recorded_sample)
+		return tlbtrap_fail(error, EINVAL,
+				    "the trace has only the bursts of a sampled run; leave the sampling options out");
+	setup->config.sample = *setup->recorded_sample ? setup->recorded_sample : sample;
+	if (setup->config.sample && setup->config.sees_hits)
+		return tlbtrap_fail(error, EINVAL, "sampling needs the L1s that the trace was recorded with");
+	return 0;
+}
+
+/* The new emulator has raised the warm-up that it was given, if that was too short for it. */
+static int check_warm_up(const struct setup *setup, struct tlbtrap_error *error)
+{
+	struct emu *recorded = NULL;
+	int ret = *setup->recorded_sample ? create_recorded(&recorded, setup, EMU_NO_MODELS, error) : 0;
+
+	if (recorded && emu_warm_up(setup->example) > emu_warm_up(recorded))
+		ret = tlbtrap_fail(error, EINVAL,
+				   "this TLB and these models need a warm-up of %llu walks, and the trace's bursts have %llu; record again with them, or with --sample-warm-up %llu",
+				   emu_warm_up(setup->example), emu_warm_up(recorded),
+				   emu_warm_up(setup->example));
+	else if (recorded && emu_has_smaller_l2(setup->example, recorded))
+		ret = tlbtrap_fail(error, EINVAL,
+				   "the trace's bursts were timed by the misses of a larger L2, and may pass over a smaller one's; record with the smallest L2, and a --sample-warm-up for the largest");
+	emu_destroy(recorded);
+	return ret;
+}
+
 int setup_init(struct setup *setup, const char *view, const struct request *request,
 	       struct tlbtrap_error *error)
 {
@@ -141,8 +180,10 @@ int setup_init(struct setup *setup, const char *view, const struct request *requ
 	return read_view(setup, view, error) ?:
 	       choose_tlb(setup, request->tlb, error) ?:
 	       choose_models(setup, request->models, error) ?:
-	       create_emulator(&setup->sample, &setup->config, error) ?:
-	       keys_init(&setup->keys, setup->sample, error);
+	       choose_sampling(setup, request->sample, error) ?:
+	       create_emulator(&setup->example, &setup->config, error) ?:
+	       check_warm_up(setup, error) ?:
+	       keys_init(&setup->keys, setup->example, setup->config.sample, error);
 }
 
 void list_models(const struct emu *emu, u32 needs, bool needy, const char *separator,
@@ -161,7 +202,7 @@ int setup_check_version(const struct setup *setup, u32 version, struct tlbtrap_e
 {
 	char names[NAMES_SIZE];
 
-	list_models(setup->sample, version < 2 ? EMU_NEEDS_DETAIL : 0, true, ", ", names);
+	list_models(setup->example, version < 2 ? EMU_NEEDS_DETAIL : 0, true, ", ", names);
 	if (!*names)
 		return 0;
 	return tlbtrap_fail(error, EINVAL,
@@ -172,15 +213,17 @@ int setup_check_version(const struct setup *setup, u32 version, struct tlbtrap_e
 void setup_free(struct setup *setup)
 {
 	keys_free(&setup->keys);
-	emu_destroy(setup->sample);
+	emu_destroy(setup->example);
 	free(setup->recorded_tlb);
 	free(setup->recorded_models);
+	free(setup->recorded_sample);
 }
 
 void setup_print(const struct setup *setup, const char *view, FILE *output)
 {
 	for (const char *line = view; *line; line = next_line(line))
-		if (!starts_with(line, "tlb ") && !starts_with(line, "model "))
+		if (!starts_with(line, "tlb ") && !starts_with(line, "model ") &&
+		    !starts_with(line, "sample "))
 			fprintf(output, "%.*s\n", line_length(line), line);
-	fputs(emu_describe(setup->sample), output);
+	fputs(emu_describe(setup->example), output);
 }

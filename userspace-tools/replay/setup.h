@@ -7,10 +7,11 @@
 
 struct setup {
 	struct emu_config config;	/* for each process's emulator */
-	struct emu *sample;		/* one made from that */
+	struct emu *example;		/* one made from that */
 	struct keys keys;
 	char *recorded_tlb;
 	char *recorded_models;
+	char *recorded_sample;		/* empty if the run was exact */
 };
 
 /* @view is the trace's config view. @setup starts zeroed, and always needs setup_free(). */

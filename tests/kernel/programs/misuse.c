@@ -71,7 +71,7 @@ static void try_attached(int self, const struct tlbtrap_attr *plain)
 	try_raw("attach_twice", self, plain);
 	show("unknown_ioctl", ioctl(fd, TLBTRAP_IOC_DETACH - 1));
 	show("unknown_action", ioctl(fd, TLBTRAP_IOC_CONTROL, TLBTRAP_RESET + 1L));
-	show("unknown_view", ioctl(fd, TLBTRAP_IOC_VIEW, TLBTRAP_VIEW_PLACEMENT + 1L));
+	show("unknown_view", ioctl(fd, TLBTRAP_IOC_VIEW, TLBTRAP_VIEW_DEVIATIONS + 1L));
 	show("map_without_ring", (long)mmap(NULL, 4096, PROT_READ, MAP_SHARED, fd, 0));
 	show("detach", ioctl(fd, TLBTRAP_IOC_DETACH));
 	show("detach_again", ioctl(fd, TLBTRAP_IOC_DETACH));

@@ -2,7 +2,7 @@
 /*
  * What the kernel offers to the module that consumes TLB miss traps.
  *
- * The kernel poisons every leaf entry of an armed mm and reports events. Which
+ * The kernel poisons the leaf entries of an armed mm and reports events. Which
  * entries to unpoison, and what to make of the misses, is up to the consumer.
  */
 #ifndef _LINUX_TLBTRAP_CONSUMER_H
@@ -29,6 +29,8 @@ struct tlbtrap_process;
  * @tlb: description of the TLB, or NULL for the default
  * @models: descriptions of the models, or NULL for the default
  * @names: for TLBTRAP_BY_NAME, or NULL
+ * @sample: how to sample, or NULL
+ * @stop_after: as in struct tlbtrap_attr
  * @error: where to say why the call failed
  */
 struct tlbtrap_request {
@@ -39,6 +41,8 @@ struct tlbtrap_request {
 	char *tlb;
 	char *models;
 	char *names;
+	char *sample;
+	u64 stop_after;
 	char error[TLBTRAP_ERROR_MAX];
 };
 
@@ -87,6 +91,8 @@ enum tlbtrap_outcome {
  *
  * The second group comes only between tlbtrap_arm() and tlbtrap_disarm().
  *
+ * @watches: Whether a new entry for this page is to be poisoned. For TLBTRAP_ANY_PAGE,
+ *	whether any is. Under a page-table lock.
  * @trap: This CPU touched a poisoned entry of the current task's mm, and may hold
  *	any lock. Interrupts are off, and may be on for a while if tlbtrap_can_wait().
  * @flush: Called by any task, in atomic context. Every unlinked page table is
@@ -107,6 +113,7 @@ struct tlbtrap_consumer {
 	void (*pause)(void);
 	bool (*may_see)(pid_t pid);
 
+	bool (*watches)(struct tlbtrap_process *process, unsigned long addr);
 	enum tlbtrap_outcome (*trap)(struct tlbtrap_process *process,
 				     struct pt_regs *regs,
 				     unsigned long error_code, unsigned long addr);
@@ -137,6 +144,9 @@ void tlbtrap_put(void);
 
 int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_process *process);
 void tlbtrap_disarm(struct mm_struct *mm);
+
+void tlbtrap_cover(struct mm_struct *mm);
+bool tlbtrap_is_running(struct mm_struct *mm);
 
 void tlbtrap_pin(struct task_struct *task, unsigned int cpu);
 void tlbtrap_unpin(struct task_struct *task);

@@ -20,12 +20,14 @@ extern pteval_t tlbtrap_marker_bits;
  * @raw: its value when it was read
  * @val: the same without poison
  * @shift: log2 of the bytes that it maps, or fails to map
+ * @covered: an entry above it is poisoned, so the hardware cannot reach it
  */
 struct tlbtrap_leaf {
 	pteval_t *entry;
 	pteval_t raw;
 	pteval_t val;
 	unsigned int shift;
+	bool covered;
 };
 
 /* ldt.c puts kernel pages in user page tables. A global bit would read as poison. */
@@ -39,12 +41,35 @@ static inline bool tlbtrap_is_user_page(pteval_t val)
 static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigned long addr,
 					      unsigned int shift)
 {
-	pteval_t *table = __va(leaf->raw & PTE_PFN_MASK);
+	pteval_t *table = __va(leaf->val & PTE_PFN_MASK);
 
+	leaf->covered |= leaf->raw != leaf->val;
 	leaf->entry = table + ((addr >> shift) & (PTRS_PER_PTE - 1));
 	leaf->raw = READ_ONCE(*leaf->entry);
+	leaf->val = tlbtrap_hide(leaf->raw);
 	leaf->shift = shift;
-	return (leaf->raw & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+	return (leaf->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+}
+
+/* What a walk starts from. */
+static __always_inline struct tlbtrap_leaf tlbtrap_root(unsigned long pa)
+{
+	return (struct tlbtrap_leaf) { .raw = pa, .val = pa };
+}
+
+/* Moves from the root to the PUD table's entry for @addr, and returns false if there is no table. */
+static __always_inline bool tlbtrap_step_to_pud(struct tlbtrap_leaf *at, unsigned long addr)
+{
+	if ((pgtable_l5_enabled() && !tlbtrap_step_down(at, addr, PGDIR_SHIFT)) ||
+	    !tlbtrap_step_down(at, addr, P4D_SHIFT))
+		return false;
+	tlbtrap_step_down(at, addr, PUD_SHIFT);
+	return true;
+}
+
+static __always_inline bool tlbtrap_is_table(const struct tlbtrap_leaf *at)
+{
+	return at->shift != PAGE_SHIFT && (at->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
 }
 
 /**
@@ -62,14 +87,11 @@ static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigne
 static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
 				     struct tlbtrap_leaf *leaf)
 {
-	struct tlbtrap_leaf at = { .raw = __pa(mm->pgd) };
-	bool in_pud = (!pgtable_l5_enabled() || tlbtrap_step_down(&at, addr, PGDIR_SHIFT)) &&
-		      tlbtrap_step_down(&at, addr, P4D_SHIFT);
+	struct tlbtrap_leaf at = tlbtrap_root(__pa(mm->pgd));
 
-	if (in_pud && tlbtrap_step_down(&at, addr, PUD_SHIFT) &&
+	if (tlbtrap_step_to_pud(&at, addr) && tlbtrap_is_table(&at) &&
 	    tlbtrap_step_down(&at, addr, PMD_SHIFT))
 		tlbtrap_step_down(&at, addr, PAGE_SHIFT);
-	at.val = tlbtrap_hide(at.raw);
 	*leaf = at;
 	return tlbtrap_is_user_page(at.val);
 }
@@ -83,17 +105,16 @@ static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
  */
 static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u64 entries[5])
 {
-	struct tlbtrap_leaf at = { .raw = __pa(mm->pgd) };
+	/* User mode has a root of its own, in the next page. */
+	unsigned long root = __pa(mm->pgd) + (static_cpu_has(X86_FEATURE_PTI) ? PAGE_SIZE : 0);
+	struct tlbtrap_leaf at = tlbtrap_root(root);
 	int level = pgtable_l5_enabled() ? 4 : 3;
 	bool goes_on = true;
 
-	/* User mode has a root of its own, in the next page. */
-	if (static_cpu_has(X86_FEATURE_PTI))
-		at.raw += PAGE_SIZE;
 	entries[4] = 0;
 	for (; level >= 0; level--) {
 		unsigned int shift = PAGE_SHIFT + level * (PMD_SHIFT - PAGE_SHIFT);
-		u64 table = at.raw & PTE_PFN_MASK;
+		u64 table = at.val & PTE_PFN_MASK;
 
 		entries[level] = 0;
 		if (goes_on) {
@@ -101,6 +122,25 @@ static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u
 			entries[level] = table + offset_in_page(at.entry);
 		}
 	}
+}
+
+/* Changes an entry that has all the bits of @wanted among those of @mask. */
+static __always_inline bool tlbtrap_toggle(struct tlbtrap_leaf *at, pteval_t mask, pteval_t wanted,
+					   bool poison)
+{
+	pteval_t changed;
+
+	do {
+		at->val = tlbtrap_hide(at->raw);
+		if (!tlbtrap_is_user_page(at->val) || (at->val & mask) != wanted)
+			return false;
+		changed = poison ? at->val ^ tlbtrap_marker_bits : at->val;
+		if (at->raw == changed)
+			return false;
+	} while (!try_cmpxchg(at->entry, &at->raw, changed));
+
+	at->raw = changed;
+	return true;
 }
 
 /**
@@ -113,22 +153,19 @@ static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u
  */
 static inline bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison)
 {
-	pteval_t wanted;
+	/* A huge page may have been split under us. */
+	pteval_t huge = leaf->shift == PAGE_SHIFT ? 0 : _PAGE_PSE;
 
-	do {
-		leaf->val = tlbtrap_hide(leaf->raw);
-		if (!tlbtrap_is_user_page(leaf->val))
-			return false;
-		/* A huge page may have been split under us. */
-		if (leaf->shift != PAGE_SHIFT && !(leaf->val & _PAGE_PSE))
-			return false;
-		wanted = poison ? leaf->val ^ tlbtrap_marker_bits : leaf->val;
-		if (leaf->raw == wanted)
-			return false;
-	} while (!try_cmpxchg(leaf->entry, &leaf->raw, wanted));
+	return tlbtrap_toggle(leaf, huge, huge, poison);
+}
 
-	leaf->raw = wanted;
-	return true;
+/*
+ * Likewise for a PUD or PMD entry that names a table. Its poison covers all that is below it,
+ * and stands for work that has been put off: see tlbtrap_cover().
+ */
+static inline bool tlbtrap_set_cover(struct tlbtrap_leaf *at, bool poison)
+{
+	return tlbtrap_toggle(at, _PAGE_PSE, 0, poison);
 }
 
 #endif /* _LINUX_TLBTRAP_LEAF_H */

@@ -2,7 +2,7 @@
 
 # page_alloc_at.c is compiled as part of mm/page_alloc.c.
 obj-$(CONFIG_TLBTRAP_POISON) += marker.o flush.o probe.o arm.o events.o tasks.o pin.o attach.o \
-				split.o visibility.o
+				split.o visibility.o cover.o
 obj-$(CONFIG_TLBTRAP_CONTIGUITY) += contiguity_map.o
 obj-$(CONFIG_TLBTRAP_PAGING) += paging/
 obj-$(CONFIG_TLBTRAP_ORDERED_TABLES) += tables/

@@ -78,7 +78,8 @@ static int sweep_every_vma(unsigned long addr, unsigned long end,
 {
 	if (is_vm_hugetlb_page(walk->vma) && tlbtrap_armed(walk->mm))
 		hugetlb_unshare_all_pmds(walk->vma);
-	return 0;
+	/* A consumer that watches nothing yet will cover the mm when it starts to. */
+	return tlbtrap_armed(walk->mm) && !tlbtrap_watches(walk->mm, TLBTRAP_ANY_PAGE);
 }
 
 static const struct mm_walk_ops sweep_ops = {
@@ -97,6 +98,8 @@ static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_process *proce
 	synchronize_rcu_expedited();
 	/* exit_mmap() reads entries without hiding their poison. */
 	VM_WARN_ON_ONCE(!atomic_read(&mm->mm_users));
+	if (!process)
+		tlbtrap_uncover(mm);
 	walk_page_range(mm, 0, TASK_SIZE_MAX, &sweep_ops, NULL);
 }
 
@@ -108,7 +111,9 @@ void __tlbtrap_table_unlinked(struct mm_struct *mm, pmd_t pmd)
 {
 	pte_t *table = (pte_t *)pmd_page_vaddr(pmd);
 
-	for (unsigned int i = 0; tlbtrap_armed(mm) && i < PTRS_PER_PTE; i++)
+	if (!tlbtrap_watches(mm, TLBTRAP_ANY_PAGE))
+		return;
+	for (unsigned int i = 0; i < PTRS_PER_PTE; i++)
 		sweep_entry(mm, table + i, PAGE_SHIFT);
 }
 

@@ -23,7 +23,7 @@ const struct tlbtrap_consumer *tlbtrap_consumer;
 
 #define KNOWN_FLAGS	(TLBTRAP_ON_EXEC | TLBTRAP_PERSIST | TLBTRAP_CHILDREN | \
 			 TLBTRAP_PRIVATE_TLBS | TLBTRAP_STOPPED | TLBTRAP_RECORD | \
-			 TLBTRAP_BY_NAME)
+			 TLBTRAP_BY_NAME | TLBTRAP_ASLEEP | TLBTRAP_OFFER_CODE)
 
 /**
  * tlbtrap_register - become the consumer, with a marker that is seen to trap
@@ -132,7 +132,7 @@ static int copy_spec(struct tlbtrap_request *request, char **spec, u64 address, 
 	copy = strndup_user(u64_to_user_ptr(address), limit);
 	if (copy == ERR_PTR(-EINVAL))
 		return tlbtrap_refuse(request, -E2BIG,
-				      "the TLB, the models or the names take over %d characters",
+				      "a spec or the names take over %d characters",
 				      limit - 1);
 	if (IS_ERR(copy))
 		return PTR_ERR(copy);
@@ -153,8 +153,10 @@ static int serve(struct tlbtrap_request *request, int pidfd,
 
 	request->flags = attr->flags;
 	request->engine = attr->engine;
+	request->stop_after = attr->stop_after;
 	ret = copy_spec(request, &request->tlb, attr->tlb, TLBTRAP_SPEC_MAX) ?:
 	      copy_spec(request, &request->models, attr->models, TLBTRAP_SPEC_MAX) ?:
+	      copy_spec(request, &request->sample, attr->sample, TLBTRAP_SPEC_MAX) ?:
 	      copy_spec(request, &request->names, attr->names, TLBTRAP_NAMES_MAX);
 	if (ret)
 		return ret;
@@ -185,7 +187,7 @@ SYSCALL_DEFINE2(tlbtrap_attach, int, pidfd, struct tlbtrap_attr __user *, uattr)
 	u32 size;
 	int ret;
 
-	BUILD_BUG_ON(sizeof(attr) != TLBTRAP_ATTR_SIZE_VER1);
+	BUILD_BUG_ON(sizeof(attr) != TLBTRAP_ATTR_SIZE_VER2);
 	BUILD_BUG_ON(__NR_tlbtrap_attach != TLBTRAP_NR_ATTACH);
 
 	if (get_user(size, &uattr->size))
@@ -202,6 +204,7 @@ SYSCALL_DEFINE2(tlbtrap_attach, int, pidfd, struct tlbtrap_attr __user *, uattr)
 	kfree(request.tlb);
 	kfree(request.models);
 	kfree(request.names);
+	kfree(request.sample);
 	if (ret >= 0 || !attr.error || !attr.error_size)
 		return ret;
 

@@ -51,6 +51,7 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 	struct mm_struct *mm = current->mm;
 	struct tlbtrap_process *process;
 	struct tlbtrap_leaf leaf;
+	bool is_disarmed;
 
 	if (!tlbtrap_marker_bits || addr >= TASK_SIZE_MAX)
 		return false;
@@ -76,10 +77,13 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 			return decline(regs, error_code, addr);
 	}
 
+	/* A detach has not swept this far yet, or this is the probe. */
+	is_disarmed = !process && !rcu_access_pointer(mm->tlbtrap);
+	if (is_disarmed)
+		tlbtrap_uncover_path(mm, addr);
 	if (!tlbtrap_find_leaf(mm, addr, &leaf))
 		return true;
-	/* A detach has not swept this far yet, or this is the probe. */
-	if (!process && !rcu_access_pointer(mm->tlbtrap))
+	if (is_disarmed)
 		tlbtrap_set_poison(&leaf, false);
 	return !has_other_reserved_bits(&leaf);
 }

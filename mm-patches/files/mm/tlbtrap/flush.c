@@ -182,3 +182,15 @@ bool tlbtrap_flush_here(struct mm_struct *mm, unsigned long addr)
 	return true;
 }
 EXPORT_SYMBOL_GPL(tlbtrap_flush_here);
+
+/* Whether any CPU is running a task of @mm just now. Safe in any context. */
+bool tlbtrap_is_running(struct mm_struct *mm)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, mm_cpumask(mm))
+		if (!per_cpu(cpu_tlbstate_shared.is_lazy, cpu))
+			return true;
+	return false;
+}
+EXPORT_SYMBOL_GPL(tlbtrap_is_running);

@@ -9,10 +9,22 @@ EXPORT_SYMBOL(tlbtrap_key);
 pteval_t tlbtrap_marker_bits __read_mostly;
 EXPORT_SYMBOL_GPL(tlbtrap_marker_bits);
 
-pteval_t __tlbtrap_filter(struct mm_struct *mm, pteval_t leaf)
+bool tlbtrap_watches(struct mm_struct *mm, unsigned long addr)
+{
+	struct tlbtrap_process *process;
+
+	guard(rcu)();
+
+	process = rcu_dereference(mm->tlbtrap);
+	return process && tlbtrap_consumer->watches(process, addr);
+}
+
+pteval_t __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf)
 {
 	leaf = tlbtrap_hide(leaf);
-	if (tlbtrap_is_user_page(leaf) && rcu_access_pointer(mm->tlbtrap))
+	/* hugetlb writes its entries as PTEs. */
+	if (tlbtrap_is_user_page(leaf) &&
+	    tlbtrap_watches(mm, leaf & _PAGE_PSE ? TLBTRAP_ANY_PAGE : addr))
 		return leaf ^ tlbtrap_marker_bits;
 	return leaf;
 }

@@ -12,6 +12,9 @@ extern const struct tlbtrap_consumer *tlbtrap_consumer;
 extern struct rw_semaphore tlbtrap_consumer_lock;
 
 int tlbtrap_choose_marker(enum tlbtrap_marker *marker);
+bool tlbtrap_watches(struct mm_struct *mm, unsigned long addr);
+void tlbtrap_uncover(struct mm_struct *mm);
+void tlbtrap_uncover_path(struct mm_struct *mm, unsigned long addr);
 void tlbtrap_unpin_child(struct task_struct *child);
 
 /* Set while the consumer flushes an eviction, which is not news to it. */

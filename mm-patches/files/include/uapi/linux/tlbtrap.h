@@ -31,6 +31,13 @@
  * starts a program in @names. This replaces the last such list, and returns 0.
  */
 #define TLBTRAP_BY_NAME		(1U << 6)
+/* As TLBTRAP_STOPPED, and trap nothing either until the first TLBTRAP_START. */
+#define TLBTRAP_ASLEEP		(1U << 7)
+/*
+ * Until then, offer each file that is mapped as code to TLBTRAP_IOC_NEXT_CODE. The thread
+ * that maps one waits for that, and the descriptor polls POLLPRI. Needs TLBTRAP_ASLEEP.
+ */
+#define TLBTRAP_OFFER_CODE	(1U << 8)
 
 #define TLBTRAP_ENGINE_PRECISE	0
 #define TLBTRAP_ENGINE_FAST	1
@@ -53,6 +60,8 @@
  * @tlb: string, "PRESET[:key=value,...]"
  * @models: string, "NAME[:key=value,...]" for each model, joined by spaces
  * @names: string, for TLBTRAP_BY_NAME: file names, joined by slashes
+ * @sample: string, "bursts[:key=value,...]", for estimates in place of exact counts
+ * @stop_after: detach once so many walks have been counted
  */
 struct tlbtrap_attr {
 	__u32 size;
@@ -63,10 +72,13 @@ struct tlbtrap_attr {
 	__aligned_u64 tlb;
 	__aligned_u64 models;
 	__aligned_u64 names;
+	__aligned_u64 sample;
+	__aligned_u64 stop_after;
 };
 
 #define TLBTRAP_ATTR_SIZE_VER0	40
 #define TLBTRAP_ATTR_SIZE_VER1	48	/* added names */
+#define TLBTRAP_ATTR_SIZE_VER2	64	/* added sample and stop_after */
 
 /* Detach now, and keep the final counters readable. */
 #define TLBTRAP_IOC_DETACH	_IO(0xBA, 0x70)
@@ -74,6 +86,13 @@ struct tlbtrap_attr {
 #define TLBTRAP_IOC_CONTROL	_IO(0xBA, 0x71)
 /* The argument is a TLBTRAP_VIEW_* value. Returns a descriptor to read it from. */
 #define TLBTRAP_IOC_VIEW	_IO(0xBA, 0x72)
+/*
+ * Is done with the last file that was offered, and returns a descriptor to read the next
+ * from, or fails with EAGAIN.
+ */
+#define TLBTRAP_IOC_NEXT_CODE	_IO(0xBA, 0x73)
+/* Does TLBTRAP_START when a process reaches this offset in the file that is on offer. */
+#define TLBTRAP_IOC_START_AT	_IO(0xBA, 0x74)
 
 /*
  * These act on the counters of all of an attachment's processes, and leave the
@@ -94,6 +113,7 @@ struct tlbtrap_attr {
 #define TLBTRAP_VIEW_PROCESSES	1
 #define TLBTRAP_VIEW_PROFILE	2
 #define TLBTRAP_VIEW_PLACEMENT	3
+#define TLBTRAP_VIEW_DEVIATIONS	4
 
 /**
  * struct tlbtrap_ring - the first page of a TLBTRAP_RECORD descriptor's mapping

@@ -23,7 +23,10 @@ DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
 
 #endif
 
-pteval_t __tlbtrap_filter(struct mm_struct *mm, pteval_t leaf);
+/* In place of an address: a huge page, or any page at all. */
+#define TLBTRAP_ANY_PAGE	(~0UL)
+
+pteval_t __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
 void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr);
 void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
 			unsigned long end, unsigned int stride_shift,
@@ -37,25 +40,32 @@ static __always_inline pte_t tlbtrap_hide_pte(pte_t pte)
 	return pte;
 }
 
-static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, pte_t pte)
+static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, unsigned long addr, pte_t pte)
 {
 	if (tlbtrap_in_use())
-		pte.pte = __tlbtrap_filter(mm, pte.pte);
+		pte.pte = __tlbtrap_filter(mm, addr, pte.pte);
 	return pte;
 }
 
 static __always_inline pmd_t tlbtrap_filter_pmd(struct mm_struct *mm, pmd_t pmd)
 {
 	if (tlbtrap_in_use() && (tlbtrap_raw_pmd(pmd) & _PAGE_PSE))
-		return native_make_pmd(__tlbtrap_filter(mm, tlbtrap_raw_pmd(pmd)));
+		return native_make_pmd(__tlbtrap_filter(mm, TLBTRAP_ANY_PAGE, tlbtrap_raw_pmd(pmd)));
 	return pmd;
 }
 
 static __always_inline pud_t tlbtrap_filter_pud(struct mm_struct *mm, pud_t pud)
 {
 	if (tlbtrap_in_use() && (tlbtrap_raw_pud(pud) & _PAGE_PSE))
-		return native_make_pud(__tlbtrap_filter(mm, tlbtrap_raw_pud(pud)));
+		return native_make_pud(__tlbtrap_filter(mm, TLBTRAP_ANY_PAGE, tlbtrap_raw_pud(pud)));
 	return pud;
+}
+
+/* Spares pmd_bad() the hiding of poison, for the entries that have none. */
+static __always_inline bool tlbtrap_is_plain_table(pmd_t pmd)
+{
+	return (tlbtrap_raw_pmd(pmd) & PTE_FLAGS_MASK & ~(_PAGE_USER | _PAGE_ACCESSED)) ==
+	       (_KERNPG_TABLE & ~_PAGE_ACCESSED);
 }
 
 /* A leaf gained rights with no flush: the fault itself dropped the TLB entry. */
@@ -112,11 +122,12 @@ static __always_inline void set_ptes(struct mm_struct *mm, unsigned long addr,
 				     pte_t *ptep, pte_t pte, unsigned int nr)
 {
 	page_table_check_ptes_set(mm, ptep, pte, nr);
-	set_pte(ptep, tlbtrap_filter_pte(mm, pte));
+	set_pte(ptep, tlbtrap_filter_pte(mm, addr, pte));
 	while (--nr) {
 		/* Not the poisoned value: an absent entry's frame number counts down. */
 		pte = pte_advance_pfn(pte, 1);
-		set_pte(++ptep, tlbtrap_filter_pte(mm, pte));
+		addr += PAGE_SIZE;
+		set_pte(++ptep, tlbtrap_filter_pte(mm, addr, pte));
 	}
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The two ways to poison a leaf entry, and how readers are kept from seeing it.
+ * The two ways to poison an entry, and how readers are kept from seeing it.
  * Part of <asm/pgtable_types.h>.
  */
 #ifndef _ASM_X86_TLBTRAP_MARKER_H
@@ -40,7 +40,7 @@ static __always_inline u64 tlbtrap_hide(u64 val)
 	return val;
 }
 
-/* With any poison left on: for tests that it cannot change, and for tables. */
+/* With any poison left on: for tests that it cannot change. */
 #define tlbtrap_raw_pmd(entry)	((entry).pmd)
 #define tlbtrap_raw_pud(entry)	((entry).pud)
 

@@ -1,0 +1,554 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The schedule of a sampled run: gap, warm-up, lead-in, calibration, window, and the next gap.
+ *
+ * Everything is timed by ticks and traps, so a seed repeats it. A calibration is a fixed number of
+ * ticks from a tick chosen at random, which makes its misses for each tick a fair sample. It takes
+ * a trap for each miss of the last level, whereas a window takes one for each of the L1s'.
+ */
+#include "instance.h"
+#include "random.h"
+
+/* A run is counted exactly for at least so many traps, which take about a second under TCG. */
+#define EXACT_TRAPS		250000
+/* A shorter calibration or window would not repay its warm-up. Both are in misses. */
+#define LEAST_CALIBRATION	1024
+#define LEAST_WINDOW		384
+/* A calibration has at most so many times its usual ticks. */
+#define LONGEST_CALIBRATION	6
+/* A calibration or a window is cut short at so many times the traps that it should take. */
+#define SLACK			4
+/* In traps for each entry of the L2: what a warm-up's precise part should take, and may take. */
+#define USUAL_WARM_UP		5
+#define LONGEST_WARM_UP		40
+/* Where walks are rare, periods grow as if there were a tick for every so many traps. */
+#define MOST_TRAPS_PER_TICK	16
+/* A window with fewer misses is left open, and goes on in the next burst. */
+#define LEAST_MISSES		16
+/* A probe lasts for the misses that so many ticks stand for, and expects this part of them. */
+#define PROBE_TICKS		24
+#define PROBE_TOLERANCE		6
+/* Periods shrink by up to this factor if windows differ more than chance would make them. */
+#define MOST_NOISE		3
+#define RATIO_ONE		1024
+
+static u64 at_least(u64 value, u64 least)
+{
+	return value > least ? value : least;
+}
+
+static u64 at_most(u64 value, u64 most)
+{
+	return value < most ? value : most;
+}
+
+static void mark(struct emu *emu, enum emu_mark_kind kind, u64 value)
+{
+	struct emu_sampler_engine *engine = &emu->sampler->engine;
+	struct emu_mark made = { kind, value };
+
+	emu_mark(emu, &made);
+	engine->marked(engine->context, &made);
+}
+
+static void repoison(struct emu_sampler *sampler, bool rewatch)
+{
+	sampler->engine.repoison(sampler->engine.context, rewatch);
+}
+
+static u32 weight_of(const struct emu_sampler *sampler, u64 va, u32 page_shift)
+{
+	if (sampler->wide[emu_level_of(page_shift)])
+		return 1;
+	return sampler->sets.weights[emu_set_of(va >> page_shift, sampler->sets.count)];
+}
+
+bool emu_sampler_watches(const struct emu *emu, u64 va, u32 page_shift)
+{
+	return emu->sampler->stage != EMU_IN_GAP || weight_of(emu->sampler, va, page_shift);
+}
+
+/* Periods grow with the run, so that its error stays the same however long it turns out to be. */
+static u64 period_of(const struct emu_sampler *sampler)
+{
+	/* The noise is itself only measured, so a little of it is let pass. */
+	u64 noise = at_most(at_least(sampler->noise * 4 / 5, RATIO_ONE), MOST_NOISE * RATIO_ONE);
+
+	return emu_mul_div(at_least(sampler->ticks, sampler->traps / MOST_TRAPS_PER_TICK),
+			   sampler->period_share * RATIO_ONE / noise, EMU_DECIMAL_ONE);
+}
+
+/* The traps of a gap and of a calibration add up to the least if they are equal. */
+static u64 calibration_misses(const struct emu_sampler *sampler)
+{
+	return at_least(emu_sqrt(period_of(sampler) * sampler->calibration_ticks), LEAST_CALIBRATION);
+}
+
+/*
+ * The profile, and a model that counts in its state, need each walk's weight at once. So the ticks
+ * before a window are shared among the misses that it should have. Any further ones weigh 1.
+ */
+static void weigh_window(struct emu_sampler *sampler)
+{
+	u64 misses = at_least(sampler->traps_left / sampler->traps_per_miss, LEAST_MISSES), ticks;
+
+	sampler->weighty_misses = at_most(sampler->misses_left, misses);
+	ticks = at_least(emu_mul_div(sampler->weighty_misses, sampler->calibration.ticks + 1,
+				     sampler->calibration.misses + 1), 1);
+	sampler->weight = 1 + (sampler->ticks_outside + ticks / 2) / ticks;
+	sampler->ticks_outside = 0;
+}
+
+static void open_window(struct emu_sampler *sampler)
+{
+	u64 dearness = at_most(sampler->traps_per_miss, MOST_TRAPS_PER_TICK);
+	u64 traps = at_least(calibration_misses(sampler) / 2, LEAST_WINDOW * dearness);
+
+	sampler->stage = EMU_IN_WINDOW;
+	sampler->misses_left = traps / dearness;
+	sampler->traps_left = SLACK * traps;
+	sampler->window = (struct emu_stretch){ 0 };
+	sampler->window_traps = 0;
+	sampler->window_walks = 0;
+	weigh_window(sampler);
+}
+
+/* In weighted ticks. Where the precise part of a burst is dear, a longer calibration adds little. */
+static u64 calibration_length(const struct emu_sampler *sampler)
+{
+	u64 usual = sampler->calibration_ticks * sampler->sets.spacing;
+	u64 precise_traps = (sampler->ordering_walks + LEAST_WINDOW) * sampler->traps_per_miss;
+	u64 affordable = at_most(precise_traps / 3, period_of(sampler) / 2);
+
+	return at_least(at_most(affordable, LONGEST_CALIBRATION * usual), usual);
+}
+
+static void draw_sets(struct emu_sampler *sampler)
+{
+	u64 misses = calibration_misses(sampler);
+	/* If a period has few misses, trapping them all costs less than warming up and calibrating. */
+	bool pays = period_of(sampler) > sampler->wide_walks + 2 * misses;
+	bool was_wide = sampler->sets.spacing == 1;
+
+	/* So that a stray miss, which changes how many numbers one draw takes, changes no later one. */
+	sampler->random_state = emu_mix(sampler->seed + ++sampler->draws);
+	emu_ticking_sets_draw(&sampler->sets, pays ? misses / sampler->calibration_ticks : 1,
+			      &sampler->random_state);
+	if (!was_wide || sampler->sets.spacing > 1)
+		sampler->calibration = (struct emu_stretch){ 0 };
+	if (sampler->sets.spacing == 1) {
+		open_window(sampler);
+		return;
+	}
+	/* Ticks come in clusters, and the first one after a given time tends to start one. */
+	sampler->stage = EMU_IN_LEAD_IN;
+	sampler->ticks_left = 1 + emu_random_below(&sampler->random_state,
+						   sampler->calibration_ticks / 4);
+	sampler->misses_left = SLACK * calibration_length(sampler);
+}
+
+static bool is_unwatched(void *sampler, u64 tag)
+{
+	return !weight_of(sampler, emu_page_of(tag).va, emu_page_of(tag).shift);
+}
+
+/* Only the ticking sets go on, so that what a probe has seen leaves no trace. */
+static void narrow(struct emu *emu)
+{
+	struct emu_thread *thread = &emu->shared;
+
+	do {
+		emu_assoc_sweep(thread->sampler->fifo.routes[0].data, is_unwatched, emu->sampler);
+		thread = thread->next;
+	} while (thread != &emu->shared);
+}
+
+static void announce(struct emu *emu, enum emu_mark_kind phase)
+{
+	emu->sampler->phase = phase;
+	mark(emu, phase, phase == EMU_MARK_COUNTING ? emu->sampler->weight : 0);
+}
+
+static void enter_gap(struct emu *emu)
+{
+	emu->sampler->stage = EMU_IN_GAP;
+	repoison(emu->sampler, true);
+	narrow(emu);
+	if (emu->sampler->phase != EMU_MARK_GAP)
+		announce(emu, EMU_MARK_GAP);
+}
+
+static void begin_burst(struct emu *emu)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	sampler->stage = EMU_IN_WARM_UP;
+	sampler->burst++;
+	sampler->stayed_wide = sampler->sets.spacing == 1;
+	if (!sampler->stayed_wide)
+		emu_ticking_sets_forget_misses(&sampler->sets);
+	repoison(sampler, true);
+	narrow(emu);
+}
+
+static void go_on_counting(struct emu *emu)
+{
+	open_window(emu->sampler);
+	announce(emu, EMU_MARK_COUNTING);
+}
+
+static void empty_window(struct emu_sampler *sampler)
+{
+	sampler->open_misses = 0;
+	sampler->open_walks = 0;
+	sampler->open_ticks = 0;
+}
+
+/* Ticks that come in clusters say less than as many lone ones. One change of phase counts little. */
+static void note_noise(struct emu_sampler *sampler)
+{
+	u64 ratio = sampler->open_walks * RATIO_ONE / sampler->open_ticks;
+	u64 last = sampler->last_ratio, step = ratio > last ? ratio - last : last - ratio;
+	u64 relative = step * RATIO_ONE / at_least((ratio + last) / 2, RATIO_ONE / 2);
+	u64 noise = relative * relative * sampler->calibration_ticks / (2 * RATIO_ONE);
+
+	sampler->noise = (7 * sampler->noise + at_most(noise, 3 * MOST_NOISE * RATIO_ONE)) / 8;
+	sampler->last_ratio = ratio;
+}
+
+/*
+ * The ticks that a window's misses stand for. The calibration is the longer, and so knows better
+ * what part of the misses is for data, unless the two differ so much as to be of different phases.
+ */
+static u64 ticks_for(const struct emu_stretch *window, const struct emu_stretch *calibration)
+{
+	u64 own = window->data_misses * calibration->misses;
+	u64 usual = calibration->data_misses * window->misses;
+
+	if (calibration->misses < LEAST_MISSES)
+		return window->misses;
+	if (own && own <= 2 * usual && usual <= 2 * own)
+		return emu_mul_div(window->data_misses, calibration->ticks, calibration->data_misses);
+	return emu_mul_div(window->misses, calibration->ticks, calibration->misses);
+}
+
+/*
+ * The FIFO leaves the L2 with pages that an LRU would have dropped, and it takes walks to replace
+ * them. Where walks are dear, fewer must do, unless the FIFO misses much more often than the L2.
+ * The last window decides: if a burst's own traps did, windows would favour short quiet phases.
+ */
+static void plan_warm_up(struct emu_sampler *sampler)
+{
+	u64 entries = sampler->precise_walks, misses = sampler->window.data_misses;
+	u64 excess = misses - at_most(sampler->window_walks, misses);
+	u64 needed = at_least(emu_mul_div(2 * entries, excess, misses + 1), entries / 4);
+
+	sampler->ordering_walks =
+		at_most(at_least(USUAL_WARM_UP * entries / sampler->traps_per_miss, needed), entries);
+}
+
+/* Adds the window to what the next closing mark will stand for. Returns its ticks. */
+static u64 keep_window(struct emu_sampler *sampler)
+{
+	u64 ticks = ticks_for(&sampler->window, &sampler->calibration);
+
+	sampler->open_misses += sampler->window.misses;
+	sampler->open_walks += sampler->window_walks;
+	sampler->open_ticks += ticks;
+	/* The next window gets the weight that this one had too few misses for. */
+	sampler->ticks_outside += (sampler->weight - 1) * sampler->weighty_misses;
+	return ticks;
+}
+
+static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
+{
+	struct emu_sampler *sampler = emu->sampler;
+	u64 period = period_of(sampler), used = keep_window(sampler);
+
+	sampler->traps_per_miss = at_least(sampler->window_traps / (sampler->window.misses + 1), 1);
+	plan_warm_up(sampler);
+	if (sampler->open_misses >= LEAST_MISSES && sampler->open_ticks) {
+		mark(emu, EMU_MARK_CLOSE, sampler->open_ticks);
+		note_noise(sampler);
+		empty_window(sampler);
+	}
+
+	/* The jitter keeps the bursts out of step with a program's own periods. */
+	period = period / 2 + emu_mul_div(period, emu_mix(~sampler->seed + sampler->burst) >> 32,
+					  1ULL << 32);
+	used += is_cut ? 0 : sampler->precise_walks;
+	if (sampler->sets.spacing > 1)
+		used += sampler->wide_walks + sampler->calibration.ticks;
+	else if (sampler->traps < EXACT_TRAPS || period <= used)
+		period = 0;
+	if (sampler->sets.spacing == 1)
+		sampler->calibration = (struct emu_stretch){ 0 };
+	if (!period) {
+		go_on_counting(emu);
+		return;
+	}
+	if (is_cut)
+		mark(emu, EMU_MARK_QUIET, 0);
+	sampler->ticks_left = period > used ? period - used : 1;
+	enter_gap(emu);
+}
+
+/* Returns whether that was the last of them. */
+static bool spend(u64 *left, u64 amount)
+{
+	*left -= at_most(amount, *left);
+	return !*left;
+}
+
+static emu_out_of_line void judge_probe(struct emu *emu)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	if (sampler->probe_ticks * PROBE_TOLERANCE >= sampler->probe_misses) {
+		enter_gap(emu);
+		return;
+	}
+	mark(emu, EMU_MARK_BLIND, sampler->most_unseen);
+	begin_burst(emu);
+}
+
+static void pass_gap(struct emu *emu)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	if (spend(&sampler->ticks_left, sampler->tick)) {
+		begin_burst(emu);
+	} else if (sampler->stage == EMU_IN_PROBE) {
+		/* Filling the empty sets shows nothing. */
+		sampler->probe_misses += sampler->evicted;
+		sampler->probe_ticks += sampler->tick;
+		if (sampler->probe_misses >= PROBE_TICKS * sampler->sets.spacing)
+			judge_probe(emu);
+	}
+}
+
+static void add_trap(struct emu_stretch *stretch, const struct emu_sampler *sampler)
+{
+	stretch->ticks += sampler->tick;
+	stretch->misses += sampler->missed;
+	stretch->data_misses += sampler->missed && sampler->is_data;
+}
+
+static void calibrate(struct emu_sampler *sampler)
+{
+	if (sampler->stage == EMU_IN_WARM_UP || spend(&sampler->misses_left, sampler->missed)) {
+		/* In the second case, the sets see too little of the program. */
+		draw_sets(sampler);
+	} else if (sampler->stage == EMU_IN_CALIBRATION) {
+		add_trap(&sampler->calibration, sampler);
+		if (spend(&sampler->ticks_left, sampler->tick))
+			open_window(sampler);
+	} else if (spend(&sampler->ticks_left, !!sampler->tick)) {
+		sampler->stage = EMU_IN_CALIBRATION;
+		sampler->ticks_left = calibration_length(sampler);
+	}
+}
+
+static void count(struct emu *emu, enum emu_lookup lookup)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	add_trap(&sampler->window, sampler);
+	sampler->window_traps++;
+	sampler->window_walks += lookup == EMU_WALK;
+	spend(&sampler->weighty_misses, sampler->missed);
+	if (spend(&sampler->misses_left, sampler->missed)) {
+		end_window(emu, false);
+	} else if (spend(&sampler->traps_left, 1)) {
+		end_window(emu, true);
+	} else if (!sampler->weighty_misses && sampler->weight > 1) {
+		sampler->weight = 1;
+		announce(emu, EMU_MARK_COUNTING);
+	}
+}
+
+static void pass_burst(struct emu_thread *thread, enum emu_lookup lookup)
+{
+	struct emu_sampler *sampler = thread->emu->sampler;
+	struct emu_sampler_thread *own = thread->sampler;
+
+	if (own->warmth == EMU_COLD) {
+		own->walks += sampler->missed;
+		if (own->walks >= sampler->wide_walks)
+			own->warmth = EMU_WIDE;
+	} else if (sampler->stage != EMU_IN_WINDOW) {
+		calibrate(sampler);
+	} else if (own->warmth == EMU_PRECISE) {
+		own->walks += lookup == EMU_WALK;
+		if (own->walks >= sampler->ordering_walks ||
+		    ++own->traps >= LONGEST_WARM_UP * sampler->precise_walks)
+			own->warmth = EMU_WARM;
+	} else if (own->warmth == EMU_WARM) {
+		count(thread->emu, lookup);
+	}
+
+	if (own->warmth == EMU_WIDE && sampler->stage == EMU_IN_WINDOW) {
+		own->warmth = EMU_PRECISE;
+		own->walks = 0;
+		repoison(sampler, false);
+	}
+}
+
+void emu_sampler_leave(struct emu_thread *thread, enum emu_lookup lookup)
+{
+	struct emu_sampler *sampler = thread->emu->sampler;
+
+	/* The run is what is counted, so its schedule stands still meanwhile. */
+	if (thread->emu->stopped)
+		return;
+	sampler->traps += sampler->tick || sampler->stage >= EMU_IN_WARM_UP;
+	/* Where every set ticks, the whole period is a calibration. */
+	if (sampler->sets.spacing == 1)
+		add_trap(&sampler->calibration, sampler);
+	if (sampler->stage < EMU_IN_WARM_UP)
+		pass_gap(thread->emu);
+	else
+		pass_burst(thread, lookup);
+}
+
+/* With private TLBs each thread warms up by itself, so the phase is that of the one that runs. */
+static enum emu_mark_kind phase_for(struct emu_sampler *sampler, struct emu_sampler_thread *own)
+{
+	if (sampler->stage < EMU_IN_WARM_UP)
+		return EMU_MARK_GAP;
+	if (own->burst != sampler->burst) {
+		own->burst = sampler->burst;
+		own->warmth = sampler->stayed_wide ? EMU_WIDE : EMU_COLD;
+		own->walks = 0;
+		own->traps = 0;
+	}
+	if (own->warmth < EMU_PRECISE)
+		return EMU_MARK_GAP;
+	return own->warmth == EMU_WARM && sampler->stage == EMU_IN_WINDOW ? EMU_MARK_COUNTING :
+									    EMU_MARK_WARMING;
+}
+
+static void tick(struct emu *emu, u32 weight)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	sampler->tick = weight;
+	sampler->ticks += weight;
+	if (sampler->phase != EMU_MARK_COUNTING)
+		sampler->ticks_outside += weight;
+	mark(emu, EMU_MARK_TICK, weight);
+}
+
+enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct emu_miss *miss,
+				      struct emu_page *evicted)
+{
+	struct emu *emu = thread->emu;
+	struct emu_sampler *sampler = emu->sampler;
+	enum emu_mark_kind phase = phase_for(sampler, thread->sampler);
+	u32 weight = weight_of(sampler, miss->va, miss->page_shift);
+	bool in_burst = sampler->stage >= EMU_IN_WARM_UP;
+	struct emu_miss read;
+
+	if (phase != sampler->phase)
+		announce(emu, phase);
+
+	/* Code shares the arrays of data here, so that a page's set alone decides if it ticks. */
+	read.va = miss->va;
+	read.page_shift = miss->page_shift;
+	read.access = EMU_READ;
+	sampler->missed = emu_tlb_access(&thread->sampler->fifo, &read, evicted) != EMU_RESIDENT;
+	sampler->evicted = evicted->shift;
+	sampler->is_data = emu_miss_is_data(miss);
+	sampler->tick = 0;
+	if (sampler->missed && !emu->stopped) {
+		if (weight)
+			tick(emu, weight);
+		if ((in_burst || sampler->sets.spacing == 1) && sampler->evicted &&
+		    !sampler->wide[emu_leaf_level(miss)])
+			emu_ticking_sets_note_miss(&sampler->sets,
+						   emu_set_of(miss->va >> miss->page_shift,
+							      sampler->sets.count));
+	}
+
+	if (phase != EMU_MARK_GAP)
+		return EMU_USE_ACCESS;
+	/* Ticks keep the segment registers on the largest range, which no burst need meet. */
+	return sampler->missed && (in_burst || weight) ? EMU_USE_WARM : EMU_USE_NONE;
+}
+
+/* Every TLB counts from now on, with whatever it holds. */
+static void count_at_once(struct emu *emu)
+{
+	struct emu_sampler *sampler = emu->sampler;
+	struct emu_thread *thread = &emu->shared;
+
+	do {
+		thread->sampler->burst = sampler->burst;
+		thread->sampler->warmth = EMU_WARM;
+		thread = thread->next;
+	} while (thread != &emu->shared);
+	sampler->ticks = 0;
+	sampler->traps = 0;
+	sampler->ticks_outside = 0;
+	sampler->traps_per_miss = 1;
+	sampler->ordering_walks = sampler->precise_walks;
+	sampler->noise = 0;
+	sampler->calibration = (struct emu_stretch){ 0 };
+	emu_ticking_sets_draw(&sampler->sets, 1, &sampler->random_state);
+	empty_window(sampler);
+	go_on_counting(emu);
+}
+
+void emu_sampler_start(struct emu *emu, const struct emu_sampler_engine *engine, u64 ordinal)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	sampler->engine = *engine;
+	sampler->seed = emu_mix(emu_mix(emu->setup->sample.values[EMU_SAMPLE_SEED].number) + ordinal);
+	mark(emu, EMU_MARK_START, sampler->seed >> 32);
+	count_at_once(emu);
+}
+
+void emu_sampler_restart(struct emu *emu)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	/* A run that has been exact so far stays so, to the walk. */
+	if (sampler->burst || sampler->stage != EMU_IN_WINDOW) {
+		sampler->stage = EMU_IN_WINDOW;
+		repoison(sampler, true);
+	}
+	count_at_once(emu);
+}
+
+void emu_sampler_resume(struct emu *emu)
+{
+	if (emu->sampler->traps < EXACT_TRAPS)
+		return;
+	if (emu->sampler->stage == EMU_IN_WINDOW)
+		keep_window(emu->sampler);
+	begin_burst(emu);
+}
+
+bool emu_sampler_in_gap(const struct emu *emu, u64 *ticks, u32 *weight)
+{
+	*ticks = emu->sampler->ticks;
+	*weight = emu->sampler->sets.spacing;
+	return emu->sampler->stage == EMU_IN_GAP && !emu->stopped;
+}
+
+void emu_sampler_stalled(struct emu *emu, u64 most_walks)
+{
+	struct emu_sampler *sampler = emu->sampler;
+
+	if (sampler->stage != EMU_IN_GAP)
+		return;
+	mark(emu, EMU_MARK_QUIET, 0);
+	if (sampler->sets.spacing == 1)
+		return;
+	sampler->stage = EMU_IN_PROBE;
+	sampler->probe_misses = 0;
+	sampler->probe_ticks = 0;
+	sampler->most_unseen = most_walks;
+	repoison(sampler, true);
+}

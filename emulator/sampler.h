@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The sampler, as a trap engine drives it: decides which pages are trapped, and when the misses
+ * are counted. docs/sampling.md has the method. It needs an emulator with config.sample, and
+ * its calls are serialized with that emulator's, but for emu_sampler_watches().
+ */
+#ifndef TLBTRAP_SAMPLER_H
+#define TLBTRAP_SAMPLER_H
+
+#include "emulator.h"
+
+/**
+ * struct emu_sampler_engine - what the sampler asks of the engine
+ * @marked: a mark has been given to the emulator, and belongs in a trace.
+ * @repoison: every resident page is about to stop being so. If @rewatch, emu_sampler_watches()
+ *	has new answers too.
+ * @context: for both.
+ */
+struct emu_sampler_engine {
+	void (*marked)(void *context, const struct emu_mark *mark);
+	void (*repoison)(void *context, bool rewatch);
+	void *context;
+};
+
+/* Comes first. Processes of one run differ in @ordinal, and so in their random numbers. */
+void emu_sampler_start(struct emu *emu, const struct emu_sampler_engine *engine, u64 ordinal);
+
+/* Whether a page must be poisoned unless it is resident. A racing caller may get a stale answer. */
+bool emu_sampler_watches(const struct emu *emu, u64 va, u32 page_shift);
+
+enum emu_sample_use {
+	EMU_USE_NONE,
+	EMU_USE_WARM,	/* give the miss, complete, to emu_warm() */
+	EMU_USE_ACCESS,	/* give it to emu_access(), as without sampling */
+};
+
+/*
+ * These two go around each trap on a page that is watched. Beside what emu_access() keeps
+ * resident, the sampler has a FIFO copy of the last level, and @evicted is the page that has
+ * left that. @lookup is EMU_RESIDENT if emu_access() was not called.
+ */
+enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct emu_miss *miss,
+				      struct emu_page *evicted);
+void emu_sampler_leave(struct emu_thread *thread, enum emu_lookup lookup);
+
+/* Starts afresh, after a reset of the counters. */
+void emu_sampler_restart(struct emu *emu);
+/* Goes on after a time in which nothing was trapped. */
+void emu_sampler_resume(struct emu *emu);
+
+/*
+ * Misses outside the ticking sets move no clock, so the engine watches the time. Between bursts,
+ * and only then, the first of these returns true, and gives the ticks so far and the weight of a
+ * usual one. The engine calls the second if the ticks have all but stopped while the program ran,
+ * with the most walks that it could have made meanwhile.
+ */
+bool emu_sampler_in_gap(const struct emu *emu, u64 *ticks, u32 *weight);
+void emu_sampler_stalled(struct emu *emu, u64 most_walks);
+
+#endif /* TLBTRAP_SAMPLER_H */

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the sampler keeps for a process, and for each TLB of it. Private to this folder. */
+#ifndef TLBTRAP_SAMPLER_STATE_H
+#define TLBTRAP_SAMPLER_STATE_H
+
+#include "sample_config.h"
+#include "sampler.h"
+#include "ticking_sets.h"
+
+/* How far a TLB has come in a burst. */
+enum emu_warmth {
+	EMU_COLD,	/* every set is trapped, and the misses warm the FIFO, the L2 and the models */
+	EMU_WIDE,	/* likewise, but the FIFO is warm */
+	EMU_PRECISE,	/* L1 misses trap, and put the L2 in order */
+	EMU_WARM,
+};
+
+struct emu_sampler_thread {
+	struct emu_tlb fifo;	/* the last level, as the fast engine has it */
+	u64 burst;		/* the one that the rest is about */
+	enum emu_warmth warmth;
+	u64 walks;		/* at this warmth */
+	u64 traps;
+};
+
+enum emu_sampler_stage {
+	EMU_IN_GAP,
+	EMU_IN_PROBE,		/* a gap in which all sets are watched, as the ticks have stalled */
+	EMU_IN_WARM_UP,
+	EMU_IN_LEAD_IN,		/* the sets are drawn, and the next stage starts at one of their ticks */
+	EMU_IN_CALIBRATION,	/* finds the FIFO's misses for each tick */
+	EMU_IN_WINDOW,		/* finds all the counters for each miss of the FIFO */
+};
+
+/* A stretch in which every miss of the FIFO was seen. */
+struct emu_stretch {
+	u64 ticks;
+	u64 misses;
+	u64 data_misses;
+};
+
+/* Ticks are weighted unless a comment says otherwise. */
+struct emu_sampler {
+	struct emu_sampler_engine engine;
+	struct emu_ticking_sets sets;
+	enum emu_sampler_stage stage;
+	u8 phase;		/* as the emulator was last told */
+	bool wide[EMU_NR_PAGE_SIZES];	/* pages of this size are in no ticking set, and all tick */
+	bool stayed_wide;	/* every set ticked in the last gap */
+
+	/* What the present trap did. */
+	bool missed;
+	bool evicted;
+	bool is_data;
+	u32 tick;
+
+	u64 seed;
+	u64 random_state;
+	u64 draws;
+	u64 burst;		/* numbers them */
+	u64 ticks;		/* since the start */
+	u64 traps;
+	u64 ticks_outside;	/* since the last window */
+	/* What is left of this stage. The first is unweighted in a lead-in. */
+	u64 ticks_left;
+	u64 misses_left;
+	u64 traps_left;
+
+	struct emu_stretch calibration;
+	struct emu_stretch window;
+	u64 window_traps;
+	u64 window_walks;
+	u64 ordering_walks;	/* of the next warm-up's precise part */
+	u64 traps_per_miss;	/* in the last window */
+	u64 weight;		/* of the window's walks */
+	u64 weighty_misses;	/* that are yet to come at that weight */
+	/* Since the last mark that closed a window, which may be several bursts ago. */
+	u64 open_misses;
+	u64 open_walks;
+	u64 open_ticks;		/* that those stand for */
+	u64 last_ratio;		/* of the last two, in parts of RATIO_ONE */
+	u64 noise;		/* how much windows differ, over what chance explains; likewise */
+
+	/* Of a probe. */
+	u64 probe_misses;
+	u64 probe_ticks;
+	u64 most_unseen;
+
+	/* Constant. */
+	u64 period_share;	/* of the ticks so far, in parts of EMU_DECIMAL_ONE */
+	u64 calibration_ticks;	/* unweighted */
+	u64 wide_walks;
+	u64 precise_walks;
+	struct emu_tlb_config fifo_config;
+	u64 fifo_counters[EMU_NR_TLB_COUNTERS];	/* never read */
+};
+
+/* These return 0 or -ENOMEM. The first needs the shared thread's models, and does that thread. */
+int emu_sampler_init(struct emu *emu, struct emu_pool *pool);
+int emu_sampler_init_thread(struct emu_thread *thread, struct emu_pool *pool);
+
+#endif /* TLBTRAP_SAMPLER_STATE_H */

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TLBTRAP_WATCHDOG_H
+#define TLBTRAP_WATCHDOG_H
+
+#include <linux/hrtimer.h>
+#include <linux/workqueue.h>
+
+/* Once it has started, only its timer changes it. */
+struct watchdog {
+	struct hrtimer timer;
+	struct work_struct work;
+	u64 interval_ns;
+	u64 last_ticks;
+	atomic_t push_downs;	/* since the last look; traps add to it */
+	u64 ran_ns;		/* in all */
+	/* The usual rate: a history that fades, and the stretch that is being judged. */
+	struct watchdog_span {
+		u64 ns;
+		u64 ticks;
+	} history, recent;
+	u64 unjudged_ns;	/* since the ticks were last seen to keep up */
+	u64 patience_ns;	/* from one alarm to the next */
+	u64 next_alarm_ns;	/* by @ran_ns */
+	u64 stalled_at_ns;	/* for the work, by the monotonic clock */
+};
+
+struct tlbtrap_process;
+
+/* For a sampled process, while it is armed. Both need process->life. */
+void watchdog_start(struct tlbtrap_process *process);
+void watchdog_stop(struct tlbtrap_process *process);
+
+#endif /* TLBTRAP_WATCHDOG_H */

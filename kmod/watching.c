@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Changes which pages are watched, at a cost that does not grow with the footprint. A change
+ * only covers each GiB. A table's entries are brought up to date when a trap first comes below it.
+ */
+#include "watching.h"
+
+bool watching_new_entry(struct tlbtrap_process *process, unsigned long addr)
+{
+	/*
+	 * A stale answer would be written after the change, and be put right only if the table
+	 * is pushed down later. So only the process's own small pages are spared their first trap.
+	 */
+	if (addr == TLBTRAP_ANY_PAGE || current->mm != process->mm)
+		return !READ_ONCE(process->asleep);
+	return watching_page(process, addr, PAGE_SHIFT);
+}
+
+void watching_changed(struct tlbtrap_process *process)
+{
+	struct mm_struct *mm = READ_ONCE(process->mm);
+
+	guard(rcu)();
+
+	/* Arming poisons what is watched by then, and a cover must not outlast disarming. */
+	if (!mm || rcu_access_pointer(mm->tlbtrap) != process)
+		return;
+	tlbtrap_cover(mm);
+	process->flush_owed = true;
+}
+
+/* In a guest, the page that the TLB gets may be smaller than a huge leaf, so a trap must tell. */
+static bool watching_leaf(const struct tlbtrap_process *process, unsigned long addr,
+			  unsigned int shift)
+{
+	if (process->nested && shift != PAGE_SHIFT)
+		return !process->asleep;
+	return watching_page(process, addr, shift);
+}
+
+/* Flat, because it is a burst's main cost beside its traps. */
+static __flatten void push_down_to(struct tlbtrap_process *process, struct tlbtrap_leaf *above,
+				   unsigned long addr, unsigned int shift)
+{
+	pteval_t *entry = __va(above->val & PTE_PFN_MASK), *end = entry + PTRS_PER_PTE;
+
+	for (addr &= ~0UL << above->shift; entry < end; entry++, addr += 1UL << shift) {
+		struct tlbtrap_leaf at = { .entry = entry, .raw = READ_ONCE(*entry), .shift = shift };
+
+		if (at.raw && (shift == PAGE_SHIFT || !tlbtrap_set_cover(&at, true)))
+			tlbtrap_set_poison(&at, watching_leaf(process, addr, shift));
+	}
+	tlbtrap_set_cover(above, false);
+	atomic_inc(&process->watchdog.push_downs);
+}
+
+static bool is_covered_table(const struct tlbtrap_leaf *at)
+{
+	return at->raw != at->val && tlbtrap_is_table(at);
+}
+
+/* The real TLBs were flushed when the cover came, so no entry that this poisons is in them. */
+void watching_push_down(struct tlbtrap_process *process, unsigned long addr)
+{
+	struct tlbtrap_leaf at = tlbtrap_root(__pa(process->mm->pgd));
+
+	if (!tlbtrap_step_to_pud(&at, addr))
+		return;
+	if (is_covered_table(&at))
+		push_down_to(process, &at, addr, PMD_SHIFT);
+	if (tlbtrap_is_table(&at) && tlbtrap_step_down(&at, addr, PMD_SHIFT) && is_covered_table(&at))
+		push_down_to(process, &at, addr, PAGE_SHIFT);
+}
+
+static void finish_waking(struct tlbtrap_process *process)
+{
+	scoped_guard(process, process) {
+		if (!process->waking)
+			return;
+		process->waking = false;
+		watching_changed(process);
+	}
+	process_pay_flush(process);
+}
+
+void watching_wake_all(struct attachment *att)
+{
+	struct tlbtrap_process *process;
+	bool any = false;
+
+	list_for_each_entry(process, &att->live, live_node) {
+		guard(process)(process);
+
+		process->starting = true;
+		if (!process->asleep)
+			continue;
+		if (process->sampled)
+			sampling_resume(process);
+		WRITE_ONCE(process->asleep, false);
+		process->waking = true;
+		any = true;
+	}
+	if (!any)
+		return;
+
+	/* Until no writer of an entry still takes the process for asleep. */
+	synchronize_rcu_expedited();
+	list_for_each_entry(process, &att->live, live_node)
+		finish_waking(process);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Samples an exact trace as the module would have sampled its run, to show how good that is. */
+#ifndef REPLAY_BURSTS_H
+#define REPLAY_BURSTS_H
+
+#include "sampler.h"
+
+/* For one process. */
+struct bursts {
+	struct emu *emu;
+	u64 traps;	/* that the module would have taken */
+	u64 passed;	/* misses since the last of those */
+	u64 usual;	/* how many that is, times 16 */
+};
+
+void bursts_start(struct bursts *bursts, struct emu *emu, u64 ordinal);
+void bursts_miss(struct bursts *bursts, struct emu_thread *thread, const struct emu_miss *miss);
+
+#endif /* REPLAY_BURSTS_H */
