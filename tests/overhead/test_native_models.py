@@ -94,7 +94,16 @@ def test_a_stored_result_of_every_model_opens_whole(report):
     path = DATA / "result-v1-models.json"
     stored = result.load(path)
     expected = json.loads(path.read_text())
-    expected["configuration"].setdefault("dimensions", None)  # the file is older than that key
+    # The file is older than these keys.
+    for key in (
+        "dimensions",
+        "sample",
+        "start_at",
+        "start_on_output",
+        "start_after_s",
+        "stop_after",
+    ):
+        expected["configuration"].setdefault(key, None)
     assert json.loads(stored.to_json()) == expected
     kinds = {spec.partition(":")[0] for spec in stored.configuration.models}
     cycles = by_scheme(report.json(path), "walk_cycles")

@@ -56,16 +56,31 @@ def test_the_tutorial(tmp_path):
 def replay(tmp_path, capsys):
     """Replays with the example after these changes, and returns the status and the messages."""
 
-    def run(*changes, name="my model.c", prefix=b""):
+    def run(*changes, name="my model.c", prefix=b"", sample=False):
         source = EXAMPLE.read_bytes()
         for old, new in changes:
             assert old in source
             source = source.replace(old, new)
         (tmp_path / name).write_bytes(prefix + source)
         options = ["--model-file", str(tmp_path / name), "-o", str(tmp_path / "out")]
+        options += ["--sample"] if sample else []
         return cli.main(["replay", str(TRACE), *options]), capsys.readouterr().err
 
     return run
+
+
+@pytest.mark.parametrize(("declared", "walks"), [(b"", 16384), (b".warm_up = 70000,", 70000)])
+def test_a_sampled_run_takes_the_models_warm_up(replay, tmp_path, declared, walks):
+    status, messages = replay((b'.name = "l3",', b'.name = "l3",' + declared), sample=True)
+    assert status == 0, messages
+    assert result.load(tmp_path / "out").configuration.sample.endswith(f"warm_up={walks}")
+
+
+def test_a_model_that_needs_every_walk_is_refused_by_name_only_when_sampled(replay):
+    change = b'.name = "l3",', b'.name = "l3", .needs_every_walk = "it counts first touches",'
+    status, messages = replay(change, sample=True)
+    assert status and re.search("l3.*it counts first touches", messages)
+    assert replay(change)[0] == 0
 
 
 def test_a_file_as_an_editor_on_windows_saves_it(replay, tmp_path):

@@ -1,10 +1,11 @@
 """`tlbtrap report --by`: one result's counts by process, interval, mapping or PC."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from tlbtrap import instances, table
+from tlbtrap import instances, table, uncertainty
 from tlbtrap.details import Pc
 from tlbtrap.details_json import add_up
 from tlbtrap.errors import TlbtrapError
@@ -25,14 +26,18 @@ def tables(sources: Sequence[tuple[Path, Result]], kind: str, top: int | None) -
         check(path, result, kind)
         columns, legend = KINDS[kind](result, top)
         about = [*table.setups([result]), *table.caveats(result)]
-        notes = [*_counted_apart(result.counters), *(f"{path}: {line}" for line in about)]
+        notes = [*_counted_apart(result), *(f"{path}: {line}" for line in about)]
         found.append(Table(columns, [*legend, *notes]))
     return found
 
 
-def _counted_apart(totals: dict[str, int]) -> list[str]:
+def _counted_apart(result: Result) -> list[str]:
     causes = {"tlb.itlb_walks": "instruction fetches", "tlb.kernel_walks": "the kernel's accesses"}
-    walks = [f"{totals[key]:,} for {cause}" for key, cause in causes.items() if key in totals]
+    walks = [
+        f"{uncertainty.format_part(result, result.counters[key])} for {cause}"
+        for key, cause in causes.items()
+        if key in result.counters
+    ]
     return [f"Walks counted apart, and in no row: {' and '.join(walks)}."] if walks else []
 
 
@@ -84,7 +89,10 @@ def _by_mapping(result: Result, top: int | None) -> Table:
     pid, addresses, size, name = _labels(labels, "PID", "addresses", "size", "mapping")
     return Table(
         [*_walk_columns(result, walks), pid, addresses, size._replace(numeric=True), name],
-        [f"{table.walks_meaning([result])}, by the mapping that holds the data."],
+        [
+            f"{table.walks_meaning([result])}, by the mapping that holds the data.",
+            *_sampled(result),
+        ],
     )
 
 
@@ -92,8 +100,18 @@ def _by_pc(result: Result, top: int | None) -> Table:
     labels, walks = _top_pcs(result, top or DEFAULT_TOP)
     return Table(
         [*_walk_columns(result, walks), *_labels(labels, "PID", "PC", "file+offset", "symbol")],
-        [f"{table.walks_meaning([result])}, by the instruction that made the access."],
+        [
+            f"{table.walks_meaning([result])}, by the instruction that made the access.",
+            *_sampled(result),
+        ],
     )
+
+
+def _sampled(result: Result) -> list[str]:
+    if not uncertainty.is_estimated(result):
+        return []
+    walks = uncertainty.format_count(result.counters, "tlb.walks")
+    return [f"Sampled: all rows add up to {walks} walks. A figure with no ± is less certain."]
 
 
 def heaviest_mappings(result: Result, top: int) -> list[tuple[str, int]]:
@@ -178,21 +196,26 @@ def _labels(rows: Sequence[Sequence[str]], *titles: str) -> list[Column]:
 
 def _walk_columns(result: Result, walks: list[int]) -> list[Column]:
     return [
-        Column(("page", "walks"), [f"{count:,}" for count in walks]),
+        Column(("page", "walks"), [uncertainty.format_part(result, count) for count in walks]),
         Column(("of all",), [format_share(n, _walks(result.counters)) for n in walks]),
     ]
 
 
 def _counter_table(result: Result, labels: list[Column], rows: list[dict[str, int]]) -> Table:
     shares = instances.shares(result)
+    have_intervals = any(row.get(uncertainty.BURSTS) for row in rows)
+    show = None if have_intervals else partial(uncertainty.format_part, result)
     columns = [
         *labels,
         *table.footprint_columns(rows),
-        *table.counter_column(("L1", "misses"), "tlb.l1_misses", rows),
+        *table.counter_column(("L1", "misses"), "tlb.l1_misses", rows, show),
         *_walk_columns(result, list(map(_walks, rows))),
         *(table.share_column(share, rows) for share in shares),
     ]
-    return Table(columns, table.definitions([result], rows, shares))
+    if have_intervals:
+        walks = table.counter_column(("page", "walks"), "tlb.walks", rows)
+        columns = [walks[0] if one.heading == ("page", "walks") else one for one in columns]
+    return Table(columns, [*table.definitions([result], rows, shares), *_sampled(result)])
 
 
 KINDS = {"process": _by_process, "interval": _by_interval, "mapping": _by_mapping, "pc": _by_pc}

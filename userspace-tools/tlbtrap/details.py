@@ -72,6 +72,8 @@ class Details:
     pcs: list[Pc] = field(default_factory=list)
     other_pcs: int = 0
     placement: Placement | None = None
+    # Of a sampled run's totals, by counter: see uncertainty.py.
+    deviations: dict[str, list[int]] = field(default_factory=dict)
 
     # The config view: engine, threads, marker, children and tlb, and then the models. A result
     # keeps these in its configuration.
@@ -81,7 +83,8 @@ class Details:
 
 def is_additive(key: str) -> bool:
     """Whether a counter counts events, so that sums and differences of it mean something."""
-    return not key.startswith("footprint.") and key not in ("engine.counting", "process.finished")
+    states = "engine.counting", "engine.asleep", "process.finished", "sample.t_percent"
+    return not key.startswith(("footprint.", "sample.low.", "sample.high.")) and key not in states
 
 
 def parse_report(text: str) -> tuple[dict[str, str], dict[str, int]]:
@@ -107,6 +110,7 @@ def _parse(text: str) -> Details:
     processes: list[Process] = []
     profile: list[tuple[int, str, str]] = []
     placement = None
+    deviations: dict[str, list[int]] = {}
 
     parts = _HEADING.split(text)
     for section, title, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
@@ -121,6 +125,8 @@ def _parse(text: str) -> Details:
             profile += [(int(title), kind, rest) for kind, rest in _pairs(body)]
         elif section == "placement":
             placement = _placement(int(title), body)
+        elif section == "deviations":
+            deviations = {key: list(map(int, rest.split())) for key, rest in _pairs(body)}
 
     return Details(
         processes=processes,
@@ -130,6 +136,7 @@ def _parse(text: str) -> Details:
         pcs=[Pc(pid, *_row(rest)) for pid, kind, rest in profile if kind == "pc"],
         other_pcs=sum(int(rest) for _, kind, rest in profile if kind == "other_pcs"),
         placement=placement,
+        deviations=deviations,
         config={key: value for key, value in config if key != "model"},
         models=[value for key, value in config if key == "model"],
     )

@@ -11,6 +11,7 @@ from tlbtrap import fields
 from tlbtrap.details import Details, Interval, Mapping, Pc, Placement, Process, is_additive
 
 MAX_INTERVALS = 1024
+DEVIATIONS = 32
 MAX_TABLE_BYTES = 3 << 20
 TABLES = ("processes", "intervals", "mappings", "pcs")
 
@@ -98,6 +99,8 @@ def dumps(details: Details) -> str:
             entries.append(f'    "{key}": {json.dumps(value)}')
     if details.placement:
         entries.append(f'    "placement": {json.dumps(vars(details.placement))}')
+    if details.deviations:
+        entries.append(f'    "deviations": {json.dumps(details.deviations)}')
     return "{\n" + ",\n".join(entries) + "\n  }"
 
 
@@ -133,7 +136,18 @@ def load(document: dict[str, Any]) -> Details:
         ],
         other_pcs=fields.unsigned(document, "other_pcs"),
         placement=_placement(fields.value(document, "placement", dict, None)),
+        deviations=read_deviations(document),
     )
+
+
+def read_deviations(document: dict[str, Any]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = fields.value(document, "deviations", dict, None) or {}
+    for key in rows:
+        numbers = fields.value(rows, key, list)
+        fields.counters({key: dict(enumerate(numbers))}, key, signed=True)
+        if len(numbers) != DEVIATIONS:
+            raise ValueError(f"'{key}' does not have {DEVIATIONS} deviations")
+    return rows
 
 
 def _placement(row: dict[str, Any] | None) -> Placement | None:

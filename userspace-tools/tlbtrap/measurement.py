@@ -17,6 +17,7 @@ from tlbtrap.stamp import stamp
 from tlbtrap.text import printable
 from tlbtrap.trap_options import TrapOptions, declarations, orders_tables
 from tlbtrap.vm.errors import VmTimeout
+from tlbtrap.vm.protocol import STDERR
 
 # A signal or --timeout. The counts of a guest that has failed are not to be trusted.
 USERS_STOPS = (KeyboardInterrupt, SystemExit, VmTimeout)
@@ -97,8 +98,8 @@ def provenance_of_models(files: ModelFiles) -> dict[str, Any]:
 
 
 def _configuration(trap: TrapOptions, **target: Any) -> Configuration:
-    options = {key: value for key, value in vars(trap).items() if key != "model_files"}
-    return Configuration(**options, **target)
+    options = {key: one for key, one in vars(trap).items() if key not in ("model_files", "span")}
+    return Configuration(**options, **vars(trap.span), **target)
 
 
 def _measure(
@@ -119,6 +120,9 @@ def _measure(
         machine.lasting_folder() as copies,
     ):
         options = ["--supervised", "--output", str(output), "--details", str(details_file)]
+        # A background job's line would erase what the user is typing.
+        if os.isatty(STDERR) and not ui.is_in_background(STDERR):
+            options.append("--progress")
         options += ["--record", str(machine.writable_path(trace))] if trace else []
         options += ["--copy-to", str(machine.writable_path(copies))] if copies else []
         try:

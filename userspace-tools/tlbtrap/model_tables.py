@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from tlbtrap import assumed, schemes, table
+from tlbtrap import assumed, schemes, table, uncertainty
 from tlbtrap.instances import Counters, instances
 from tlbtrap.layout import ABSENT, Column, Table
 from tlbtrap.result import Result
@@ -36,6 +38,7 @@ class Curve(NamedTuple):
     instance: str
     axis: str
     shares: dict[int, float]  # of tlb.walks that is left, by the number
+    margins: dict[int, float | None]  # of those shares
 
 
 def all_tables(sources: Sources) -> dict[str, Table]:
@@ -72,11 +75,15 @@ def curves_of(result: Result) -> Iterator[Curve]:
         if walks and instance.model in CURVES:
             counter, axis = CURVES[instance.model]
             key = re.compile(rf"{re.escape(instance.name)}\.{counter}_([1-9]\d{{0,8}})")
-            found = ((key.fullmatch(name), count) for name, count in result.counters.items())
-            shares = {int(match[1]): count / walks for match, count in found if match}
+            keys = {int(one[1]): one[0] for one in map(key.fullmatch, result.counters) if one}
+            shares = {size: result.counters[one] / walks for size, one in keys.items()}
             # With a fixed distance, the others were not modelled.
             if shares and not re.search(r"distance=\d", instance.spec):
-                yield Curve(instance.name, axis, shares)
+                margins = {
+                    size: uncertainty.share_margin(result, itemgetter(one))
+                    for size, one in keys.items()
+                }
+                yield Curve(instance.name, axis, shares, margins)
 
 
 def _table(
@@ -96,7 +103,7 @@ def _percent(share: float) -> str:
 
 def _metrics(sources: Sources) -> Table | None:
     rows = [
-        (number, [name, metric.meaning, _format(metric, value)])
+        (number, [name, metric.meaning, _format(metric, value) + _margin_of(result, name, metric)])
         for number, (_, result) in enumerate(sources)
         if {instance.model for instance in instances(result)} != DEFAULT_MODELS
         for name, metric, value in metrics_of(result)
@@ -107,7 +114,35 @@ def _metrics(sources: Sources) -> Table | None:
         for path, result in sources
         for name, metric, _ in metrics_of(result)
     )
-    return Table(columns, ["Modelled.", *assumed.legend(costs)]) if rows else None
+    legend = ["Modelled.", *_sampled(sources), *assumed.legend(costs)]
+    return Table(columns, legend) if rows else None
+
+
+def metric_margin(result: Result, instance: str, metric: schemes.Metric) -> float | None:
+    whole = 1 if metric.is_share else abs(evaluate(metric, instance, result.counters) or 0)
+    return uncertainty.margin(result, partial(evaluate, metric, instance), whole)
+
+
+def _margin_of(result: Result, instance: str, metric: schemes.Metric) -> str:
+    margin = metric_margin(result, instance, metric)
+    return uncertainty.format_margin(result, margin, 100 if metric.is_share else 1)
+
+
+def _share_of(result: Result, key: str, keys: Sequence[str]) -> str:
+    """Of one of some counters."""
+
+    def share(counters: Counters) -> float | None:
+        total = sum(counters.get(one, 0) for one in keys)
+        return counters.get(key, 0) / total if total else None
+
+    total = sum(result.counters.get(one, 0) for one in keys)
+    margin = uncertainty.format_margin(result, uncertainty.margin(result, share))
+    return format_share(result.counters.get(key, 0), total) + margin
+
+
+def _sampled(sources: Sources) -> list[str]:
+    sampled = any(uncertainty.is_estimated(result) for _, result in sources)
+    return [table.MARGINS] if sampled else []
 
 
 def _named(instance: str, path: Path, sources: Sources) -> str:
@@ -125,32 +160,30 @@ def _levels(sources: Sources) -> Table | None:
     for number, (_, result) in enumerate(sources):
         for instance in instances(result):
             for (side, title), level in product(SIDES.items(), reversed(LEVELS)):
-                keys = (f"{instance.name}.{side}pl{level}_{server}" for server in SERVERS)
-                counts = [result.counters.get(key, 0) for key in keys]
-                if total := sum(counts):
-                    shares = [format_share(count, total) for count in counts]
+                keys = [f"{instance.name}.{side}pl{level}_{server}" for server in SERVERS]
+                if any(map(result.counters.get, keys)):
+                    shares = [_share_of(result, key, keys) for key in keys]
                     rows.append((number, [instance.name, f"{title}PL{level}", *shares]))
     columns = _table(sources, rows, ("model", "level", *SERVERS.values()), 2)
     legend = (
         "Modelled: where the walks found the entry of each level. PL1 has the PTEs, and PWC is a "
         "page-walk cache. A prefetched entry counts where the prefetch found it."
     )
-    return Table(columns, [legend]) if rows else None
+    return Table(columns, [legend, *_sampled(sources)]) if rows else None
 
 
 def _curves(sources: Sources) -> Table | None:
     rows = []
     for number, (_, result) in enumerate(sources):
-        for name, axis, shares in curves_of(result):
+        for name, axis, shares, margins in curves_of(result):
             best = min(shares, key=lambda size: (shares[size], size))
             shown = sorted({best, *(size for size in shares if size.bit_count() == 1)})
-            rows += [
-                (number, [name, axis, f"{size:,}", _percent(shares[size]), "best" * (size == best)])
-                for size in shown
-            ]
+            for size in shown:
+                left = _percent(shares[size]) + uncertainty.format_margin(result, margins[size])
+                rows.append((number, [name, axis, f"{size:,}", left, "best" * (size == best)]))
     columns = _table(sources, rows, ("model", "by", "size", "walks left", ""), 2)
     legend = "Modelled, as a share of the page walks. The best is the least size with the fewest."
-    return Table(columns, [legend]) if rows else None
+    return Table(columns, [legend, *_sampled(sources)]) if rows else None
 
 
 def _switches(sources: Sources) -> Table | None:

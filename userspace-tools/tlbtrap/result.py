@@ -18,6 +18,7 @@ from tlbtrap import (
     stored,
     symbols,
     ui,
+    uncertainty,
 )
 from tlbtrap.details import Details
 from tlbtrap.errors import TlbtrapError
@@ -85,6 +86,11 @@ class Configuration:
     children: bool | None = None
     stopped: bool | None = None
     interval_s: float | None = None
+    sample: str | None = None
+    start_at: str | None = None
+    start_on_output: str | None = None
+    start_after_s: float | None = None
+    stop_after: int | None = None
     warmup: str | None = None
     driver: str | None = None
     replay_of: str | None = None
@@ -101,6 +107,16 @@ class Configuration:
     signal: int | None = None
     interrupted: bool | None = None
 
+    def span(self) -> list[str]:
+        """Where a fast-forward started and stopped the trapping, as words for a legend."""
+        parts = {
+            "from {}()": self.start_at,
+            "from the first output to match '{}'": self.start_on_output,
+            "from {:g} s on": self.start_after_s,
+            "until about {:,} walks": self.stop_after,
+        }
+        return [words.format(value) for words, value in parts.items() if value is not None]
+
 
 @dataclass(frozen=True)
 class Result:
@@ -115,6 +131,7 @@ class Result:
 
     def gaps(self) -> list[str]:
         gaps = [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
+        gaps += uncertainty.gaps(self)
         for key, count in self.counters.items():
             model, _, name = key.partition(".")
             if count and name in MODEL_GAPS:
@@ -189,7 +206,7 @@ def save(result: Result, folder: Path, locate: Locate | None = None) -> None:
     """Write folder/result.json. If that fails, the counts go elsewhere: they may be hours' work."""
     summary = replace(result, details=Details())
     named = replace(result.details, pcs=symbols.resolve(result.details.pcs, locate))
-    room = MAX_BYTES - FRAME_BYTES - len(summary.to_json())
+    room = MAX_BYTES - FRAME_BYTES - len(summary.to_json()) - len(json.dumps(named.deviations))
     result = replace(result, details=details_json.fit(named, result.counters, room))
     try:
         _write(result, folder)
@@ -245,6 +262,11 @@ def _configuration(values: dict[str, Any]) -> Configuration:
         children=optional("children", bool),
         stopped=optional("stopped", bool),
         interval_s=optional("interval_s", float, int),
+        sample=optional("sample", str),
+        start_at=optional("start_at", str),
+        start_on_output=optional("start_on_output", str),
+        start_after_s=optional("start_after_s", float, int),
+        stop_after=optional("stop_after", int),
         warmup=optional("warmup", str),
         driver=optional("driver", str),
         replay_of=optional("replay_of", str),

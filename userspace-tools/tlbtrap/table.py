@@ -1,9 +1,9 @@
 """The report as a table of counts: a row for each result, then a legend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
 
-from tlbtrap import layout, real_tlb, schemes
+from tlbtrap import layout, real_tlb, schemes, uncertainty
 from tlbtrap.fragmentation import Fragmentation
 from tlbtrap.instances import Counters, Design, instances, judged_by_wall_time, shares
 from tlbtrap.layout import ABSENT, Column, Table
@@ -11,6 +11,7 @@ from tlbtrap.result import Result
 from tlbtrap.units import format_share, format_size
 
 THREAD_MODES = {"shared": "threads share a TLB", "private": "threads have private TLBs"}
+MARGINS = "± is half of a sampled figure's 95% interval: in % of a count, or points of a share."
 
 
 def print_report(sources: Sequence[tuple[Path, Result]]) -> None:
@@ -30,13 +31,20 @@ def counts(sources: Sequence[tuple[Path, Result]]) -> Table:
     for share in all_shares:
         # Another result may use the same name for another kind of model.
         own_rows = [row if share in own else {} for row, own in zip(rows, owned, strict=True)]
-        columns.append(share_column(share, own_rows))
+        column = share_column(share, own_rows)
+        columns.append(column._replace(cells=list(_with_margins(column.cells, share, results))))
 
     legend = definitions(results, rows, all_shares)
     for setup, number in numbers.items():
         legend.append(f"Setup {number}: {setup}" if len(numbers) > 1 else setup)
     legend += [f"{path}: {caveat}" for path, result in sources for caveat in caveats(result)]
     return Table(columns, legend)
+
+
+def _with_margins(cells: Sequence[str], share: Design, results: Sequence[Result]) -> Iterator[str]:
+    for cell, result in zip(cells, results, strict=True):
+        margin = uncertainty.share_margin(result, share.saved)
+        yield cell if cell == ABSENT else cell + uncertainty.format_margin(result, margin)
 
 
 def _setup_numbers(hardware: Sequence[str]) -> dict[str, str]:
@@ -105,6 +113,8 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
     if any(states):
         with_seed = len({state.seed for state in states if state}) > 1
         labels["memory"] = [state.label(with_seed) if state else ABSENT for state in states]
+    if any(map(uncertainty.is_estimated, results)):
+        labels["counts"] = [counting(result) for result in results]
     hardware = setups(results)
     numbers = _setup_numbers(hardware)
     if len(numbers) > 1:
@@ -112,6 +122,10 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
     if len(set(zip(*labels.values(), strict=True))) < len(results):
         labels["result"] = _short_names([path for path, _ in sources])
     return [Column((title,), cells, numeric=False) for title, cells in labels.items()]
+
+
+def counting(result: Result) -> str:
+    return "sampled" if uncertainty.is_estimated(result) else "exact"
 
 
 def _host(result: Result) -> str | None:
@@ -139,12 +153,16 @@ def counter_column(
     heading: tuple[str, ...],
     key: str,
     rows: Sequence[Counters],
-    show: Callable[[int], str] = "{:,}".format,
+    show: Callable[[int], str] | None = None,
 ) -> list[Column]:
     """One column, or none if no row has the counter."""
     if not any(key in row for row in rows):
         return []
-    return [Column(heading, [show(row[key]) if key in row else ABSENT for row in rows])]
+
+    def cell(row: Counters) -> str:
+        return show(row[key]) if show else uncertainty.format_count(row, key)
+
+    return [Column(heading, [cell(row) if key in row else ABSENT for row in rows])]
 
 
 def footprint_columns(rows: Sequence[Counters]) -> list[Column]:
@@ -187,6 +205,7 @@ def definitions(
         *([footprint] if footprint_columns(rows) else []),
         walks_meaning(results) + (", and the modelled share of them that is" if columns else "."),
         *(f"  {share.title}: {share.meaning}" for share in columns),
+        *([MARGINS] if any(map(uncertainty.is_estimated, results)) else []),
     ]
 
 
@@ -208,6 +227,10 @@ def caveats(result: Result) -> list[str]:
         notes.append("its ordered page tables hold frames, which can cut the data's mappings.")
     if judged_by_wall_time(result):
         notes.append("its ideal segment is by an older rule, and may be far too low: run it again.")
+    if sampled := uncertainty.describe(result):
+        notes.append(f"{sampled}.")
+    if span := configuration.span():
+        notes.append(f"counted only {', '.join(span)}.")
     if configuration.driver is not None:
         notes.append("counted only while the driver ran.")
     if (

@@ -13,6 +13,7 @@ from tlbtrap import schemes, ui
 from tlbtrap.build.model_files import ModelFiles, read_model_files
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.machines import tools_folder
+from tlbtrap.start_options import Span, add_span_arguments
 from tlbtrap.text import printable
 from tlbtrap.vm import VmOptions
 
@@ -24,6 +25,10 @@ THREAD_MODES = ("shared", "private")
 MAX_PID = 2**31 - 1
 MIN_INTERVAL_S = 0.001
 MAX_SECONDS = 2_000_000
+
+WHOLE_RUN = Span()
+# The keys of a sampling spec, each of which has an option: --sample-warm-up, say.
+SAMPLE_KEYS = ("error", "seed", "warm_up")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class TrapOptions:
     stopped: bool = False
     interval_s: float | None = None
     model_files: ModelFiles = ()
+    sample: str | None = None
+    span: Span = WHOLE_RUN
 
     @classmethod
     def resolve(
@@ -52,19 +59,23 @@ class TrapOptions:
         interval_s: float | None = None,
         model_paths: Sequence[Path] = (),
         nested: bool = False,
+        sample: str | None = None,
+        span: Span = WHOLE_RUN,
     ) -> Self:
         """Check the specs with the module's own parser, built for the host."""
         check_seconds("--interval", interval_s, MIN_INTERVAL_S)
+        check_seconds("--start-after", span.start_after_s, MIN_INTERVAL_S)
         files = read_model_files(model_paths)
         options = ["--engine", engine, *["--nested"] * nested]
+        options += ["--sample", sample] if sample else []
         spelt_out = _ask_spec_tool(files, *options, *spec_arguments(tlb, models))
-        specs: dict[str, list[str]] = {"tlb": [], "model": []}
+        specs: dict[str, list[str]] = {"tlb": [], "model": [], "sample": []}
         for line in spelt_out.splitlines():
             kind, spec = line.split()
             specs[kind].append(spec)
-        return cls(
-            specs["tlb"][0], specs["model"], engine, threads, children, stopped, interval_s, files
-        )
+        sample = next(iter(specs["sample"]), None)
+        others = engine, threads, children, stopped, interval_s, files, sample, span
+        return cls(specs["tlb"][0], specs["model"], *others)
 
     @classmethod
     def from_args(cls, args: argparse.Namespace, vm_options: VmOptions | None = None) -> Self:
@@ -79,6 +90,8 @@ class TrapOptions:
             interval_s=args.interval,
             model_paths=args.model_files,
             nested=_has_two_dimensions(vm_options),
+            sample=sample_spec(args),
+            span=Span.from_args(args),
         )
 
     def arguments(self) -> list[str]:
@@ -89,7 +102,32 @@ class TrapOptions:
             *([] if self.children else ["--no-children"]),
             *(["--stopped"] if self.stopped else []),
             *([] if self.interval_s is None else ["--interval", str(self.interval_s)]),
+            *sample_arguments(self.sample),
+            *self.span.arguments(),
         ]
+
+
+def sample_spec(args: argparse.Namespace) -> str | None:
+    """None unless one of the options of add_sample_arguments() was given."""
+    values = {key: getattr(args, f"sample_{key}") for key in SAMPLE_KEYS}
+    given = ",".join(f"{key}={value}" for key, value in values.items() if value is not None)
+    if given:
+        return f"bursts:{given}"
+    return "bursts" if args.sample else None
+
+
+def sample_arguments(spec: str | None) -> list[str]:
+    """As our C programs take it."""
+    if not spec:
+        return []
+    pairs = filter(None, spec.partition(":")[2].split(","))
+    return ["--sample", *(f"--sample-{pair.replace('_', '-')}" for pair in pairs)]
+
+
+def warm_up_for(tlb: str, models: Sequence[str], model_paths: Sequence[Path] = ()) -> int:
+    """The walks before each burst that these need."""
+    trap = TrapOptions.resolve(tlb, models, model_paths=model_paths, nested=True, sample="bursts")
+    return int(str(trap.sample).rpartition("warm_up=")[2])
 
 
 def need_ordered_tables(models: Sequence[str]) -> bool:
@@ -189,7 +227,35 @@ def add_model_file_argument(group: argparse._ActionsContainer) -> None:
     )
 
 
-def add_trap_arguments(parser: argparse.ArgumentParser) -> None:
+def percentage(text: str) -> str:
+    """With or without its sign, and with either decimal mark."""
+    number = text.strip().removesuffix("%").strip().replace(",", ".")
+    return f"{float(number):.9f}".rstrip("0").rstrip(".")
+
+
+def add_sample_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("SAMPLING options; each of the last three implies the first")
+    group.add_argument(
+        "--sample",
+        action="store_true",
+        help="estimate the counts from bursts, with few traps; a short run stays exact",
+    )
+    group.add_argument(
+        "--sample-error",
+        type=percentage,
+        metavar="PERCENT",
+        help="the walks' 95%% interval to aim at, from 0.1 to 10; less takes longer (default 4)",
+    )
+    group.add_argument("--sample-seed", type=int, metavar="N", help="seeds the bursts (default 1)")
+    group.add_argument(
+        "--sample-warm-up",
+        type=int,
+        metavar="WALKS",
+        help="before each burst, at least; for a trace that is to suit larger TLBs or models",
+    )
+
+
+def add_trap_arguments(parser: argparse.ArgumentParser, *, of_command: bool = True) -> None:
     group = parser.add_argument_group("TRAP options")
     add_model_arguments(group)
     group.add_argument(
@@ -220,3 +286,5 @@ def add_trap_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--record", action="store_true", help="also save DIR/trace.bin, for `tlbtrap replay`"
     )
+    add_sample_arguments(parser)
+    add_span_arguments(parser, of_command=of_command)

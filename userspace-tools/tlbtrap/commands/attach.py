@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="detach after S seconds (default: when the process exits, or at Ctrl-C)",
     )
     result.add_output_argument(parser)
-    add_trap_arguments(parser)
+    add_trap_arguments(parser, of_command=False)
 
 
 def main(args: argparse.Namespace) -> int:

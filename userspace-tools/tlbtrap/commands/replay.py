@@ -63,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("4K", "2M", "1G"),
         help="of every page in a lackey trace (default 4K)",
     )
+    trap_options.add_sample_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -105,6 +106,7 @@ def _run_tool(trace: str, args: argparse.Namespace) -> _Replay:
     options = trap_options.spec_arguments(args.tlb, args.models)
     options += [] if args.interval is None else ["--interval", str(args.interval)]
     options += [] if args.page_size is None else ["--page-size", args.page_size]
+    options += trap_options.sample_arguments(trap_options.sample_spec(args))
     machine = LocalMachine()
     with machine.scratch_file() as details_file:
         done = subprocess.run(
@@ -140,6 +142,7 @@ def _result(
         known,
         tlb=config["tlb"],
         models=replay.tables.models,
+        sample=config.get("sample"),
         interval_s=args.interval,
         replay_of=trace if trace == STDIN else os.path.abspath(trace),
     )

@@ -15,6 +15,7 @@ EXAMPLES = ("tlbtrap reproduce", "tlbtrap reproduce ca-14 --size full", "tlbtrap
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="or `all`; none lists them")
     parser.add_argument("--size", choices=("quick", "full"), default="quick", help="default: quick")
+    parser.add_argument("--sample", action="store_true", help="estimate the walks from bursts")
     parser.add_argument(
         "-o",
         "--output",
@@ -37,10 +38,11 @@ def main(args: argparse.Namespace) -> int:
     sys.path.insert(0, str(PROJECT / "benchmarks"))
     from reproduction import job
 
+    choice = job.Choice(args.size, args.sample, args.output)
     if args.run:
-        job.make_run(args.run, args.size, args.output)
+        job.make_run(args.run, choice)
     elif args.names:
-        job.reproduce(args.names, args.size, args.output, room, args.redraw)
+        job.reproduce(args.names, choice, room, args.redraw)
     else:
         job.print_names()
     return 0

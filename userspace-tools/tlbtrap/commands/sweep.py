@@ -12,12 +12,13 @@ from tlbtrap.commands import _running, run
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.fragmentation import Fragmentation
 from tlbtrap.scheduler import Needs, needs_of, room_for
+from tlbtrap.start_options import Span
 from tlbtrap.sweep import continuity, definition, local
 from tlbtrap.sweep.definition import Point, Run, Sweep
 from tlbtrap.sweep.folder import Folder
 from tlbtrap.sweep.groups import Group
 from tlbtrap.text import printable, suggestion
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.trap_options import TrapOptions, sample_spec
 
 HELP = "run every combination in a TOML file, here or on Slurm, and carry on where it stopped"
 EXAMPLES = ("tlbtrap sweep study.toml", "tlbtrap sweep study.toml --slurm -o /shared/out")
@@ -132,7 +133,8 @@ def _check(parser: argparse.ArgumentParser, point: Point, checked: set[str]) -> 
     if vm:
         _running.check_guest_has(point.run.command[0])
     # This one starts a program, so not for every policy and workload.
-    specs = repr((args.tlb, point.models, args.engine, args.interval, vm and vm.host))
+    others = args.engine, args.interval, sample_spec(args), Span.from_args(args), vm and vm.host
+    specs = repr((args.tlb, point.models, *others))
     if specs not in checked:
         TrapOptions.from_args(args, vm)
         checked.add(specs)

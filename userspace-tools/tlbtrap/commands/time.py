@@ -13,7 +13,14 @@ from tlbtrap.machines import Machine, open_machine, path_as_in_the_vm
 from tlbtrap.stamp import stamp
 from tlbtrap.timing import cost, file, processor, summary, trapped, untrapped
 from tlbtrap.timing.record import LEAST_RUNS, MOST_RUNS, SIDES, Timing, Trapped
-from tlbtrap.trap_options import ENGINES, THREAD_MODES, TrapOptions, add_model_arguments
+from tlbtrap.trap_options import (
+    ENGINES,
+    THREAD_MODES,
+    TrapOptions,
+    add_model_arguments,
+    add_sample_arguments,
+    sample_spec,
+)
 from tlbtrap.vm import VmOptions, guest
 from tlbtrap.vm.options import mebibytes
 
@@ -45,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             option, choices=choices, default=choices[0], help="as for run (default %(default)s)"
         )
+    add_sample_arguments(parser)
     _running.add_command_argument(parser)
 
 
@@ -63,7 +71,12 @@ def main(args: argparse.Namespace) -> int:
     for label in SIDES:
         result.check_destination(args.output / label)
     trap = TrapOptions.resolve(
-        args.tlb, args.models, args.engine, threads=args.threads, model_paths=args.model_files
+        args.tlb,
+        args.models,
+        args.engine,
+        threads=args.threads,
+        model_paths=args.model_files,
+        sample=sample_spec(args),
     )
     if vm_options:
         _running.check_guest_has(command[0])

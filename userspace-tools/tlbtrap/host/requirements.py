@@ -18,7 +18,9 @@ class Job(Enum):
     BPF = "build the BPF tools"
     KERNEL = "build the kernel"
     VM = "run the VM"
-    DEMO = "run the demo's programs"
+    DEMO = "run the demo's program"
+    PROGRAMS = "run liblinear and xz"
+    BENCH = "run the benchmarks' large programs"
     SERVERS = "run redis and memcached"
     MODULES = "load modules by hand"
     AGILE = "trace shadow paging"
@@ -92,7 +94,7 @@ REQUIREMENTS = (
     Requirement("/usr/include/gelf.h", (Job.KERNEL, *_BPF), "libelf-dev", "elfutils-libelf-devel"),
     Requirement("patch", (Job.KERNEL,), "patch"),
     Requirement("perl", (Job.KERNEL, Job.LINT), "perl"),
-    Requirement("xz", (Job.KERNEL, Job.DEMO, Job.REPRODUCE), "xz-utils", "xz"),
+    Requirement("xz", (Job.KERNEL, Job.PROGRAMS, Job.BENCH, Job.REPRODUCE), "xz-utils", "xz"),
     Requirement("clang", (*_BPF, Job.FUZZ), "clang"),
     Requirement("/usr/include/bpf/libbpf.h", _BPF, "libbpf-dev", "libbpf-devel"),
     QEMU,
@@ -100,8 +102,16 @@ REQUIREMENTS = (
     Requirement("file", (Job.VM,), "file"),
     Requirement("ip", (Job.VM,), "iproute2", "iproute"),
     Requirement(
-        "liblinear-train", (Job.DEMO, Job.REPRODUCE, Job.CHECK), "liblinear-tools", "liblinear-cli"
+        "liblinear-train",
+        (Job.PROGRAMS, Job.REPRODUCE, Job.CHECK),
+        "liblinear-tools",
+        "liblinear-cli",
     ),
+    Requirement("sqlite3", (Job.DEMO, Job.BENCH), "sqlite3", "sqlite"),
+    Requirement("gpmetis", (Job.BENCH,), "metis"),
+    Requirement("mawk", (Job.BENCH,), "mawk"),
+    Requirement("java", (Job.BENCH,), "default-jre-headless", "java-latest-openjdk-headless"),
+    Requirement("/usr/share/java/h2.jar", (Job.BENCH,), "libh2-java", ""),
     _service("memcached", _SERVE, "memcached", "memcached"),
     _service("redis-server", _SERVE, "redis-server", "valkey-compat-redis"),
     # This has no service, but adds a user. Debian's redis-server is a link to one of its programs.

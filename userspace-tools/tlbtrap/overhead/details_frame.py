@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tlbtrap import breakdown
+from tlbtrap import breakdown, uncertainty
 from tlbtrap.result import Result
 
 
@@ -14,9 +14,17 @@ def build(sources: Sequence[tuple[Path, Result]], kind: str) -> pd.DataFrame:
     listed = []
     for path, result in sources:
         breakdown.check(path, result, kind)
-        listed += [{"result": str(path)} | row for row in _rows(result, kind)]
+        listed += [{"result": str(path)} | row | _sampling(result) for row in _rows(result, kind)]
     names = dict.fromkeys(name for row in listed for name in row)
     return pd.DataFrame({name: _column([row.get(name) for row in listed]) for name in names})
+
+
+def _sampling(result: Result) -> dict[str, Any]:
+    """Each row of a sampled result says so, with the interval of the walks that all rows share."""
+    if not uncertainty.is_estimated(result):
+        return {}
+    low, high = uncertainty.bounds(result.counters, "tlb.walks") or (None, None)
+    return {"counts": "sampled", "all_walks_low": low, "all_walks_high": high}
 
 
 def _column(values: list[Any]) -> "pd.Series[Any]":

@@ -49,6 +49,7 @@ def report_to_json(report: Report) -> str:
                 "model": name,
                 "meaning": metric.meaning,
                 "value": value,
+                "margin": model_tables.metric_margin(one, name, metric),
                 "assumed": assumed.joined(assumed.of_metric(name, metric, one)) or None,
             }
             for path, one in report.results

@@ -35,6 +35,9 @@ SCHEME_COLUMNS = {
     "formula": TEXT,
     "command": TEXT,
     "assumed": TEXT,
+    "counts": TEXT,
+    **dict.fromkeys(("trapped_walks_low", "trapped_walks_high"), COUNT),
+    **dict.fromkeys(("share_saved_low", "share_saved_high"), NUMBER),
 }
 _COUNTED_COLUMNS = {
     "file": TEXT,

@@ -2,15 +2,18 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tlbtrap import assumed, pages, real_tlb, schemes, table
+from tlbtrap import assumed, pages, real_tlb, schemes, table, uncertainty
 from tlbtrap.instances import Design, designs
 from tlbtrap.overhead.baselines import MEASURED, MODELLED, TIMED, Baseline, Costs, Figure
 from tlbtrap.overhead.matching import label_of
 from tlbtrap.result import Result
+from tlbtrap.schemes import WALKS
 
 PLAIN = "plain paging"
 
@@ -41,7 +44,10 @@ def of_result(path: Path, result: Result, costs: Costs, notes: list[str]) -> Ite
         "paging": result.configuration.paging,
         "thp": result.configuration.thp,
         "trapped_walks": result.counters.get("tlb.walks"),
+        "counts": table.counting(result),
     }
+    if uncertainty.is_estimated(result) and (ends := uncertainty.bounds(result.counters, WALKS)):
+        common["trapped_walks_low"], common["trapped_walks_high"] = ends
     for label in labels or [own]:
         for row in _in_configuration(path, result, label, costs, notes):
             yield common | row
@@ -62,33 +68,54 @@ def _in_configuration(
     real = real_tlb.is_measured(result)
     walks = Figure(trapped, MEASURED if real else MODELLED, "trapped")
 
-    partial = _is_partial(result)
+    is_partial = _is_partial(result)
     whole_run_timed = baseline.cycles is not None and baseline.cycles.source == TIMED
-    if baseline.walks and (baseline.is_own_run or (partial and whole_run_timed)):
+    if baseline.walks and (baseline.is_own_run or (is_partial and whole_run_timed)):
         walks = baseline.walks
-    elif partial and costs.ideal:
+    elif is_partial and costs.ideal:
         notes.append(f"{path}: only part of the run was counted, and T_ideal must be of that part")
 
     common = _common(label, walks, baseline.cost, costs.ideal)
     if walks is baseline.walks and trapped and not baseline.borrows_walks:
         common["mismatch"] = walks.value / trapped
-    if not baseline.cost:
-        yield common | _plain(baseline.walk_cycles, costs)
-    else:
-        yield common | _plain(baseline.cost.times(walks.value), costs)
+    plain = baseline.cost.times(walks.value) if baseline.cost else baseline.walk_cycles
+
+    def priced(each: Callable[[Result], Figure]) -> Figure:
+        """Its interval is that of the cost of a walk, widened by what sampling leaves open."""
+
+        def cycles(counters: uncertainty.Counters) -> float | None:
+            count = walks.value if walks is baseline.walks else counters.get(WALKS, 0)
+            try:
+                return each(replace(result, counters=counters)).value * count
+            except _Unpriced:
+                return None
+
+        figure = each(result).times(walks.value)
+        margin = uncertainty.margin(result, cycles, plain.value if plain else 0)
+        low, high = figure.interval or (figure.value, figure.value)
+        if margin is None:
+            return figure._replace(interval=None) if uncertainty.is_estimated(result) else figure
+        return figure._replace(interval=(max(low - margin, 0), high + margin))
+
+    cost = baseline.cost
+    yield common | _plain(priced(lambda _: cost) if cost else plain, costs)
 
     for design in designs(result):
         saved = design.saved(result.counters)
+        share = saved / trapped if saved is not None and trapped else None
         row = common | {
             "scheme": design.title,
-            "share_saved": saved / trapped if saved is not None and trapped else None,
+            "share_saved": share,
             "formula": _formula(design),
             "assumed": assumed.joined(assumed.of_design(design, result)) or None,
         }
+        margin = uncertainty.share_margin(result, design.saved)
+        if margin is not None and share is not None:
+            row["share_saved_low"] = max(share - margin, min(share, 0))
+            row["share_saved_high"] = min(share + margin, 1)
         if baseline.cost and trapped:
             try:
-                each = _per_walk(design, result, label, costs, notes)
-                row |= _cycles(each.times(walks.value), costs)
+                row |= _cycles(priced(partial(_per_walk, design, label, costs, notes)), costs)
             except _Unpriced as lack:
                 notes.append(f"{path}: {design.title} has no cost under {label}: {lack}")
         yield row
@@ -96,7 +123,7 @@ def _in_configuration(
 
 def _is_partial(result: Result) -> bool:
     configuration = result.configuration
-    limits = configuration.stopped, configuration.driver, configuration.pid
+    limits = configuration.stopped, configuration.driver, configuration.pid, configuration.span()
     return any((*limits, configuration.interrupted, result.counters.get("engine.resets")))
 
 
@@ -138,7 +165,7 @@ def _formula(design: Design) -> str:
     return f"C = M * ({' + '.join(terms) or schemes.FREE}) / tlb.walks"
 
 
-def _per_walk(design: Design, result: Result, label: str, costs: Costs, notes: list[str]) -> Figure:
+def _per_walk(design: Design, label: str, costs: Costs, notes: list[str], result: Result) -> Figure:
     """The cycles that the scheme leaves of an average walk."""
     used: list[Figure] = []
 

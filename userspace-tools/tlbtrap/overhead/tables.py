@@ -36,9 +36,18 @@ def format_cycles(cycles: float) -> str:
 
 def format_cost(row: Any) -> str:
     """A row's overhead or, without T_ideal, its cycles."""
+    if pd.isna(row.walk_cycles):
+        return ABSENT
+    text = (
+        format_overhead(row.overhead) if pd.notna(row.overhead) else format_cycles(row.walk_cycles)
+    )
+    if row.counts != "sampled":
+        return text
+    if pd.isna(row.walk_cycles_high):
+        return f"{text} ±?"
     if pd.notna(row.overhead):
-        return format_overhead(row.overhead)
-    return format_cycles(row.walk_cycles) if pd.notna(row.walk_cycles) else ABSENT
+        return f"{text} ±{format_overhead(row.overhead_high - row.overhead).removesuffix('%')}"
+    return f"{text} ±{(row.walk_cycles_high - row.walk_cycles) / (row.walk_cycles or 1):.1%}"
 
 
 def row_labels(report: Report) -> tuple[list[str], dict[str, list[str]]]:
@@ -131,6 +140,8 @@ def _overhead_legend(report: Report) -> list[str]:
         )
     else:
         legend.append("M is the page walks.")
+    if (frame.counts == "sampled").any():
+        legend.append(table.MARGINS)
     if frame.mpki.notna().any():
         legend.append("MPKI is M for each thousand instructions.")
     return [*legend, *report.sources, *report.notes]

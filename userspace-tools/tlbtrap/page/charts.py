@@ -3,15 +3,16 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from tlbtrap import breakdown, model_tables, new_file, real_tlb
+from tlbtrap import breakdown, model_tables, new_file, real_tlb, table, uncertainty
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.instances import Design, designs
 from tlbtrap.overhead import tables
@@ -118,7 +119,19 @@ def _draw_costs(
     """A saved figure has no caption, so its assumed costs are in the figure itself."""
     frame, shown = report.schemes, dict(groups)
     own = frame[[key in shown for key in zip(frame.result, frame.configuration, strict=True)]]
-    return drawing.costs(list(shown.values()), order, axis, tables.assumptions(own))
+    named, paths = names(report), set(own.result)
+    results = [(named[str(path)], one) for path, one in report.results if str(path) in paths]
+    footnote = [*tables.assumptions(own), *_sampling(results)]
+    return drawing.costs(list(shown.values()), order, axis, footnote)
+
+
+def _sampling(results: Iterable[tuple[str, Result]]) -> list[str]:
+    clauses = ((name, uncertainty.describe(result)) for name, result in results)
+    return [f"{name}: {clause}." for name, clause in clauses if clause]
+
+
+def _noting(footnote: list[str], draw: Callable[..., Figure], *arguments: Any) -> Figure:
+    return drawing.add_footnote(draw(*arguments), footnote)
 
 
 _COST_CHARTS = {
@@ -157,18 +170,40 @@ def _outcomes(results: Sequence[tuple[str, Result]]) -> Iterator[Chart]:
         name += f"-{len(taken)}x" if name in taken else ""
         taken.add(name)
         outcomes = [key.partition(".")[2] for key, _ in design.outcomes]
-        draw = partial(drawing.outcomes, names=outcomes)
+        margins = [
+            f"{name}: sampled; 95% intervals in points: {_outcome_margins(result, design)}."
+            for name, result in results
+            if uncertainty.is_estimated(result) and design in designs(result)
+        ]
+        draw = partial(_noting, margins, partial(drawing.outcomes, names=outcomes))
         caption = "Modelled: what became of each page walk."
         yield from _in_parts(name, f"Outcomes of {design.title}", caption, rows, draw)
 
 
+def _outcome_margins(result: Result, design: Design) -> str:
+    margins = {
+        key: uncertainty.share_margin(result, methodcaller("get", key), design.basis)
+        for key, _ in design.outcomes
+    }
+    return ", ".join(
+        key.partition(".")[2] + uncertainty.format_margin(result, margin)
+        for key, margin in margins.items()
+    )
+
+
 def _sizes(results: Sequence[tuple[str, Result]]) -> Iterator[Chart]:
     by_axis: dict[str, list[tuple[str, dict[int, float]]]] = {}
+    notes: dict[str, list[str]] = {}
     for name, result in results:
         for curve in model_tables.curves_of(result):
             by_axis.setdefault(curve.axis, []).append((f"{name}: {curve.instance}", curve.shares))
+            if uncertainty.is_estimated(result):
+                known = [one for one in curve.margins.values() if one is not None]
+                widest = uncertainty.format_margin(result, max(known, default=None))
+                note = f"{name}: {curve.instance} is sampled; widest 95% interval{widest} points."
+                notes.setdefault(curve.axis, []).append(note)
     for axis, curves in by_axis.items():
-        draw = partial(drawing.walks_left, axis=axis)
+        draw = partial(_noting, notes.get(axis, []), partial(drawing.walks_left, axis=axis))
         name, title = f"by-{axis.replace(' ', '-')}", f"Walks left, by {axis}"
         yield from _in_parts(name, title, "Modelled, all in one run.", curves, draw)
 
@@ -219,6 +254,7 @@ def of_result(number: int, result: Result) -> list[Chart]:
             ("vmas", "Top VMAs", breakdown.heaviest_mappings),
             ("pcs", "Top PCs", breakdown.heaviest_pcs),
         ):
-            draw = partial(drawing.top, heaviest(result, TOP), walks)
+            footnote = _sampling([(table.program(result), result)])
+            draw = partial(_noting, footnote, drawing.top, heaviest(result, TOP), walks)
             charts.append(Chart(f"{name}-{number}", title, caption, draw))
     return charts

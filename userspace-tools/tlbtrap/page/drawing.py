@@ -69,21 +69,17 @@ def cost_bar(row: Any) -> tuple[str, Bar | None]:
     left = 1.0 if row.scheme == PLAIN else 1 - row.share_saved
     if row.cost_source or pd.isna(left):
         return "walks", None
-    return "walks", Bar(row.scheme, 100 * left, format_overhead(left))
+    ends = 100 * (1 - row.share_saved_high), 100 * (1 - row.share_saved_low)
+    interval = ends if pd.notna(row.share_saved_low) else None
+    return "walks", Bar(row.scheme, 100 * left, format_overhead(left), interval)
 
 
 def costs(
     groups: list[Group], schemes: Sequence[str], axis: str, footnote: Sequence[str] = ()
 ) -> Figure:
-    lines = [
-        line
-        for text in footnote
-        for line in textwrap.wrap(printable(text), FOOTNOTE_WIDTH, subsequent_indent="    ")
-    ]
     bars = sum(max(len(group.bars), 2) + 1 for group in groups)
-    figure, axes = blank(1.0 + 0.17 * bars + 0.12 * len(lines))
-    if lines:
-        figure.supxlabel("\n".join(lines), x=0.01, ha="left", size=7)
+    figure, axes = blank(1.0 + 0.17 * bars)
+    add_footnote(figure, footnote)
     top, middles, shown = 0.0, [], {}
     for group in groups:
         room = max(len(group.bars), 2)
@@ -105,6 +101,20 @@ def costs(
     patches = [Patch(label=_short(scheme), **fill) for scheme, fill in shown.items()]
     # Five columns of names as long as agile paging's would be wider than the figure.
     legend(figure, patches, columns=5 if max(map(len, shown), default=0) <= 13 else 4)
+    return figure
+
+
+def add_footnote(figure: Figure, footnote: Sequence[str]) -> Figure:
+    """Below any that the figure has, which grows to make room."""
+    lines = [
+        line
+        for text in footnote
+        for line in textwrap.wrap(printable(text), FOOTNOTE_WIDTH, subsequent_indent="    ")
+    ]
+    if lines:
+        figure.set_figheight(figure.get_figheight() + 0.12 * len(lines))
+        text = "\n".join(filter(None, (figure.get_supxlabel(), *lines)))
+        figure.supxlabel(text, x=0.01, ha="left", size=7)
     return figure
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tlbtrap import fields, new_file, result, stored
+from tlbtrap import fields, new_file, result, stored, trap_options
 from tlbtrap.build.files import digest
 from tlbtrap.child import TLBTRAP, complaint
 from tlbtrap.errors import TlbtrapError
@@ -82,9 +82,26 @@ class Folder:
         if not self.sweep.replays:
             return ["run", *run.options, *point.models, "--", *run.command]
         model = "asap" if run.for_asap else "none"
-        arguments = "run", *run.options, f"--model={model}", "--record", "--", *run.command
+        options = *self._warm_up_for_all(point), *run.options, f"--model={model}", "--record"
+        arguments = "run", *options, "--", *run.command
         self._produce(recording, arguments, _settings(point) | {"models": []})
         return ["replay", *point.models, str(recording)]
+
+    def _warm_up_for_all(self, point: Point) -> list[str]:
+        """A sampled recording must suit every set of models that will replay it."""
+        if not any(option.startswith("--sample") for option in point.run.options):
+            return []
+        *_, tlb, _, seed = point.name.split(".")
+        files = [self.sweep.path.parent / name for name in self.sweep.model_files]
+        needs = (
+            trap_options.warm_up_for(
+                self.sweep.tlbs[tlb].replace("{seed}", seed),
+                [spec.replace("{seed}", seed) for spec in specs],
+                files,
+            )
+            for specs in self.sweep.models.values()
+        )
+        return [f"--sample-warm-up={max(needs)}"]
 
     def _produce(self, folder: Path, arguments: Sequence[str], settings: dict[str, Any]) -> None:
         draft = self.work / folder.name

@@ -49,6 +49,8 @@ def walk_cost(timing: Timing) -> WalkCost:
     # Before the noise, since no number of runs would mend it.
     walks = _walks_removed(timing)
     saved, margin = seconds_saved(timing.runs)
+    of_walks = math.hypot(*(timing.trapped[label].margin or 0 for label in SIDES))
+    margin = math.hypot(margin, saved * of_walks / walks)
     return WalkCost(*(seconds * 1e9 / walks for seconds in (saved, saved - margin, saved + margin)))
 
 

@@ -78,7 +78,8 @@ def _warm_up(values: dict[str, Any]) -> WarmUp:
 
 def _trapped(values: dict[str, Any]) -> Trapped:
     share = _number(values, "huge_share", 1)
-    return Trapped(fields.unsigned(values, "walks"), share, fields.strings(values, "gaps"))
+    margin = fields.unsigned(values, "margin") if "margin" in values else 0
+    return Trapped(fields.unsigned(values, "walks"), share, fields.strings(values, "gaps"), margin)
 
 
 def _object(values: dict[str, Any], key: str) -> dict[str, Any]:

@@ -34,6 +34,8 @@ class Trapped:
     walks: int
     huge_share: float
     gaps: list[str]  # why the walks are not those of one whole run
+    # Half of their 95% interval, if they were sampled. None: the bursts were too few for one.
+    margin: int | None = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from statistics import fmean
 
-from tlbtrap import layout
+from tlbtrap import layout, uncertainty
 from tlbtrap.layout import Column
 from tlbtrap.text import printable
 from tlbtrap.timing.cost import CONFIDENCE, WalkCost
-from tlbtrap.timing.record import SIDES, Timing
+from tlbtrap.timing.record import SIDES, Timing, Trapped
 
 
 def print_sides(timing: Timing) -> None:
@@ -25,7 +25,7 @@ def print_sides(timing: Timing) -> None:
         column(("page", "faults"), lambda label: f"{mean(label, 'minor_faults'):,.0f}"),
         column(("huge,", "host"), lambda label: f"{timing.warm_ups[label].huge_share:.1%}"),
         column(("huge,", "trapped"), lambda label: f"{timing.trapped[label].huge_share:.1%}"),
-        column(("page", "walks"), lambda label: f"{timing.walks[label]:,}"),
+        column(("page", "walks"), lambda label: _walks(timing.trapped[label])),
     ]
     legend = [
         f"Timed: the means of {len(timing.runs[SIDES[0]])} untrapped runs on "
@@ -41,3 +41,10 @@ def describe(cost: WalkCost) -> str:
         f"A page walk costs {cost.ns:,.2f} ns (timed; {CONFIDENCE:.0%} confidence interval "
         f"{cost.low_ns:,.2f} to {cost.high_ns:,.2f} ns)."
     )
+
+
+def _walks(trapped: Trapped) -> str:
+    if trapped.margin == 0:
+        return f"{trapped.walks:,}"
+    margin = uncertainty.format_estimate(trapped.margin) if trapped.margin else "?"
+    return f"{uncertainty.format_estimate(trapped.walks)} ±{margin}, sampled"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tlbtrap import measurement, pages, result, thp
+from tlbtrap import measurement, pages, result, thp, uncertainty
 from tlbtrap.machines import Machine, tools_folder
 from tlbtrap.result import Result
 from tlbtrap.timing.record import Trapped
@@ -48,7 +48,10 @@ def summary(measured: Result) -> Trapped:
     counters = measured.counters
     footprint = counters.get("footprint.pages")
     share = counters["footprint.huge_pages"] / footprint if footprint else 0.0
-    return Trapped(counters["tlb.walks"], share, _gaps(measured))
+    walks = counters["tlb.walks"]
+    _, high = uncertainty.bounds(counters, "tlb.walks") or (walks, walks)
+    margin = None if uncertainty.has_too_few_bursts(counters) else high - walks
+    return Trapped(walks, share, _gaps(measured), margin)
 
 
 def _gaps(measured: Result) -> list[str]:
@@ -61,5 +64,7 @@ def _gaps(measured: Result) -> list[str]:
         )
     if counters.get("engine.resets") or counters.get("engine.counting") == 0:
         gaps.append("the program stopped or reset its counting; build it without those calls")
+    if uncertainty.has_too_few_bursts(counters):
+        gaps.append("there were too few bursts to estimate the rest; leave out --sample")
     lost = [result.GAPS[key].format(counters[key]) for key in _LOST_PARTS if counters.get(key)]
     return gaps + [f"{gap}; use more --memory, or fewer processes" for gap in lost]
