@@ -52,17 +52,17 @@ fuzz: ## fuzz the parsers and the kernel's interfaces (MINUTES=60; PARTS='specs 
 	@PYTHONPATH=tests $(PYTHON) -m fuzz --minutes $(or $(MINUTES),60) $(PARTS)
 
 bench: ## measure speed against the targets (PARTS='trap replay' picks some)
-	@$(SETUP) $(FOR_RUN) demo validate modules
+	@$(SETUP) $(FOR_RUN) programs bench validate modules
 	@$(BUILD)
 	@$(PYTHON) benchmarks/bench.py $(PARTS)
 
 policies: ## compare the paging policies against their targets (PARTS='hog' picks some)
-	@$(SETUP) $(FOR_BUILD) demo servers
+	@$(SETUP) $(FOR_BUILD) programs servers
 	@$(BUILD)
 	@$(PYTHON) benchmarks/policies.py $(PARTS)
 
 models: ## check the walker, the coalescing TLBs and the escape filter (PARTS='escape' picks some)
-	@$(SETUP) $(FOR_RUN) demo validate
+	@$(SETUP) $(FOR_RUN) programs validate
 	@$(BUILD)
 	@$(PYTHON) benchmarks/models.py $(PARTS)
 

@@ -1,5 +1,6 @@
 """Records a program in a guest once, and replays it on the host under any models."""
 
+import os
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +22,16 @@ def record(guest: Runner, command: Sequence[str], *options: str, thp: str = "nev
     return trace
 
 
-def replay(trace: Path, models: Sequence[str]) -> Counter[str]:
-    command: list[str | Path] = [tools_folder() / "tlbtrap-replay", *spec_arguments(None, models)]
+def replay(trace: Path, models: Sequence[str], *options: str) -> Counter[str]:
+    command = [str(tools_folder() / "tlbtrap-replay"), *spec_arguments(None, models), *options]
     return Counter(details.parse_report(subprocess.check_output([*command, trace], text=True))[1])
+
+
+def replay_with_deviations(
+    trace: Path, models: Sequence[str]
+) -> tuple[Counter[str], dict[str, list[int]]]:
+    tables = trace.with_suffix(".details")
+    counters = replay(trace, models, f"--details={tables}")
+    deviations = details.parse(os.fsdecode(tables.read_bytes())).deviations
+    tables.unlink()
+    return counters, deviations

@@ -35,6 +35,7 @@ class Settings:
     interval: float = 0
     machine: str = ""
     spread: int = 0
+    sample: bool = False
 
 
 class Run(NamedTuple):

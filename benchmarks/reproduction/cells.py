@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from reproduction.catalogue import Experiment, Label, Labels, Panel
 from reproduction.records import Findings, Record
-from tlbtrap import schemes
+from tlbtrap import schemes, uncertainty
 from tlbtrap.errors import TlbtrapError
 
 Tables = Mapping[str, pd.DataFrame]  # by panel
@@ -18,6 +19,49 @@ Tables = Mapping[str, pd.DataFrame]  # by panel
 def tables(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
     cells = _Cells(experiment, runs)
     return {panel.name: cells.table(panel) for panel in experiment.panels}
+
+
+def margins(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
+    """Half of each cell's 95% interval, the means' too. Empty if nothing was estimated.
+
+    Replays of one recording err together, and so each column of deviations moves all at once.
+    """
+    sampled = [one for run in runs for one in run.records if one.values.get(uncertainty.BURSTS)]
+    if not sampled:
+        return {}
+
+    def moved_by(column: int) -> Tables:
+        moved = [replace(run, records=[_moved(one, column) for one in run.records]) for run in runs]
+        return tables(experiment, moved)
+
+    columns = max((len(row) for one in sampled for row in one.deviations.values()), default=0)
+    usual, others = tables(experiment, runs), list(map(moved_by, range(columns)))
+    # The cautious t, which the record with the fewest bursts has.
+    t = max(one.values["sample.t_percent"] for one in sampled) / 100
+    return {
+        panel.name: t * _root_of_squares(panel, usual[panel.name], [o[panel.name] for o in others])
+        for panel in experiment.panels
+    }
+
+
+def _moved(record: Record, column: int) -> Record:
+    """Counts that have no sound interval become NaN, and so does each margin that uses them."""
+    values = record.values
+    is_vague = uncertainty.has_too_few_bursts(values) or uncertainty.has_lost_walks(values)
+    changed = {
+        key: math.nan if is_vague else record.values.get(key, 0) + row[column]
+        for key, row in record.deviations.items()
+    }
+    return replace(record, values={**record.values, **changed})
+
+
+def _root_of_squares(
+    panel: Panel, usual: pd.DataFrame, others: Sequence[pd.DataFrame]
+) -> pd.DataFrame:
+    total = with_mean(panel, usual) * 0
+    for other in others:
+        total += with_mean(panel, other - usual) ** 2
+    return total**0.5
 
 
 def with_mean(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
@@ -82,6 +126,6 @@ class _Cells:
         pools: dict[tuple[Label | None, ...], Record] = {}
         for one in found:
             first = pools.setdefault(tuple(map(one.labels.get, self._experiment.pooled)), one)
-            if first.values[name] != one.values[name]:
+            if abs(first.values[name] - one.values[name]) > 0:
                 raise ValueError(f"{name} is both that of {first.labels} and of {one.labels}")
         return fmean(one.values[name] for one in pools.values())

@@ -3,13 +3,13 @@
 import fcntl
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from reproduction import records
 from reproduction.catalogue import Settings
 from reproduction.instruments import INSTRUMENTS
-from reproduction.records import Findings, Record
+from reproduction.records import Findings
 from tlbtrap import new_file, ui
 from tlbtrap.build.files import read_if_present
 from tlbtrap.child import TLBTRAP
@@ -17,14 +17,17 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.stamp import stamp
 from tlbtrap.text import printable
 
+SAMPLED = "-sampled"
+
 
 class Folder:
     def __init__(self, path: Path) -> None:
-        """`path` is named for the size."""
+        """`path` is named for the size, with SAMPLED after it for sampled runs."""
         self.path, self.runs = path, path / "runs"
 
     def command_for(self, name: str) -> list[str]:
-        where = f"--size={self.path.name}", f"--output={self.path.parent}"
+        size, sampled, _ = self.path.name.partition(SAMPLED)
+        where = f"--size={size}", f"--output={self.path.parent}", *["--sample"] * bool(sampled)
         return [*TLBTRAP, "reproduce", *where, f"--run={name}"]
 
     def log(self, name: str) -> Path:
@@ -52,11 +55,11 @@ class Folder:
                 records.save(path, findings)
         return findings
 
-    def write(self, name: str, files: Mapping[str, bytes], replace: bool) -> None:
+    def write(self, name: str, files: Mapping[str, bytes], redraw: bool) -> None:
         paths = {self.path / f"{name}.{suffix}": content for suffix, content in files.items()}
         changed = [path for path, content in paths.items() if read_if_present(path) != content]
         for path in changed:
-            if replace:
+            if redraw:
                 path.unlink(missing_ok=True)
             new_file.check(path, "add --redraw to replace it")
         for path in changed:
@@ -71,7 +74,7 @@ def _measured(name: str, settings: Settings) -> Findings:
     ui.say(f"Making the run {name}")
     INSTRUMENTS[settings.instrument](settings, findings)
     findings.records = [
-        Record({**settings.labels, **one.labels}, one.values) for one in findings.records
+        replace(one, labels={**settings.labels, **one.labels}) for one in findings.records
     ]
     findings.provenance |= stamp() | {"seconds": round(time.monotonic() - start)}
     return findings

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from parts import markdown
 from reproduction import catalogue, instruments
-from reproduction.catalogue import Experiment, Settings
-from reproduction.folder import Folder
+from reproduction.catalogue import Experiment, Run, Settings
+from reproduction.folder import SAMPLED, Folder
 from reproduction.records import Findings
 from tlbtrap import child, host, scheduler, ui
 from tlbtrap.errors import TlbtrapError
@@ -28,16 +30,29 @@ def print_names() -> None:
     print("\nThe minutes are of one core, at the quick size, under emulation. Figures share runs.")
 
 
-def make_run(name: str, size: str, output: Path) -> None:
+class Choice(NamedTuple):
+    size: str
+    sample: bool
+    output: Path
+
+    def folder(self) -> Folder:
+        return Folder(self.output / (self.size + SAMPLED * self.sample))
+
+    def settings(self, run: Run) -> Settings:
+        settings = run.sizes[self.size]
+        return replace(settings, sample=self.sample and settings.instrument == "trapped")
+
+
+def make_run(name: str, choice: Choice) -> None:
     runs = catalogue.runs()
     if name not in runs:
         raise TlbtrapError(printable(f"there is no run '{name}'{suggestion(name, runs)}"), status=2)
-    Folder(output / size).run(name, runs[name].sizes[size])
+    choice.folder().run(name, choice.settings(runs[name]))
 
 
-def reproduce(names: Sequence[str], size: str, output: Path, room: Needs, redraw: bool) -> None:
-    chosen, runs, folder = _chosen(names), catalogue.runs(), Folder(output / size)
-    needed = {name: runs[name].sizes[size] for one in chosen for name in one.runs}
+def reproduce(names: Sequence[str], choice: Choice, room: Needs, redraw: bool) -> None:
+    chosen, runs, folder = _chosen(names), catalogue.runs(), choice.folder()
+    needed = {name: choice.settings(runs[name]) for one in chosen for name in one.runs}
     # What is wrong with the folder or the machine shows now, and not in an hour.
     found = {name: folder.stored(name, settings) for name, settings in needed.items()}
     longest_first = sorted(needed, key=lambda name: -runs[name].minutes)
@@ -82,14 +97,16 @@ def _draw(
     for experiment in chosen:
         own = [findings for name in experiment.runs if (findings := found[name])]
         if len(own) == len(experiment.runs):
-            tables = cells.tables(experiment, own)
-            folder.write(experiment.name, outputs.files(experiment, tables), redraw)
+            tables, margins = cells.tables(experiment, own), cells.margins(experiment, own)
+            folder.write(experiment.name, outputs.files(experiment, tables, margins), redraw)
             ui.say(f"Drew {printable(folder.path / experiment.name)}.svg")
             verdicts += outputs.claim_rows(experiment, tables)
             if len(chosen) == 1:
-                print(outputs.text(experiment, tables), end="")
+                print(outputs.text(experiment, tables, margins), end="")
     if len(chosen) > 1:
         print(markdown(verdicts))
+        if folder.path.name.endswith(SAMPLED):
+            print("\nWalks were sampled. Each figure's own tables have the intervals.")
 
 
 def _chosen(names: Sequence[str]) -> list[Experiment]:

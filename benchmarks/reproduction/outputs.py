@@ -15,9 +15,11 @@ from tlbtrap.page.charts import FILE_FORMATS, Chart
 CLAIM_HEADINGS = ["name", "figure", "paper", "ours", "against", "verdict"]
 
 
-def files(experiment: Experiment, tables: cells.Tables) -> Mapping[str, bytes]:
+def files(
+    experiment: Experiment, tables: cells.Tables, margins: cells.Tables
+) -> Mapping[str, bytes]:
     """By suffix."""
-    draw = partial(plots.draw, experiment, tables)
+    draw = partial(plots.draw, experiment, tables, margins)
     chart = Chart(experiment.name, experiment.title, experiment.source, draw)
     rows = [
         (panel, row, series, value)
@@ -26,20 +28,34 @@ def files(experiment: Experiment, tables: cells.Tables) -> Mapping[str, bytes]:
         for row, value in table[series].items()
     ]
     frame = pd.DataFrame(rows, columns=["panel", "row", "series", "value"])
-    texts = {"csv": export.to_csv(frame), "md": text(experiment, tables)}
+    if margins:
+        margin = pd.Series([margins[panel].at[row, series] for panel, row, series, _ in rows])
+        frame = frame.assign(counts="sampled", low=frame.value - margin, high=frame.value + margin)
+    texts = {"csv": export.to_csv(frame), "md": text(experiment, tables, margins)}
     drawn = {form: chart.render(form) for form in FILE_FORMATS}
     return drawn | {form: content.encode() for form, content in texts.items()}
 
 
-def text(experiment: Experiment, tables: cells.Tables) -> str:
+def text(experiment: Experiment, tables: cells.Tables, margins: cells.Tables) -> str:
     blocks = [f"# {experiment.paper}, {experiment.title}", f"The figures are {experiment.source}."]
+    if margins:
+        blocks.append("The walks were sampled. Half of a figure's 95% interval follows its ±.")
     for panel in experiment.panels:
         table = cells.with_mean(panel, tables[panel.name])
         rows = [[str(name), *map(number, row)] for name, *row in table.itertuples()]
+        if margins:
+            for row, halves in zip(rows, margins[panel.name].to_numpy(), strict=True):
+                row[1:] = map(_with_margin, row[1:], halves)
         blocks += [f"{panel.name}: {panel.axis}", markdown([[panel.by, *table.columns], *rows])]
     if experiment.claims:
         blocks.append(markdown([CLAIM_HEADINGS, *claim_rows(experiment, tables)]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _with_margin(shown: str, margin: float) -> str:
+    if shown == "-" or not margin:
+        return shown
+    return f"{shown} ±{'?' if math.isnan(margin) else number(margin)}"
 
 
 def claim_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[str]]:

@@ -1,13 +1,13 @@
 """What a run found, and the file that keeps it for every figure that needs it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from reproduction.catalogue import Labels, Settings
-from tlbtrap import fields, new_file, stored
+from tlbtrap import details_json, fields, new_file, stored
 
 FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
 
@@ -16,6 +16,8 @@ FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
 class Record:
     labels: Labels
     values: Mapping[str, float]
+    # Of a sampled run, as in a result.
+    deviations: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 
 @dataclass
@@ -44,10 +46,7 @@ def load(path: Path) -> Findings:
 
 
 def _parse(document: dict[str, Any]) -> Findings:
-    records = [
-        Record(_typed(row, "labels", str, int), _typed(row, "values", int, float))
-        for row in fields.objects(document, "records")
-    ]
+    records = list(map(_record, fields.objects(document, "records")))
     costs = _typed(document, "costs", dict)
     return Findings(
         records,
@@ -55,6 +54,11 @@ def _parse(document: dict[str, Any]) -> Findings:
         fields.value(document, "provenance", dict),
         fields.value(document, "settings", dict),
     )
+
+
+def _record(row: dict[str, Any]) -> Record:
+    values = _typed(row, "values", int, float)
+    return Record(_typed(row, "labels", str, int), values, details_json.read_deviations(row))
 
 
 def _typed(document: dict[str, Any], key: str, *types: type) -> dict[str, Any]:

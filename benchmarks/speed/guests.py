@@ -15,9 +15,12 @@ def boot(
     kernel: Kernel | None = None,
     host: HostOptions | None = None,
     boot_args: tuple[str, ...] = (),
+    qemu_cpu: str | None = None,
 ) -> AbstractContextManager[Runner]:
     """A fresh guest, so that a part's figures do not depend on the parts before it."""
-    options = VmOptions(timeout=COMMAND_TIMEOUT_SECONDS, host=host, boot_args=boot_args)
+    options = VmOptions(
+        timeout=COMMAND_TIMEOUT_SECONDS, host=host, boot_args=boot_args, qemu_cpu=qemu_cpu
+    )
     return booted(options, counting=counting, kernel=kernel)
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from runner import Runner
 from speed import guests, unattached
 from speed.figures import Figure, at_most
+from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.policies import THP_SWITCH
 from tlbtrap.vm import HostOptions, NestedVm
 
 READS = 200_000
+SAMPLED_READS = 10_000_000
 SMALL, LARGE = "256M", "2560M"
 
 FEW_RANGES, MANY_RANGES = 10, 10_000
@@ -54,6 +56,22 @@ def by_ranges() -> Iterator[Figure]:
             yield _figure(guest, name, 2, many.costs, few.costs)
 
 
+def of_a_burst() -> Iterator[Figure]:
+    with guests.boot(counting=True) as guest:
+        small, mostly_idle, large = (
+            [_burst_cost(guest, layout)] for layout in (SMALL, f"{LARGE}:part=10", LARGE)
+        )
+        for read, costs in (("256 MiB", mostly_idle), ("all", large)):
+            yield _figure(guest, f"burst at 2.5 GiB / 256 MiB, reading {read}", 1.3, costs, small)
+
+
+def _burst_cost(guest: Runner, layout: str) -> float:
+    """All that sampling adds, the gaps' traps included, over the number of bursts."""
+    guest.plain(["trap-cost", "--sample", str(SAMPLED_READS), "1", layout])
+    values = {key: value for key, [value] in guest.output_values().items()}
+    return (values["0.trapped_ns"] - values["0.plain_ns"]) / values["0.sample.bursts"]
+
+
 def with_every_model() -> Iterator[Figure]:
     layouts = {
         "in order": SMALL,
@@ -83,8 +101,10 @@ def nested_against_native() -> Iterator[Figure]:
 
 def _both_guests() -> Iterator[tuple[Runner, int]]:
     """Each with the number of rounds that its noise calls for."""
+    # The yardstick is a fault that clears its page as on a real CPU, with fast strings.
+    cpu = "max" if host.accelerator() == "tcg" else None
     for counting, rounds in ((True, 2), (False, 5)):
-        with guests.boot(counting=counting) as guest:
+        with guests.boot(counting=counting, qemu_cpu=cpu) as guest:
             yield guest, rounds
 
 

@@ -15,19 +15,22 @@
 #define MAX_LAYOUTS 16
 
 static const char usage[] =
-	"usage: trap-cost READS ROUNDS LAYOUT...\n"
+	"usage: trap-cost [--sample] READS ROUNDS LAYOUT...\n"
 	"\n"
 	"In each round and for each layout, time READS random reads untrapped and then trapped\n"
 	"with the default models. Print the times and the counters, after the layout's number.\n"
 	"A LAYOUT is SIZE, which is touched in order under default paging, or one of:\n"
 	"\n"
 	"  SIZE:scattered    touched in scattered order\n"
+	"  SIZE:part=N       only the first of N equal parts is read\n"
 	"  SIZE:holes=N      N equal contiguous ranges in one mapping, with holes between them\n"
 	"  SIZE:mappings=N   the same, but each is a mapping with an offset of its own\n"
 	"\n"
 	"After it, @MODEL asks for that model, or for all, and for ordered page tables.\n";
 
-enum shape { ORDERED, SCATTERED, HOLES, MAPPINGS };
+enum shape { ORDERED, SCATTERED, PART, HOLES, MAPPINGS };
+
+static const char *sample;
 
 /* The table is in pieces, with one unused page after each. */
 struct layout {
@@ -46,12 +49,14 @@ static struct layout parse_layout(char *argument)
 
 	if (shape && !text && !strcmp(shape, "scattered"))
 		layout.shape = SCATTERED;
+	else if (text && !strcmp(shape, "part"))
+		layout.shape = PART;
 	else if (text && !strcmp(shape, "holes"))
 		layout.shape = HOLES;
 	else if (text && !strcmp(shape, "mappings"))
 		layout.shape = MAPPINGS;
 	else if (shape)
-		errx(STATUS_USAGE, "a LAYOUT may end in :scattered, :holes=N or :mappings=N");
+		errx(STATUS_USAGE, "a LAYOUT may end in :scattered, :part=N, :holes=N or :mappings=N");
 
 	if (text)
 		layout.pieces = parse_number("N", text);
@@ -100,11 +105,11 @@ static uint64_t *make_table(const struct layout *layout)
 /* The layout is passed by value so that the loop touches no memory but the table. */
 static uint64_t time_reads(uint64_t *table, struct layout layout, uint64_t reads, uint64_t seed)
 {
-	uint64_t start = now_ns();
+	uint64_t start = now_ns(), pieces = layout.shape == PART ? 1 : layout.pieces;
 
 	while (reads--) {
 		volatile uint64_t *piece =
-			piece_at(table, &layout, scale_down(next_random(&seed), layout.pieces));
+			piece_at(table, &layout, scale_down(next_random(&seed), pieces));
 
 		(void)piece[scale_down(next_random(&seed), layout.piece_pages * WORDS_PER_PAGE)];
 	}
@@ -117,7 +122,7 @@ static void run_round(int number, uint64_t *table, struct layout layout, uint64_
 {
 	uint64_t plain_ns = time_reads(table, layout, reads, seed), trapped_ns;
 	const char *const models[] = { layout.model, NULL };
-	struct tlbtrap_options options = { .models = layout.model ? models : NULL };
+	struct tlbtrap_options options = { .models = layout.model ? models : NULL, .sample = sample };
 	struct tlbtrap_error error;
 	int attachment;
 	char *stats;
@@ -179,6 +184,11 @@ int main(int argc, char **argv)
 	int workers[MAX_LAYOUTS], count = argc - 3;
 	uint64_t reads, rounds;
 
+	if (argc > 1 && !strcmp(argv[1], "--sample")) {
+		sample = "bursts";
+		argv++;
+		count--;
+	}
 	if (count < 1) {
 		fputs(usage, stderr);
 		return STATUS_USAGE;

@@ -1,11 +1,12 @@
 """From a figure's definition and its runs' records to its tables, on cases worked by hand."""
 
 import math
+import re
 
 import pytest
 
-from reproduction import catalogue, cells
-from reproduction.records import Findings
+from reproduction import catalogue, cells, outputs
+from reproduction.records import Findings, Record
 from tlbtrap.errors import TlbtrapError
 
 FORMULAS = '[formulas]\nwalk = "walker.cycles / tlb.walks"\n'
@@ -89,3 +90,28 @@ def test_a_share_of_nothing_is_no_figure_and_spoils_the_mean(table):
     found = table([counts], 'series.share.value = "1 / n"')
     shares = cells.with_mean(catalogue.Panel("only", "a", {}, {}), found)["share"]
     assert math.isnan(shares["a"]) and shares["b"] == 0.25 and math.isnan(shares["mean"])
+
+
+def sampled(workload, walks, deviations, bursts=20):
+    values = {"tlb.walks": walks, "sample.bursts": bursts, "sample.t_percent": 200}
+    return Record({"workload": workload, "case": "x"}, values, {"tlb.walks": deviations})
+
+
+def test_a_sampled_figure_has_intervals_in_each_of_its_files(table, tmp_path):
+    found = Findings([sampled("a", 100, [3, -4]), sampled("b", 300, [3, 4])])
+    table([found], 'across.case = ["x"]\nvalue = "10 * tlb.walks"')
+    experiment = catalogue.experiments(tmp_path)["f"]
+
+    def files():
+        parts = cells.tables(experiment, [found]), cells.margins(experiment, [found])
+        return outputs.files(experiment, *parts)
+
+    made = files()
+    assert re.findall(r"[\d,]+ ±[\d.]+", made["md"].decode()) == [
+        *("1,000 ±100", "3,000 ±100", "2,000 ±60")
+    ]
+    assert re.search(rb"a,x,1000(.0)?,sampled,900(.0)?,1100", made["csv"])
+    assert b"sampled, with 95% intervals" in made["svg"]
+
+    found.records[1] = sampled("b", 300, [3, 4], bursts=2)
+    assert re.findall(r"±\S+ +\|", files()["md"].decode())[1].startswith("±?")

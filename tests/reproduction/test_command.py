@@ -138,3 +138,25 @@ def test_traps_in_a_vm_become_the_records_of_each_replay(tmp_path):
     # Stock Linux leaves 64 MiB in 16 blocks of 4 MiB at best, and CA paging in one run.
     assert hits["default", 2] < hits["default", 4] < 0.5 < hits["ca", 4]
     assert records.load(tmp_path / "runs/small.json").records == found.records
+
+
+@pytest.mark.vm
+def test_a_sampled_run_has_the_warm_up_of_each_replay_and_keeps_its_deviations(tmp_path):
+    settings = catalogue.Settings(
+        "trapped",
+        memory_mib=512,
+        workloads=["gups"],
+        commands={"gups": "gups --size=64M --updates=1M"},
+        cases={"4K": {"thp": "never"}},
+        replays=[{"models": ["range:entries={entries}"], "each": {"entries": [2, 256]}}],
+        sample=True,
+    )
+    found = folder.Folder(tmp_path).run("small", settings)
+    assert all(one.values["sample.bursts"] and one.deviations["tlb.walks"] for one in found.records)
+    assert records.load(tmp_path / "runs/small.json").records == found.records
+
+
+def test_sampled_runs_have_a_folder_of_their_own(quick):
+    assert reproduce(quick, "--sample").returncode == 0
+    assert (quick.parent / "quick-sampled/runs/migration.json").exists()
+    assert not (quick / f"{NAME}.md").exists()

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from confinement.lab import holding
-from hardware.recording import record, replay
+from hardware.recording import record, replay, replay_with_deviations
 from real_programs import PROGRAMS
 from reproduction.catalogue import Label, Settings, combinations
 from reproduction.instruments import caches
 from reproduction.instruments.common import guest_of, has_phases, plan_of, scheme_name, work_of
-from reproduction.records import Findings
+from reproduction.records import Findings, Record
 from runner import Runner
 from tlbtrap import trap_options, ui
 
@@ -29,7 +29,9 @@ def replayed(settings: Settings, findings: Findings) -> None:
             progress.update(", ".join([name, *labels.values()]))
             trace = _recorded(guest, name, case, settings)
             for chosen, models in _model_sets(name, trace, settings):
-                findings.add(dict(replay(trace, models)), workload=name, **labels, **chosen)
+                counters, deviations = replay_with_deviations(trace, models)
+                where = {"workload": name, **labels, **chosen}
+                findings.records.append(Record(where, dict(counters), deviations))
     for scheme in trap_options.declarations("broadwell", ["all"])[0]:
         outcomes = {f"{scheme.model}.{key}": cost for key, cost in scheme.outcomes.items()}
         findings.costs[scheme_name(scheme.model, scheme.variant)] = outcomes
@@ -46,6 +48,8 @@ def _cases(settings: Settings) -> Iterator[tuple[dict[str, str], Case]]:
 def _recorded(guest: Runner, name: str, case: Case, settings: Settings) -> Path:
     options = [option.format(scale=settings.scale) for option in case.get("options", ())]
     options.append(f"--paging={case.get('paging', 'default')}")
+    if settings.sample:
+        options.append(f"--sample-warm-up={_longest_warm_up(name, options, settings)}")
     thp = case.get("thp", "always")
     if program := next((one for one in PROGRAMS if one.name == name), None):
         with guest.prepared(program) as whole:
@@ -62,12 +66,21 @@ def _recorded(guest: Runner, name: str, case: Case, settings: Settings) -> Path:
     return record(guest, command, *options, thp=thp)
 
 
+def _longest_warm_up(name: str, options: Sequence[str], settings: Settings) -> int:
+    tlbs = [one.removeprefix("--tlb=") for one in options if one.startswith("--tlb=")]
+    return max(
+        trap_options.warm_up_for(tlbs[-1] if tlbs else "broadwell", models)
+        for _, models in _model_sets(name, None, settings)
+    )
+
+
 def _model_sets(
-    name: str, trace: Path, settings: Settings
+    name: str, trace: Path | None, settings: Settings
 ) -> Iterator[tuple[dict[str, Label], Sequence[str]]]:
+    """Without a trace the caches get no other lines, which makes their warm-up the longest."""
     blanks = {"caches": f"scale={settings.scale}", "accesses": "0"}
     needs_caches = any("{caches}" in model for one in settings.replays for model in one["models"])
-    if needs_caches and has_phases(name, settings):
+    if trace and needs_caches and has_phases(name, settings):
         working, idle = (plan_of(name, settings, n).command for n in (work_of(name, settings), 0))
         fills, accesses = caches.unseen_lines(working, idle, replay(trace, ["none"])["tlb.walks"])
         blanks = {"caches": f"{blanks['caches']},{fills}", "accesses": f"{accesses:.3f}"}
