@@ -30,6 +30,14 @@ def test_what_is_saved_is_loaded(tmp_path):
     assert timing.load(tmp_path / "new") == saved
 
 
+@pytest.mark.parametrize("margin", [0, 41_000, None])
+def test_each_kind_of_margin_is_loaded(tmp_path, margin):
+    exact = sample_timing()
+    trapped = {label: replace(one, margin=margin) for label, one in exact.trapped.items()}
+    file.save(replace(exact, trapped=trapped), tmp_path)
+    assert timing.load(tmp_path).trapped == trapped
+
+
 def test_a_timing_that_cannot_be_saved_is_printed(tmp_path, capsys):
     (tmp_path / "timing.json").write_text("another's")
     with pytest.raises(TlbtrapError, match=r"timing\.json: File exists; the timing is printed"):

@@ -78,7 +78,9 @@ def _warm_up(values: dict[str, Any]) -> WarmUp:
 
 def _trapped(values: dict[str, Any]) -> Trapped:
     share = _number(values, "huge_share", 1)
-    margin = fields.unsigned(values, "margin") if "margin" in values else 0
+    margin = values.get("margin", 0)
+    if "margin" in values and margin is not None:
+        margin = fields.unsigned(values, "margin")
     return Trapped(fields.unsigned(values, "walks"), share, fields.strings(values, "gaps"), margin)
 
 
