@@ -113,6 +113,19 @@ static inline bool emu_guarded_promote(u64 *way, u32 ways, u64 tag)
 	}
 }
 
+/* Puts a @tag that is not there at the front of an ordered array's set. Returns what fell out. */
+static inline u64 emu_assoc_push(struct emu_assoc *assoc, u64 index, u64 tag)
+{
+	u64 *first = emu_assoc_set(assoc, index), *way = first + assoc->ways - 1, oldest = *way;
+
+	for (; way > first; way--)
+		*way = way[-1];
+	*first = tag;
+	if (!oldest)
+		emu_assoc_note_filled(assoc, index);
+	return oldest;
+}
+
 /* emu_ways_promote() for the set of an ordered array that @index selects. */
 static inline u64 emu_assoc_promote(struct emu_assoc *assoc, u64 index, u64 tag)
 {

@@ -34,12 +34,17 @@ static inline struct emu_live_region *region_at(struct emu_lifetimes *lifetimes,
 
 bool emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, u64 weight)
 {
-	struct emu_live_region *region = region_at(lifetimes, va);
+	struct emu_live_region *region = &lifetimes->live[lifetimes->recent];
 
 	lifetimes->now++;
-	if (region)
-		region->walks += weight;
-	return region;
+	if (lifetimes->recent >= lifetimes->nr_live || va < region->start || va >= region->end) {
+		region = region_at(lifetimes, va);
+		if (!region)
+			return false;
+		lifetimes->recent = region - lifetimes->live;
+	}
+	region->walks += weight;
+	return true;
 }
 EMU_EXPORT(emu_lifetimes_walk);
 

@@ -31,6 +31,7 @@ struct emu_lifetimes {
 	u32 nr_live;
 	u32 nr_dead;
 	u32 capacity;			/* of each array */
+	u32 recent;			/* the index of the last walk's region, as a guess */
 	u64 now;			/* the walks so far, counted or not */
 	u64 untracked;			/* regions for which there was no room */
 	/* What the latest record mapped, if that was a new region: memory may be moving there. */

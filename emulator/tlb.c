@@ -218,7 +218,7 @@ enum emu_lookup emu_tlb_access(struct emu_tlb *tlb, const struct emu_miss *miss,
 	if (fetch)
 		tlb->fetched_zones |= zone_of(tag);
 	if (level->ordered)
-		victim = emu_assoc_promote(level, page_number, tag);
+		victim = emu_assoc_push(level, page_number, tag);
 	else if (level == tlb->halved)
 		victim = promote_in_halves(tlb, size, page_number, tag);
 	else

@@ -42,8 +42,10 @@ bool nested_begin(struct trap *trap)
 	struct emu_miss *miss = &trap->miss;
 
 	miss->nested = nested;
-	nested->guest_pa = miss->va + range_of_leaf(&trap->leaf, miss->va).offset;
-	nested->guest_shift = trap->leaf.shift;
+	*nested = (struct emu_nested) {
+		.guest_pa = miss->va + range_of_leaf(&trap->leaf, miss->va).offset,
+		.guest_shift = trap->leaf.shift,
+	};
 	/* No host page is smaller. */
 	if (trap->leaf.shift == PAGE_SHIFT ||
 	    !host_map_find(nested->guest_pa, HOST_MAP_TOUCH, &nested->data, NULL) ||

@@ -67,7 +67,7 @@ static unsigned long extend(struct leaf_reader *reader, struct range_cache *cach
 		unsigned long addr = upwards ? range->end : range->start - 1;
 		unsigned long limit = upwards ? TASK_SIZE_MAX : 0;
 		const struct page_range *cached;
-		struct tlbtrap_leaf leaf;
+		struct tlbtrap_leaf leaf __uninitialized;
 		struct page_range page;
 
 		if (addr >= TASK_SIZE_MAX || !leaf_read(reader, addr, &leaf))

@@ -11,7 +11,7 @@
 
 static void poison(struct tlbtrap_process *process, unsigned long addr)
 {
-	struct tlbtrap_leaf leaf;
+	struct tlbtrap_leaf leaf __uninitialized;
 
 	if (tlbtrap_find_leaf(process->mm, addr, &leaf))
 		tlbtrap_set_poison(&leaf, true);
@@ -72,10 +72,12 @@ static void enter(struct trap *trap, struct grace *grace, unsigned long instruct
 
 void residency_enter_instruction(struct trap *trap)
 {
-	struct grace *outermost = trap->thread->graces;
+	struct thread *thread = trap->thread;
+	struct grace *outermost = thread->graces;
 
-	for (struct grace *inner = outermost + GRACE_LEVELS - 1; inner > trap->grace; inner--)
+	for (struct grace *inner = thread->last_grace; inner > trap->grace; inner--)
 		enter(trap, inner, 0);
+	thread->last_grace = trap->grace;
 	/* User mode's registers tell whether its instruction is still to be done. */
 	if (trap->grace != outermost)
 		enter(trap, outermost, instruction_fingerprint(task_pt_regs(current)));
@@ -123,7 +125,7 @@ static enum emu_lookup model(struct trap *trap)
 
 static bool is_unpoisoned(struct tlbtrap_process *process, unsigned long addr)
 {
-	struct tlbtrap_leaf leaf;
+	struct tlbtrap_leaf leaf __uninitialized;
 
 	return tlbtrap_find_leaf(process->mm, addr, &leaf) && leaf.raw == leaf.val && !leaf.covered;
 }

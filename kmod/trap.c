@@ -51,10 +51,9 @@ static void complete_miss(struct trap *trap, bool walked)
 
 static void record_miss(struct trap *trap)
 {
-	struct emu_event event = { .type = EMU_EVENT_MISS, .miss = &trap->miss };
-
 	if (trap->process->ring)
-		process_record(trap->process, &event);
+		process_record(trap->process,
+			       &(struct emu_event) { .type = EMU_EVENT_MISS, .miss = &trap->miss });
 }
 
 /* A miss of a sampled process's last level, outside a burst's precise part. */
@@ -155,7 +154,8 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 					    unsigned long error_code, unsigned long addr)
 {
 	bool flush_all, is_mapped, was_poisoned;
-	struct trap trap;
+	/* Most of it is for rare cases, so a kernel that clears its stack frames must not clear it. */
+	struct trap trap __uninitialized;
 
 	trap.can_flush = tlbtrap_can_flush(regs);
 	if (!lock_for_trap(process, trap.can_flush || tlbtrap_can_wait(regs))) {
@@ -164,7 +164,6 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 		return TLBTRAP_DECLINED;
 	}
 
-	/* Field by field, because most of it is an array that need not be cleared. */
 	trap.process = process;
 	trap.thread = threads_find(&process->threads, current);
 	trap.grace = trap.thread->graces;
@@ -183,11 +182,12 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 		is_mapped = find_uncovered(&trap, addr);
 	was_poisoned = is_mapped && tlbtrap_set_poison(&trap.leaf, false);
 	if (was_poisoned) {
-		trap.miss.pc = regs->ip;
-		trap.miss.va = addr;
-		trap.miss.page_shift = trap.leaf.shift;
-		trap.miss.access = access_kind(regs, error_code);
-		trap.miss.nested = NULL;
+		trap.miss = (struct emu_miss) {
+			.pc = regs->ip,
+			.va = addr,
+			.page_shift = trap.leaf.shift,
+			.access = access_kind(regs, error_code),
+		};
 		run_engine(&trap);
 	} else if (!process->sampled) {
 		process_count(process, TRAPS_RACED);

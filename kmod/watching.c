@@ -42,11 +42,11 @@ static bool watching_leaf(const struct tlbtrap_process *process, unsigned long a
 static __flatten void push_down_to(struct tlbtrap_process *process, struct tlbtrap_leaf *above,
 				   unsigned long addr, unsigned int shift)
 {
-	pteval_t *entry = __va(above->val & PTE_PFN_MASK), *end = entry + PTRS_PER_PTE;
+	addr &= ~0UL << above->shift;
+	for (unsigned int i = 0; i < PTRS_PER_PTE; i++, addr += 1UL << shift) {
+		struct tlbtrap_leaf at = *above;
 
-	for (addr &= ~0UL << above->shift; entry < end; entry++, addr += 1UL << shift) {
-		struct tlbtrap_leaf at = { .entry = entry, .raw = READ_ONCE(*entry), .shift = shift };
-
+		tlbtrap_step_down(&at, addr, shift);
 		if (at.raw && (shift == PAGE_SHIFT || !tlbtrap_set_cover(&at, true)))
 			tlbtrap_set_poison(&at, watching_leaf(process, addr, shift));
 	}
@@ -62,9 +62,9 @@ static bool is_covered_table(const struct tlbtrap_leaf *at)
 /* The real TLBs were flushed when the cover came, so no entry that this poisons is in them. */
 void watching_push_down(struct tlbtrap_process *process, unsigned long addr)
 {
-	struct tlbtrap_leaf at = tlbtrap_root(__pa(process->mm->pgd));
+	struct tlbtrap_leaf at = tlbtrap_root(process->mm);
 
-	if (!tlbtrap_step_to_pud(&at, addr))
+	if (!tlbtrap_step_to_p4d(&at, addr) || !tlbtrap_step_down(&at, addr, PUD_SHIFT))
 		return;
 	if (is_covered_table(&at))
 		push_down_to(process, &at, addr, PMD_SHIFT);

@@ -100,7 +100,7 @@ static inline bool tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 				 unsigned long addr, bool reserved_bit)
 {
 	return IS_ENABLED(CONFIG_TLBTRAP_POISON) &&
-	       (tlbtrap_in_use() || unlikely(reserved_bit)) &&
+	       (unlikely(reserved_bit) || tlbtrap_in_use()) &&
 	       __tlbtrap_fault(regs, error_code, addr);
 }
 

@@ -20,7 +20,7 @@ extern pteval_t tlbtrap_marker_bits;
  * @raw: its value when it was read
  * @val: the same without poison
  * @shift: log2 of the bytes that it maps, or fails to map
- * @covered: an entry above it is poisoned, so the hardware cannot reach it
+ * @covered: the walk has met a poisoned entry that names a table, where the hardware stops
  */
 struct tlbtrap_leaf {
 	pteval_t *entry;
@@ -37,46 +37,58 @@ static inline bool tlbtrap_is_user_page(pteval_t val)
 	       (_PAGE_PRESENT | _PAGE_USER);
 }
 
-/* Moves to the entry for @addr in the table below, and returns true to go on. */
+static __always_inline bool tlbtrap_is_table(const struct tlbtrap_leaf *at)
+{
+	return at->shift != PAGE_SHIFT && (at->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+}
+
+/* Moves to the entry for @addr in the table below, and returns whether that names a table too. */
 static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigned long addr,
 					      unsigned int shift)
 {
 	pteval_t *table = __va(leaf->val & PTE_PFN_MASK);
 
-	leaf->covered |= leaf->raw != leaf->val;
 	leaf->entry = table + ((addr >> shift) & (PTRS_PER_PTE - 1));
 	leaf->raw = READ_ONCE(*leaf->entry);
-	leaf->val = tlbtrap_hide(leaf->raw);
+	leaf->val = leaf->raw;
 	leaf->shift = shift;
-	return (leaf->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
-}
-
-/* What a walk starts from. */
-static __always_inline struct tlbtrap_leaf tlbtrap_root(unsigned long pa)
-{
-	return (struct tlbtrap_leaf) { .raw = pa, .val = pa };
-}
-
-/* Moves from the root to the PUD table's entry for @addr, and returns false if there is no table. */
-static __always_inline bool tlbtrap_step_to_pud(struct tlbtrap_leaf *at, unsigned long addr)
-{
-	if ((pgtable_l5_enabled() && !tlbtrap_step_down(at, addr, PGDIR_SHIFT)) ||
-	    !tlbtrap_step_down(at, addr, P4D_SHIFT))
+	/* The levels above the PUD table have neither leaves nor poison. */
+	if (shift > PUD_SHIFT)
+		return likely(leaf->raw & _PAGE_PRESENT);
+	if (shift != PAGE_SHIFT &&
+	    likely((leaf->raw & (_PAGE_TLBTRAP | _PAGE_PSE | _PAGE_PRESENT)) == _PAGE_PRESENT))
+		return true;
+	leaf->val = tlbtrap_hide(leaf->raw);
+	if (!tlbtrap_is_table(leaf))
 		return false;
-	tlbtrap_step_down(at, addr, PUD_SHIFT);
+	leaf->covered = true;
 	return true;
 }
 
-static __always_inline bool tlbtrap_is_table(const struct tlbtrap_leaf *at)
+/* What a walk starts from. A process's root is in the direct map, which spares __pa() its test. */
+static __always_inline struct tlbtrap_leaf tlbtrap_root(const struct mm_struct *mm)
 {
-	return at->shift != PAGE_SHIFT && (at->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
+	unsigned long pa = (unsigned long)mm->pgd - PAGE_OFFSET;
+
+	return (struct tlbtrap_leaf) { .raw = pa, .val = pa };
+}
+
+/* Moves from the root to the entry that names the PUD table of @addr, if there is such a table. */
+static __always_inline bool tlbtrap_step_to_p4d(struct tlbtrap_leaf *at, unsigned long addr)
+{
+	/* With five levels this is PGDIR_SHIFT, which is a variable. */
+	unsigned int top_shift = P4D_SHIFT + PMD_SHIFT - PAGE_SHIFT;
+
+	return (!pgtable_l5_enabled() || tlbtrap_step_down(at, addr, top_shift)) &&
+	       tlbtrap_step_down(at, addr, P4D_SHIFT);
 }
 
 /**
  * tlbtrap_find_leaf - walk the page tables as the hardware would
  * @mm: the address space
  * @addr: a user address
- * @leaf: filled in, whether or not anything is mapped
+ * @leaf: filled in, whether or not anything is mapped. So it may be declared
+ *	__uninitialized, which spares a kernel that clears its stack frames the work.
  *
  * The caller keeps the tables from being freed: by turning interrupts off if
  * @mm is its own, by the mmap lock and RCU, or by a lock that the consumer's
@@ -87,9 +99,9 @@ static __always_inline bool tlbtrap_is_table(const struct tlbtrap_leaf *at)
 static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
 				     struct tlbtrap_leaf *leaf)
 {
-	struct tlbtrap_leaf at = tlbtrap_root(__pa(mm->pgd));
+	struct tlbtrap_leaf at = tlbtrap_root(mm);
 
-	if (tlbtrap_step_to_pud(&at, addr) && tlbtrap_is_table(&at) &&
+	if (tlbtrap_step_to_p4d(&at, addr) && tlbtrap_step_down(&at, addr, PUD_SHIFT) &&
 	    tlbtrap_step_down(&at, addr, PMD_SHIFT))
 		tlbtrap_step_down(&at, addr, PAGE_SHIFT);
 	*leaf = at;
@@ -105,12 +117,13 @@ static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
  */
 static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u64 entries[5])
 {
-	/* User mode has a root of its own, in the next page. */
-	unsigned long root = __pa(mm->pgd) + (static_cpu_has(X86_FEATURE_PTI) ? PAGE_SIZE : 0);
-	struct tlbtrap_leaf at = tlbtrap_root(root);
+	struct tlbtrap_leaf at = tlbtrap_root(mm);
 	int level = pgtable_l5_enabled() ? 4 : 3;
 	bool goes_on = true;
 
+	/* User mode has a root of its own, in the next page. */
+	if (static_cpu_has(X86_FEATURE_PTI))
+		at.val += PAGE_SIZE;
 	entries[4] = 0;
 	for (; level >= 0; level--) {
 		unsigned int shift = PAGE_SHIFT + level * (PMD_SHIFT - PAGE_SHIFT);
@@ -128,19 +141,18 @@ static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u
 static __always_inline bool tlbtrap_toggle(struct tlbtrap_leaf *at, pteval_t mask, pteval_t wanted,
 					   bool poison)
 {
-	pteval_t changed;
+	while (tlbtrap_is_user_page(at->val) && (at->val & mask) == wanted) {
+		pteval_t changed = poison ? at->val ^ tlbtrap_marker_bits : at->val;
 
-	do {
-		at->val = tlbtrap_hide(at->raw);
-		if (!tlbtrap_is_user_page(at->val) || (at->val & mask) != wanted)
-			return false;
-		changed = poison ? at->val ^ tlbtrap_marker_bits : at->val;
 		if (at->raw == changed)
-			return false;
-	} while (!try_cmpxchg(at->entry, &at->raw, changed));
-
-	at->raw = changed;
-	return true;
+			break;
+		if (likely(try_cmpxchg(at->entry, &at->raw, changed))) {
+			at->raw = changed;
+			return true;
+		}
+		at->val = tlbtrap_hide(at->raw);
+	}
+	return false;
 }
 
 /**

@@ -22,6 +22,7 @@ static void sweep_entry(struct mm_struct *mm, void *entry, unsigned int shift)
 	struct tlbtrap_leaf leaf = { .entry = entry, .shift = shift };
 
 	leaf.raw = READ_ONCE(*leaf.entry);
+	leaf.val = tlbtrap_hide(leaf.raw);
 	tlbtrap_set_poison(&leaf, tlbtrap_armed(mm));
 }
 

@@ -26,10 +26,9 @@ static __always_inline void for_pud_entries(struct mm_struct *mm,
 					    void (*visit)(struct tlbtrap_leaf *at))
 {
 	for (unsigned long addr = 0; addr < TASK_SIZE_MAX; ) {
-		struct tlbtrap_leaf at = tlbtrap_root(__pa(mm->pgd));
+		struct tlbtrap_leaf at = tlbtrap_root(mm);
 
-		if ((!pgtable_l5_enabled() || tlbtrap_step_down(&at, addr, PGDIR_SHIFT)) &&
-		    tlbtrap_step_down(&at, addr, P4D_SHIFT))
+		if (tlbtrap_step_to_p4d(&at, addr))
 			for_entries(&at, PUD_SHIFT, visit);
 		addr += 1UL << at.shift;
 	}
@@ -75,9 +74,9 @@ void tlbtrap_uncover(struct mm_struct *mm)
 /* For a trap in an mm that has been disarmed, and not yet swept. */
 void tlbtrap_uncover_path(struct mm_struct *mm, unsigned long addr)
 {
-	struct tlbtrap_leaf at = tlbtrap_root(__pa(mm->pgd));
+	struct tlbtrap_leaf at = tlbtrap_root(mm);
 
-	if (!tlbtrap_step_to_pud(&at, addr))
+	if (!tlbtrap_step_to_p4d(&at, addr) || !tlbtrap_step_down(&at, addr, PUD_SHIFT))
 		return;
 	tlbtrap_set_cover(&at, false);
 	if (tlbtrap_is_table(&at) && tlbtrap_step_down(&at, addr, PMD_SHIFT))

@@ -26,10 +26,10 @@ static bool has_other_reserved_bits(const struct tlbtrap_leaf *leaf)
 }
 
 /* The CPU found no page, yet one is mapped. */
-static bool is_absent_by_poison(struct mm_struct *mm, unsigned long error_code,
-				unsigned long addr)
+static __flatten bool is_absent_by_poison(struct mm_struct *mm, unsigned long error_code,
+					  unsigned long addr)
 {
-	struct tlbtrap_leaf leaf;
+	struct tlbtrap_leaf leaf __uninitialized;
 
 	return tlbtrap_marker_bits == TLBTRAP_ABSENT_BITS && !(error_code & X86_PF_PROT) &&
 	       tlbtrap_find_leaf(mm, addr, &leaf);
@@ -41,6 +41,22 @@ static bool decline(struct pt_regs *regs, unsigned long error_code, unsigned lon
 	return !user_mode(regs) && fixup_exception(regs, X86_TRAP_PF, error_code, addr);
 }
 
+/* For a fault that the consumer did not resolve. Returns whether to retry the access. */
+static noinline bool clear_leftover(struct mm_struct *mm, unsigned long addr, bool was_armed)
+{
+	/* A detach has not swept this far yet, or this is the probe. */
+	bool is_disarmed = !was_armed && !rcu_access_pointer(mm->tlbtrap);
+	struct tlbtrap_leaf leaf;
+
+	if (is_disarmed)
+		tlbtrap_uncover_path(mm, addr);
+	if (!tlbtrap_find_leaf(mm, addr, &leaf))
+		return true;
+	if (is_disarmed)
+		tlbtrap_set_poison(&leaf, false);
+	return !has_other_reserved_bits(&leaf);
+}
+
 /*
  * Called, and returns, with interrupts off. Returning true retries the access,
  * which is always safe: the entry may have changed since the CPU read it.
@@ -50,8 +66,6 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 {
 	struct mm_struct *mm = current->mm;
 	struct tlbtrap_process *process;
-	struct tlbtrap_leaf leaf;
-	bool is_disarmed;
 
 	if (!tlbtrap_marker_bits || addr >= TASK_SIZE_MAX)
 		return false;
@@ -76,16 +90,7 @@ bool __tlbtrap_fault(struct pt_regs *regs, unsigned long error_code,
 		if (outcome == TLBTRAP_DECLINED)
 			return decline(regs, error_code, addr);
 	}
-
-	/* A detach has not swept this far yet, or this is the probe. */
-	is_disarmed = !process && !rcu_access_pointer(mm->tlbtrap);
-	if (is_disarmed)
-		tlbtrap_uncover_path(mm, addr);
-	if (!tlbtrap_find_leaf(mm, addr, &leaf))
-		return true;
-	if (is_disarmed)
-		tlbtrap_set_poison(&leaf, false);
-	return !has_other_reserved_bits(&leaf);
+	return clear_leftover(mm, addr, process);
 }
 
 static void report_flush(struct mm_struct *mm, const struct tlbtrap_flush *flush)

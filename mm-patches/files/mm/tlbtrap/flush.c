@@ -126,6 +126,32 @@ static __always_inline bool needs_interrupt(unsigned int cpu)
 	return cpu != smp_processor_id() && !per_cpu(cpu_tlbstate_shared.is_lazy, cpu);
 }
 
+static __always_inline bool runs_elsewhere(struct mm_struct *mm)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, mm_cpumask(mm))
+		if (needs_interrupt(cpu))
+			return true;
+	return false;
+}
+
+static noinline void evict_everywhere(struct mm_struct *mm, const struct eviction *eviction)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, mm_cpumask(mm))
+		if (needs_interrupt(cpu))
+			send(cpu, eviction);
+	catch_up(eviction);
+
+	/* With interrupts on, as the others may be waiting for this CPU too. */
+	local_irq_enable();
+	for_each_cpu(cpu, mm_cpumask(mm))
+		await_delivery(cpu);
+	local_irq_disable();
+}
+
 /**
  * tlbtrap_flush_in_trap - drop one page of any size from the real TLBs
  * @mm: the address space
@@ -138,24 +164,11 @@ void tlbtrap_flush_in_trap(struct mm_struct *mm, unsigned long addr)
 {
 	/* The increment is a full barrier, which pairs with those in switch_mm_irqs_off(). */
 	struct eviction eviction = { mm->context.ctx_id, inc_mm_tlb_gen(mm), addr };
-	bool alone = true;
-	unsigned int cpu;
 
-	for_each_cpu(cpu, mm_cpumask(mm)) {
-		if (needs_interrupt(cpu)) {
-			send(cpu, &eviction);
-			alone = false;
-		}
-	}
-	catch_up(&eviction);
-	if (alone)
-		return;
-
-	/* With interrupts on, as the others may be waiting for this CPU too. */
-	local_irq_enable();
-	for_each_cpu(cpu, mm_cpumask(mm))
-		await_delivery(cpu);
-	local_irq_disable();
+	if (runs_elsewhere(mm))
+		evict_everywhere(mm, &eviction);
+	else
+		catch_up(&eviction);
 }
 EXPORT_SYMBOL_GPL(tlbtrap_flush_in_trap);
 
@@ -171,15 +184,10 @@ EXPORT_SYMBOL_GPL(tlbtrap_flush_in_trap);
  */
 bool tlbtrap_flush_here(struct mm_struct *mm, unsigned long addr)
 {
-	unsigned int cpu;
-
 	flush_tlb_one_user(addr);
 	/* A full barrier, which pairs with those in switch_mm_irqs_off(). */
 	inc_mm_tlb_gen(mm);
-	for_each_cpu(cpu, mm_cpumask(mm))
-		if (needs_interrupt(cpu))
-			return false;
-	return true;
+	return !runs_elsewhere(mm);
 }
 EXPORT_SYMBOL_GPL(tlbtrap_flush_here);
 

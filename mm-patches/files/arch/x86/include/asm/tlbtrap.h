@@ -15,7 +15,21 @@
 #ifdef CONFIG_TLBTRAP_POISON
 
 DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
+
+#ifdef CONFIG_JUMP_LABEL
 #define tlbtrap_in_use()	static_branch_unlikely(&tlbtrap_key)
+#else
+/* The generic test loads the count first, which takes a register from every loop that has a hook. */
+static __always_inline bool tlbtrap_key_is_on(void)
+{
+	bool is_on;
+
+	asm volatile("cmpl $0, %1" : "=@ccg" (is_on) : "m" (tlbtrap_key.key.enabled));
+	return is_on;
+}
+
+#define tlbtrap_in_use()	unlikely(tlbtrap_key_is_on())
+#endif
 
 #else
 
@@ -26,7 +40,8 @@ DECLARE_STATIC_KEY_FALSE(tlbtrap_key);
 /* In place of an address: a huge page, or any page at all. */
 #define TLBTRAP_ANY_PAGE	(~0UL)
 
-pteval_t __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
+/* Cold, so that its callers keep their registers for the loop around it. */
+pteval_t __cold __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
 void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr);
 void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
 			unsigned long end, unsigned int stride_shift,
@@ -36,8 +51,7 @@ void __tlbtrap_batch_flushed(void);
 
 static __always_inline pte_t tlbtrap_hide_pte(pte_t pte)
 {
-	pte.pte = tlbtrap_hide(pte.pte);
-	return pte;
+	return native_make_pte(tlbtrap_hide(pte.pte));
 }
 
 static __always_inline pte_t tlbtrap_filter_pte(struct mm_struct *mm, unsigned long addr, pte_t pte)
@@ -105,7 +119,7 @@ static __always_inline void tlbtrap_batch_flushed(void)
 #define ptep_get ptep_get
 static __always_inline pte_t ptep_get(pte_t *ptep)
 {
-	return tlbtrap_hide_pte(READ_ONCE(*ptep));
+	return native_make_pte(tlbtrap_hide(READ_ONCE(ptep->pte)));
 }
 
 #define __HAVE_ARCH_PMD_SAME
