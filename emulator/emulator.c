@@ -211,8 +211,9 @@ void emu_visit_resident(const struct emu_page_visitor *visitor)
 	struct emu_thread *thread = visitor->thread;
 
 	emu_tlb_visit_resident(&thread->tlb, visitor);
-	/* Where L1 misses trap, the FIFO's other pages are poisoned already. */
-	if (thread->sampler && emu_is_in_gap(thread->emu))
+	/* Where all L1 misses trap, the FIFO's other pages are poisoned already. */
+	if (thread->sampler &&
+	    (emu_is_in_gap(thread->emu) || thread->sampler->warmth == EMU_ORDERING))
 		emu_tlb_visit_resident(&thread->sampler->fifo, visitor);
 }
 

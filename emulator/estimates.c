@@ -26,6 +26,8 @@ static void empty(struct emu_tallied *window, u32 count)
 {
 	memset(window->counts, 0, count * sizeof(u64));
 	window->ticks = 0;
+	window->follows_gap = false;
+	window->is_unfair = false;
 }
 
 void emu_estimates_reset(struct emu_estimates *estimates)
@@ -99,7 +101,8 @@ static void close_window(struct emu_estimates *estimates, u64 ticks)
 		estimates->counted[i] += estimates->open.counts[i];
 	estimates->open.ticks = ticks;
 	if (ticks) {
-		pay(estimates);
+		if (!estimates->last.is_unfair)
+			pay(estimates);
 		estimates->previous = estimates->last;
 		estimates->last = estimates->open;
 		estimates->open = spare;
@@ -125,6 +128,8 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 		break;
 	case EMU_MARK_QUIET:
 		estimates->facts[EMU_SAMPLE_QUIET_SPELLS]++;
+		if (estimates->phase == EMU_MARK_COUNTING && !estimates->last.follows_gap)
+			estimates->last.is_unfair = true;
 		break;
 	case EMU_MARK_BLIND:
 		estimates->facts[EMU_SAMPLE_UNSEEN_WALKS] += mark->value;
@@ -132,6 +137,7 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 	default:
 		estimates->phase = mark->kind;
 		estimates->had_gap |= mark->kind == EMU_MARK_GAP;
+		estimates->open.follows_gap |= mark->kind == EMU_MARK_GAP;
 	}
 }
 

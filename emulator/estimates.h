@@ -17,6 +17,12 @@
 struct emu_tallied {
 	u64 *counts;
 	u64 ticks;
+	bool follows_gap;
+	/*
+	 * Counting was given up after this window because walks were rare in it. That makes it no
+	 * sample of the ticks after it, so the next window stands for those.
+	 */
+	bool is_unfair;
 };
 
 /* Each array has a value for each of the emulator's stored counters. */

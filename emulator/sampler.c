@@ -18,9 +18,16 @@
 #define LONGEST_CALIBRATION	6
 /* A calibration or a window is cut short at so many times the traps that it should take. */
 #define SLACK			4
-/* In traps for each entry of the L2: what a warm-up's precise part should take, and may take. */
-#define USUAL_WARM_UP		5
+/* The ordering and the precise part of a warm-up may each take so many traps for an entry of the L2. */
 #define LONGEST_WARM_UP		40
+/* With fewer traps for each miss of the FIFO, epochs would save none. */
+#define LEAST_TRAPS_FOR_EPOCHS	3
+/* An epoch ends after one miss of the FIFO for every so many entries of the L2. */
+#define ENTRIES_PER_EPOCH_MISS	12
+/* Epochs give only a rough order, so all L1 misses then trap, for one miss in so many entries. */
+#define ENTRIES_PER_LAST_MISS	4
+/* A warm-up allows for so many misses of the FIFO for each walk. */
+#define MOST_MISSES_PER_WALK	4
 /* Where walks are rare, periods grow as if there were a tick for every so many traps. */
 #define MOST_TRAPS_PER_TICK	16
 /* A window with fewer misses is left open, and goes on in the next burst. */
@@ -40,6 +47,12 @@ static u64 at_least(u64 value, u64 least)
 static u64 at_most(u64 value, u64 most)
 {
 	return value < most ? value : most;
+}
+
+/* Keeps a mean of about the last eight values. */
+static void average_in(u64 *mean, u64 value)
+{
+	*mean = (7 * *mean + value) / 8;
 }
 
 static void mark(struct emu *emu, enum emu_mark_kind kind, u64 value)
@@ -113,12 +126,17 @@ static void open_window(struct emu_sampler *sampler)
 	weigh_window(sampler);
 }
 
+/* Those of a warm-up in which every L1 miss traps, if epochs have gone before. */
+static u64 last_misses(const struct emu_sampler *sampler)
+{
+	return sampler->precise_walks / ENTRIES_PER_LAST_MISS;
+}
+
 /* In weighted ticks. Where the precise part of a burst is dear, a longer calibration adds little. */
 static u64 calibration_length(const struct emu_sampler *sampler)
 {
 	u64 usual = sampler->calibration_ticks * sampler->sets.spacing;
-	u64 precise_traps = (sampler->ordering_walks + LEAST_WINDOW) * sampler->traps_per_miss;
-	u64 affordable = at_most(precise_traps / 3, period_of(sampler) / 2);
+	u64 affordable = at_most(sampler->precise_traps / 3, period_of(sampler) / 2);
 
 	return at_least(at_most(affordable, LONGEST_CALIBRATION * usual), usual);
 }
@@ -212,7 +230,7 @@ static void note_noise(struct emu_sampler *sampler)
 	u64 relative = step * RATIO_ONE / at_least((ratio + last) / 2, RATIO_ONE / 2);
 	u64 noise = relative * relative * sampler->calibration_ticks / (2 * RATIO_ONE);
 
-	sampler->noise = (7 * sampler->noise + at_most(noise, 3 * MOST_NOISE * RATIO_ONE)) / 8;
+	average_in(&sampler->noise, at_most(noise, 3 * MOST_NOISE * RATIO_ONE));
 	sampler->last_ratio = ratio;
 }
 
@@ -233,18 +251,20 @@ static u64 ticks_for(const struct emu_stretch *window, const struct emu_stretch 
 }
 
 /*
- * The FIFO leaves the L2 with pages that an LRU would have dropped, and it takes walks to replace
- * them. Where walks are dear, fewer must do, unless the FIFO misses much more often than the L2.
- * The last window decides: if a burst's own traps did, windows would favour short quiet phases.
+ * An L2 is in order once it has had as many walks as entries. But a warm-up that waited for those
+ * would end most often where most ticks are walks, so it waits for as many of the FIFO's misses as
+ * they usually take. A window stands for the next burst's ticks too. So the length of that burst
+ * comes from several windows, or a window in a quiet phase would add to its own weight.
  */
-static void plan_warm_up(struct emu_sampler *sampler)
+static void plan_burst(struct emu_sampler *sampler)
 {
-	u64 entries = sampler->precise_walks, misses = sampler->window.data_misses;
-	u64 excess = misses - at_most(sampler->window_walks, misses);
-	u64 needed = at_least(emu_mul_div(2 * entries, excess, misses + 1), entries / 4);
+	u64 entries = sampler->precise_walks;
+	u64 misses = emu_mul_div(entries, sampler->window.misses + 1, sampler->window_walks + 1);
 
-	sampler->ordering_walks =
-		at_most(at_least(USUAL_WARM_UP * entries / sampler->traps_per_miss, needed), entries);
+	misses = at_most(at_least(misses, entries), MOST_MISSES_PER_WALK * entries);
+	average_in(&sampler->ordering_misses, misses);
+	average_in(&sampler->precise_traps,
+		   (last_misses(sampler) + LEAST_WINDOW) * sampler->traps_per_miss);
 }
 
 /* Adds the window to what the next closing mark will stand for. Returns its ticks. */
@@ -266,7 +286,7 @@ static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 	u64 period = period_of(sampler), used = keep_window(sampler);
 
 	sampler->traps_per_miss = at_least(sampler->window_traps / (sampler->window.misses + 1), 1);
-	plan_warm_up(sampler);
+	plan_burst(sampler);
 	if (sampler->open_misses >= LEAST_MISSES && sampler->open_ticks) {
 		mark(emu, EMU_MARK_CLOSE, sampler->open_ticks);
 		note_noise(sampler);
@@ -276,7 +296,7 @@ static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 	/* The jitter keeps the bursts out of step with a program's own periods. */
 	period = period / 2 + emu_mul_div(period, emu_mix(~sampler->seed + sampler->burst) >> 32,
 					  1ULL << 32);
-	used += is_cut ? 0 : sampler->precise_walks;
+	used += is_cut ? 0 : sampler->ordering_misses;
 	if (sampler->sets.spacing > 1)
 		used += sampler->wide_walks + sampler->calibration.ticks;
 	else if (sampler->traps < EXACT_TRAPS || period <= used)
@@ -367,29 +387,60 @@ static void count(struct emu *emu, enum emu_lookup lookup)
 	}
 }
 
+/* Returns whether this part of the warm-up is over. */
+static bool warm(const struct emu_sampler *sampler, struct emu_sampler_thread *own, u64 misses)
+{
+	own->misses += sampler->missed;
+	return own->misses >= misses || ++own->traps >= LONGEST_WARM_UP * sampler->precise_walks;
+}
+
+/*
+ * The FIFO leaves the L2 with pages that an LRU would have dropped, and it takes walks to replace
+ * them. To tell the idle pages from the busy ones, one trap for each page in an epoch is enough.
+ */
+static void order(struct emu_sampler *sampler, struct emu_sampler_thread *own)
+{
+	u64 misses = sampler->ordering_misses - last_misses(sampler);
+	bool is_over = warm(sampler, own, misses);
+
+	own->epoch_misses += sampler->missed;
+	if (!is_over && own->epoch_misses <= sampler->precise_walks / ENTRIES_PER_EPOCH_MISS)
+		return;
+	own->epoch_misses = 0;
+	/* This comes first, as the warmth says which pages are unpoisoned. */
+	repoison(sampler, false);
+	if (is_over) {
+		own->warmth = EMU_PRECISE;
+		own->misses = misses;
+		own->traps = 0;
+	}
+}
+
 static void pass_burst(struct emu_thread *thread, enum emu_lookup lookup)
 {
 	struct emu_sampler *sampler = thread->emu->sampler;
 	struct emu_sampler_thread *own = thread->sampler;
 
 	if (own->warmth == EMU_COLD) {
-		own->walks += sampler->missed;
-		if (own->walks >= sampler->wide_walks)
+		own->misses += sampler->missed;
+		if (own->misses >= sampler->wide_walks)
 			own->warmth = EMU_WIDE;
 	} else if (sampler->stage != EMU_IN_WINDOW) {
 		calibrate(sampler);
+	} else if (own->warmth == EMU_ORDERING) {
+		order(sampler, own);
 	} else if (own->warmth == EMU_PRECISE) {
-		own->walks += lookup == EMU_WALK;
-		if (own->walks >= sampler->ordering_walks ||
-		    ++own->traps >= LONGEST_WARM_UP * sampler->precise_walks)
+		if (warm(sampler, own, sampler->ordering_misses))
 			own->warmth = EMU_WARM;
 	} else if (own->warmth == EMU_WARM) {
 		count(thread->emu, lookup);
 	}
 
 	if (own->warmth == EMU_WIDE && sampler->stage == EMU_IN_WINDOW) {
-		own->warmth = EMU_PRECISE;
-		own->walks = 0;
+		own->warmth = sampler->traps_per_miss < LEAST_TRAPS_FOR_EPOCHS ? EMU_PRECISE :
+										 EMU_ORDERING;
+		own->misses = 0;
+		own->epoch_misses = 0;
 		repoison(sampler, false);
 	}
 }
@@ -419,10 +470,10 @@ static enum emu_mark_kind phase_for(struct emu_sampler *sampler, struct emu_samp
 	if (own->burst != sampler->burst) {
 		own->burst = sampler->burst;
 		own->warmth = sampler->stayed_wide ? EMU_WIDE : EMU_COLD;
-		own->walks = 0;
+		own->misses = 0;
 		own->traps = 0;
 	}
-	if (own->warmth < EMU_PRECISE)
+	if (own->warmth < EMU_ORDERING)
 		return EMU_MARK_GAP;
 	return own->warmth == EMU_WARM && sampler->stage == EMU_IN_WINDOW ? EMU_MARK_COUNTING :
 									    EMU_MARK_WARMING;
@@ -471,9 +522,14 @@ enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct em
 	}
 
 	if (phase != EMU_MARK_GAP)
-		return EMU_USE_ACCESS;
+		return thread->sampler->warmth == EMU_ORDERING ? EMU_USE_ORDER : EMU_USE_ACCESS;
 	/* Ticks keep the segment registers on the largest range, which no burst need meet. */
 	return sampler->missed && (in_burst || weight) ? EMU_USE_WARM : EMU_USE_NONE;
+}
+
+bool emu_sampler_missed(const struct emu *emu)
+{
+	return emu->sampler->missed;
 }
 
 /* Every TLB counts from now on, with whatever it holds. */
@@ -491,7 +547,8 @@ static void count_at_once(struct emu *emu)
 	sampler->traps = 0;
 	sampler->ticks_outside = 0;
 	sampler->traps_per_miss = 1;
-	sampler->ordering_walks = sampler->precise_walks;
+	sampler->ordering_misses = sampler->precise_walks;
+	sampler->precise_traps = 0;
 	sampler->noise = 0;
 	sampler->calibration = (struct emu_stretch){ 0 };
 	emu_ticking_sets_draw(&sampler->sets, 1, &sampler->random_state);
@@ -530,21 +587,33 @@ void emu_sampler_resume(struct emu *emu)
 	begin_burst(emu);
 }
 
-bool emu_sampler_in_gap(const struct emu *emu, u64 *ticks, u32 *weight)
+static bool is_warming_up(const struct emu_sampler *sampler)
 {
-	*ticks = emu->sampler->ticks;
-	*weight = emu->sampler->sets.spacing;
-	return emu->sampler->stage == EMU_IN_GAP && !emu->stopped;
+	return sampler->stage >= EMU_IN_WARM_UP && sampler->phase != EMU_MARK_COUNTING;
+}
+
+struct emu_sampler_clock emu_sampler_clock(const struct emu *emu)
+{
+	const struct emu_sampler *sampler = emu->sampler;
+
+	return (struct emu_sampler_clock){
+		.ticks = sampler->ticks,
+		.traps = sampler->traps,
+		.weight = sampler->sets.spacing,
+		.in_gap = sampler->stage == EMU_IN_GAP && !emu->stopped,
+		.in_warm_up = is_warming_up(sampler) && !emu->stopped,
+	};
 }
 
 void emu_sampler_stalled(struct emu *emu, u64 most_walks)
 {
 	struct emu_sampler *sampler = emu->sampler;
 
-	if (sampler->stage != EMU_IN_GAP)
+	if (sampler->stage != EMU_IN_GAP && !is_warming_up(sampler))
 		return;
 	mark(emu, EMU_MARK_QUIET, 0);
-	if (sampler->sets.spacing == 1)
+	/* If every set is watched already, no walk has gone unseen. */
+	if (sampler->stage != EMU_IN_GAP || sampler->sets.spacing == 1)
 		return;
 	sampler->stage = EMU_IN_PROBE;
 	sampler->probe_misses = 0;

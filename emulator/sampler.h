@@ -32,6 +32,7 @@ enum emu_sample_use {
 	EMU_USE_NONE,
 	EMU_USE_WARM,	/* give the miss, complete, to emu_warm() */
 	EMU_USE_ACCESS,	/* give it to emu_access(), as without sampling */
+	EMU_USE_ORDER,	/* likewise, but do not poison the page that an L1 loses */
 };
 
 /*
@@ -42,19 +43,28 @@ enum emu_sample_use {
 enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct emu_miss *miss,
 				      struct emu_page *evicted);
 void emu_sampler_leave(struct emu_thread *thread, enum emu_lookup lookup);
+/* Whether the FIFO lacked the page that emu_sampler_enter() was last given. */
+bool emu_sampler_missed(const struct emu *emu);
 
 /* Starts afresh, after a reset of the counters. */
 void emu_sampler_restart(struct emu *emu);
 /* Goes on after a time in which nothing was trapped. */
 void emu_sampler_resume(struct emu *emu);
 
+struct emu_sampler_clock {
+	u64 ticks;
+	u64 traps;
+	u32 weight;		/* of a usual tick */
+	bool in_gap;
+	bool in_warm_up;	/* its traps slow the ticks, so only a lack of traps is a stall */
+};
+
 /*
- * Misses outside the ticking sets move no clock, so the engine watches the time. Between bursts,
- * and only then, the first of these returns true, and gives the ticks so far and the weight of a
- * usual one. The engine calls the second if the ticks have all but stopped while the program ran,
- * with the most walks that it could have made meanwhile.
+ * Misses outside the ticking sets move no clock, nor do hits in the last level, so the engine
+ * watches the time. It calls the second of these if the ticks have all but stopped while the
+ * program ran, with the most walks that the program could have made meanwhile.
  */
-bool emu_sampler_in_gap(const struct emu *emu, u64 *ticks, u32 *weight);
+struct emu_sampler_clock emu_sampler_clock(const struct emu *emu);
 void emu_sampler_stalled(struct emu *emu, u64 most_walks);
 
 #endif /* TLBTRAP_SAMPLER_H */

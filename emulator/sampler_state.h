@@ -11,7 +11,8 @@
 enum emu_warmth {
 	EMU_COLD,	/* every set is trapped, and the misses warm the FIFO, the L2 and the models */
 	EMU_WIDE,	/* likewise, but the FIFO is warm */
-	EMU_PRECISE,	/* L1 misses trap, and put the L2 in order */
+	EMU_ORDERING,	/* a page's first use in each epoch traps, and puts the L2 in order */
+	EMU_PRECISE,	/* all L1 misses trap, and finish that */
 	EMU_WARM,
 };
 
@@ -19,8 +20,9 @@ struct emu_sampler_thread {
 	struct emu_tlb fifo;	/* the last level, as the fast engine has it */
 	u64 burst;		/* the one that the rest is about */
 	enum emu_warmth warmth;
-	u64 walks;		/* at this warmth */
+	u64 misses;		/* of the FIFO, at this warmth */
 	u64 traps;
+	u64 epoch_misses;	/* of the FIFO, in this epoch */
 };
 
 enum emu_sampler_stage {
@@ -70,7 +72,8 @@ struct emu_sampler {
 	struct emu_stretch window;
 	u64 window_traps;
 	u64 window_walks;
-	u64 ordering_walks;	/* of the next warm-up's precise part */
+	u64 ordering_misses;	/* of the FIFO, in the next warm-up's ordering and precise parts */
+	u64 precise_traps;	/* that a burst's precise part and its window take, as a rule */
 	u64 traps_per_miss;	/* in the last window */
 	u64 weight;		/* of the window's walks */
 	u64 weighty_misses;	/* that are yet to come at that weight */

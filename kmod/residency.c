@@ -107,7 +107,7 @@ static void note_overtaking(struct trap *trap)
 	threads->last_trapped = trap->thread;
 }
 
-static enum emu_lookup model(struct trap *trap)
+static enum emu_lookup model(struct trap *trap, bool evicts)
 {
 	struct tlbtrap_process *process = trap->process;
 	struct emu_page evicted;
@@ -117,7 +117,7 @@ static enum emu_lookup model(struct trap *trap)
 		return lookup;
 	if (grace_needs(trap->grace, trap_page(trap)))
 		process_count(process, REPEATED_MISSES);
-	if (evicted.shift && evict_or_spare(trap, evicted.va))
+	if (evicts && evicted.shift && evict_or_spare(trap, evicted.va))
 		process_count(process, SPARED_EVICTIONS);
 	grace_need(trap->grace, trap_page(trap));
 	return lookup;
@@ -141,24 +141,26 @@ static bool is_for_rseq(const struct trap *trap)
 #endif
 }
 
-/* A page is unpoisoned only while both the sampler's FIFO and, in a burst, an L1 hold it. */
+/* A page is unpoisoned only while both the sampler's FIFO and, in a window, an L1 hold it. */
 static noinline __flatten void sample(struct trap *trap)
 {
 	struct tlbtrap_process *process = trap->process;
 	enum emu_lookup lookup = EMU_RESIDENT;
 	enum emu_sample_use use;
 	struct emu_page left;
+	bool is_modelled;
 
 	if (!emu_sampler_watches(process->emu, trap->miss.va, trap->miss.page_shift))
 		return;
 	if (is_for_rseq(trap) && grace_spare(trap->grace, trap_page(trap)))
 		return;
 	use = emu_sampler_enter(trap->thread->tlb, &trap->miss, &left);
-	if (use == EMU_USE_ACCESS)
-		lookup = model(trap);
+	is_modelled = use == EMU_USE_ACCESS || use == EMU_USE_ORDER;
+	if (is_modelled)
+		lookup = model(trap, use == EMU_USE_ACCESS);
 	else if (use == EMU_USE_WARM)
 		trap_warm(trap);
-	if (left.shift && (use != EMU_USE_ACCESS || is_unpoisoned(process, left.va)))
+	if (left.shift && (!is_modelled || is_unpoisoned(process, left.va)))
 		evict_or_spare(trap, left.va);
 	if (lookup == EMU_RESIDENT)
 		grace_need(trap->grace, trap_page(trap));
@@ -176,6 +178,6 @@ void residency_resolve(struct trap *trap)
 	residency_enter_instruction(trap);
 	if (process->sampled)
 		sample(trap);
-	else if (model(trap) == EMU_RESIDENT)
+	else if (model(trap, true) == EMU_RESIDENT)
 		process_count(process, process->private_tlbs ? TRAPS_RELOADED : TRAPS_REWRITTEN);
 }

@@ -45,15 +45,15 @@ static void raise_alarm(struct watchdog *dog)
 	queue_work(system_highpri_wq, &dog->work);
 }
 
-static void judge(struct watchdog *dog, bool in_gap, u32 weight)
+static void judge(struct watchdog *dog, bool may_stall, u32 weight)
 {
 	struct watchdog_span *history = &dog->history, *recent = &dog->recent;
 	u64 expected = mul_u64_u64_div_u64(history->ticks, recent->ns, history->ns + recent->ns);
 
-	if (in_gap && history->ticks && expected < EXPECTED_TICKS * weight &&
+	if (may_stall && history->ticks && expected < EXPECTED_TICKS * weight &&
 	    recent->ticks < EXPECTED_TICKS * weight && recent->ns < history->ns)
 		return;
-	if (!in_gap || recent->ticks * TOLERANCE >= expected) {
+	if (!may_stall || recent->ticks * TOLERANCE >= expected) {
 		/* A stall may have begun within a stretch that kept up on the whole. */
 		dog->unjudged_ns = recent->ns;
 	} else if (dog->ran_ns >= dog->next_alarm_ns) {
@@ -76,13 +76,13 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 {
 	struct tlbtrap_process *process = container_of(timer, typeof(*process), watchdog.timer);
 	struct watchdog *dog = &process->watchdog;
-	u64 ticks;
-	u32 weight;
-	bool in_gap = emu_sampler_in_gap(process->emu, &ticks, &weight);
-	u64 gained = ticks - min(ticks, dog->last_ticks);
+	struct emu_sampler_clock clock = emu_sampler_clock(process->emu);
+	bool may_stall = clock.in_gap || (clock.in_warm_up && clock.traps == dog->last_traps);
+	u64 gained = clock.ticks - min(clock.ticks, dog->last_ticks);
 	u64 late_ns = max(ktime_get() - hrtimer_get_expires(timer), 0LL);
 
-	dog->last_ticks = ticks;
+	dog->last_ticks = clock.ticks;
+	dog->last_traps = clock.traps;
 	if (READ_ONCE(process->counting) && (gained || tlbtrap_is_running(process->mm))) {
 		/* After an idle time, nothing says how much of it the process ran. */
 		u64 ran_ns = min_t(u64, dog->interval_ns, LONGEST_INTERVAL_NS);
@@ -92,7 +92,7 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 		dog->unjudged_ns += dog->interval_ns + late_ns;
 		dog->recent.ns += ran_ns - min(pushing_ns, ran_ns - 1);
 		dog->recent.ticks += gained;
-		judge(dog, in_gap, weight);
+		judge(dog, may_stall, clock.weight);
 		/*
 		 * Where virtual CPUs take turns, each look ends this one's turn. So the next is as
 		 * far off as the others' turn has made this one late, or they would starve this CPU.

@@ -11,6 +11,7 @@ struct watchdog {
 	struct work_struct work;
 	u64 interval_ns;
 	u64 last_ticks;
+	u64 last_traps;
 	atomic_t push_downs;	/* since the last look; traps add to it */
 	u64 ran_ns;		/* in all */
 	/* The usual rate: a history that fades, and the stretch that is being judged. */

@@ -42,6 +42,17 @@ def test_a_long_one_has_few_traps_and_the_same_output_and_footprint(request, ker
     assert counters["footprint.pages"] == pytest.approx(PAGES, abs=250)
 
 
+@pytest.mark.parametrize("kernel", ["guest", "debug_guest"])
+def test_where_walks_are_rare_the_poison_is_renewed_for_each_epoch(request, kernel):
+    """If it were not, the L2 would lose the hot pages, and their walks would be counted."""
+    steps = 40_000_000
+    counters, _ = run(request.getfixturevalue(kernel), "rare_walks", steps)
+    assert_near(counters, PAGES + steps / 64 * MISS_RATE)
+    # The L1 holds 64 of the 512 hot pages.
+    assert counters["tlb.l1_misses"] == pytest.approx(steps * 7 / 8, rel=0.06)
+    assert counters["traps"] < steps / 10
+
+
 def test_a_seed_repeats_a_run_and_another_does_not(guest):
     # The first run reads the program in, which changes how many pages a fault maps.
     run(guest, "uniform", 1)

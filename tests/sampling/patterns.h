@@ -106,6 +106,23 @@ PATTERN(fits_the_l2)
 	return below(state, 2 * SETS);
 }
 
+PATTERN(fits_later)
+{
+	return i < steps / 2 ? uniform(state, i, steps) : fits_the_l2(state, i, steps);
+}
+
+/* The start is so long that exact counting ends in it, and has one walk in 500 accesses. */
+PATTERN(quiet_start)
+{
+	return i < 340000 && i % 500 ? fits_the_l2(state, i, steps) : uniform(state, i, steps);
+}
+
+/* One L1 miss in 64 is a walk, throughout. */
+PATTERN(rare_walks)
+{
+	return below(state, i % 64 ? 2 * SETS : SMALL_PAGES);
+}
+
 static inline pattern_fn *pattern_named(const char *name)
 {
 #define NAMED(function) { #function, function }
@@ -116,6 +133,7 @@ static inline pattern_fn *pattern_named(const char *name)
 		NAMED(uniform), NAMED(sweep), NAMED(mostly_huge), NAMED(one_set),
 		NAMED(few_sets_later), NAMED(few_sets_first), NAMED(in_step), NAMED(hot_pages),
 		NAMED(hot_set), NAMED(nearly_fits), NAMED(quiet_spells), NAMED(fits_the_l2),
+		NAMED(fits_later), NAMED(quiet_start), NAMED(rare_walks),
 	};
 
 	for (size_t i = 0; i < sizeof(all) / sizeof(*all); i++)

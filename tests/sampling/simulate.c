@@ -87,6 +87,7 @@ static void finish(struct run *run, u32 threads)
 		emu_thread_leave(run->threads[i]);
 		emu_thread_destroy(run->threads[i]);
 	}
+	bursts_end(&run->bursts);
 	emu_destroy(run->emu);
 }
 

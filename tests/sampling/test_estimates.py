@@ -91,6 +91,12 @@ def test_quiet_spells_widen_the_intervals_and_leave_the_walks_weights_right(simu
     assert rms(share_errors(exact, runs, "segment.ideal_hits")) < 0.02
 
 
+def test_quiet_spells_get_little_more_than_their_weight(simulate):
+    """Their walks are all in the range and the others are not, and bursts follow with no gap."""
+    exact, runs = simulate("quiet_spells", 8_000_000, 24, remap_every=1_000_000)
+    assert abs(fmean(share_errors(exact, runs, "range.hits"))) < 0.045
+
+
 def test_a_short_run_is_exact(simulate):
     exact, [run] = simulate("hot_pages", 250_000, 1, models="all")
     assert {key: run.counters[key] for key in exact} == exact | {"traps": run.counters["traps"]}
@@ -104,6 +110,28 @@ def test_a_run_whose_walks_cease_is_not_passed_off_as_exact(simulate):
     assert run.counters["tlb.l1_misses"] < exact["tlb.l1_misses"] / 2
     assert uncertainty.is_estimated(run) and "sample.high.tlb.l1_misses" not in run.counters
     assert "L1 misses may be far too few" in run.gaps()[-1]
+
+
+def test_walks_that_cease_at_any_stage_leave_the_l1_misses_without_an_upper_bound(simulate):
+    """With so many seeds, some runs are in a gap at that moment, and some in each warm-up."""
+    _, runs = simulate("fits_later", 3_000_000, 40)
+    assert not [run for run in runs if "sample.high.tlb.l1_misses" in run.counters]
+
+
+def test_a_quiet_start_does_not_stand_for_the_busy_phase_after_it(simulate):
+    exact, runs = simulate("quiet_start", 3_000_000, 8)
+    for run in runs:
+        assert run.counters["sample.quiet_spells"]
+        assert run.counters["tlb.l1_misses"] == pytest.approx(exact["tlb.l1_misses"], rel=0.08)
+
+
+def test_where_walks_are_rare_a_warm_up_does_not_trap_every_l1_miss(simulate):
+    exact, runs = simulate("rare_walks", 30_000_000, 4)
+    l2_entries, l1_misses_per_walk = 1536, exact["tlb.l1_misses"] / exact[WALKS]
+    assert rms(run.counters[WALKS] / exact[WALKS] - 1 for run in runs) < 0.03
+    for counters in (run.counters for run in runs):
+        uncounted = counters["traps"] - counters["sample.raw.tlb.l1_misses"]
+        assert uncounted / counters["sample.bursts"] < l2_entries * l1_misses_per_walk / 2
 
 
 def test_traps_grow_no_faster_than_the_root_of_the_walks(simulate):

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A trace has no poison to renew, and its misses take the place of the module's timer. */
+/* A trace's misses take the place of the module's timer, and a set of pages that of its poison. */
+#include <search.h>
+
 #include "bursts.h"
 
 /* The ticks have stalled once so many times the usual misses have passed without one. */
@@ -12,15 +14,44 @@ static void ignore_mark(void *context, const struct emu_mark *mark)
 	(void)mark;
 }
 
-static void ignore_repoison(void *context, bool rewatch)
+/* A page's address stands in the place of a pointer to it. */
+static int compare_pages(const void *one, const void *other)
 {
-	(void)context;
+	return ((uintptr_t)one > (uintptr_t)other) - ((uintptr_t)one < (uintptr_t)other);
+}
+
+static void forget_page(void *page)
+{
+	(void)page;
+}
+
+void bursts_end(struct bursts *bursts)
+{
+	tdestroy(bursts->unpoisoned, forget_page);
+	bursts->unpoisoned = NULL;
+}
+
+static void repoison(void *bursts, bool rewatch)
+{
 	(void)rewatch;
+	bursts_end(bursts);
+}
+
+/* In an epoch, a page traps at its first use, and again only if the FIFO has lost it. */
+static bool traps_in_epoch(struct bursts *bursts, const struct emu_miss *miss)
+{
+	void *page = (void *)(miss->va >> miss->page_shift << miss->page_shift);
+
+	if (tfind(page, &bursts->unpoisoned, compare_pages))
+		return emu_sampler_missed(bursts->emu);
+	/* If memory has run out, the page only traps again. */
+	tsearch(page, &bursts->unpoisoned, compare_pages);
+	return true;
 }
 
 void bursts_start(struct bursts *bursts, struct emu *emu, u64 ordinal)
 {
-	static const struct emu_sampler_engine engine = { ignore_mark, ignore_repoison, NULL };
+	const struct emu_sampler_engine engine = { ignore_mark, repoison, bursts };
 
 	*bursts = (struct bursts){ .emu = emu };
 	emu_sampler_start(emu, &engine, ordinal);
@@ -45,12 +76,17 @@ void bursts_miss(struct bursts *bursts, struct emu_thread *thread, const struct 
 		let_pass(bursts);
 		return;
 	}
+	/* With private TLBs, a switch of threads poisons the last one's pages. */
+	if (thread != bursts->thread)
+		repoison(bursts, false);
+	bursts->thread = thread;
 	use = emu_sampler_enter(thread, miss, &evicted);
-	if (use == EMU_USE_NONE && !evicted.shift) {
+	if ((use == EMU_USE_NONE && !evicted.shift) ||
+	    (use == EMU_USE_ORDER && !traps_in_epoch(bursts, miss))) {
 		let_pass(bursts);
 		return;
 	}
-	if (use == EMU_USE_ACCESS) {
+	if (use == EMU_USE_ACCESS || use == EMU_USE_ORDER) {
 		lookup = emu_access(thread, miss, &evicted);
 		emu_deliver(thread, miss, lookup);
 	} else if (use == EMU_USE_WARM) {

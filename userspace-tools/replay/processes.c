@@ -53,6 +53,7 @@ static void free_process(void *node)
 
 	tdestroy(process->threads, free_thread);
 	emu_destroy(process->emu);
+	bursts_end(&process->bursts);
 	free(process);
 }
 
