@@ -64,7 +64,7 @@ def compressor(folder: Path, size: float) -> list[str]:
 
 def jvm(_: Path, size: float) -> list[str]:
     """The H2 database, in memory."""
-    rows = int(400_000 * size)
+    rows = int(640_000 * size)
     script = (
         "CREATE TABLE t(k BIGINT PRIMARY KEY, v VARCHAR);"
         f"INSERT INTO t SELECT x {SCATTER}, repeat('v', 200) || x FROM system_range(1, {rows});"

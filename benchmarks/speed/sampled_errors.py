@@ -16,7 +16,7 @@ from tlbtrap.errors import TlbtrapError
 Counters = Mapping[str, int]
 
 # Of the full size, at which `precise` would take half an hour for each.
-SIZES = {"gpmetis": 0.015, "mawk": 0.05, "sqlite3": 0.15, "xz": 0.03, "java": 0.0225}
+SIZES = {"gpmetis": 0.015, "mawk": 0.05, "sqlite3": 0.15, "xz": 0.03, "java": 0.014}
 LIVE_SEEDS = 5
 REPLAYED_SEEDS = 40
 WALKS = "tlb.walks"
