@@ -40,7 +40,7 @@ def _figure(guest: Runner, command: Sequence[str]) -> Figure:
         live.append(run.counters["tlb.l1_misses"] / run.seconds / 1e6)
         replayed.append(recorded["tlb.l1_misses"] / _replay_seconds(trace, recorded) / 1e6)
     label = f"host against {guests.label(guest)}"
-    return Figure(f"replay / live, {command[0]}", at_least(30), label, replayed, live, "M/s")
+    return Figure(f"replay / live, {command[0]}", at_least(60), label, replayed, live, "M/s")
 
 
 def _replay_seconds(trace: Path, recorded: dict[str, int]) -> float:

@@ -33,7 +33,7 @@ def against_a_fault() -> Iterator[Figure]:
         for _ in range(rounds):
             traps += _measure(guest, 1, [SMALL])[0].costs
             faults += unattached.costs_per_page(guest, 1)["write_fault"]
-        yield _figure(guest, "trap / demand-zero fault", 1 / 3, traps, faults)
+        yield _figure(guest, "trap / demand-zero fault", 0.24, traps, faults)
 
 
 def by_footprint() -> Iterator[Figure]:
