@@ -61,6 +61,13 @@ def test_a_timing_keeps_the_margin_of_its_walks(tmp_path):
     assert 0.005 * WALKS < timing.load(tmp_path).trapped["4K"].margin < 0.1 * WALKS
 
 
+def pieces_from(terminal):
+    with suppress(OSError):  # a terminal's end of file
+        while piece := os.read(terminal, 4096):
+            yield piece
+    os.close(terminal)
+
+
 def test_a_long_run_shows_its_progress_on_a_terminal(tmp_path):
     """The command lasts until the line has been seen."""
     script = f"{' '.join(GUPS)} >/dev/null; until [ -e seen ]; do sleep 1; done"
@@ -72,9 +79,21 @@ def test_a_long_run_shows_its_progress_on_a_terminal(tmp_path):
     ) as running:
         os.close(theirs)
         shown = b""
-        with suppress(OSError):  # a terminal's end of file
-            while shown := shown + os.read(terminal, 4096):
-                if re.search(line, shown):
-                    (tmp_path / "seen").touch()
-        os.close(terminal)
+        for piece in pieces_from(terminal):
+            shown += piece
+            if re.search(line, shown):
+                (tmp_path / "seen").touch()
     assert running.returncode == 0 and re.search(line, shown)
+
+
+def test_a_background_job_shows_no_progress(tmp_path):
+    """The line would erase what the user is typing."""
+    run = sys.executable, "-m", "tlbtrap", "run", "--timeout=300", *SMALL, "-o", "out", "--"
+    shell = "setsid", "--ctty", "--wait", "bash", "-m", "-c", '"$@" </dev/null & wait $!', "bash"
+    terminal, theirs = pty.openpty()
+    with subprocess.Popen(
+        [*shell, *run, "sleep", "12"], cwd=tmp_path, stdin=theirs, stderr=theirs
+    ) as running:
+        os.close(theirs)
+        shown = b"".join(pieces_from(terminal))
+    assert running.returncode == 0 and not re.search(rb"0:1\d  \d+ walks", shown)

@@ -195,10 +195,12 @@ def _labels(rows: Sequence[Sequence[str]], *titles: str) -> list[Column]:
 
 
 def _walk_columns(result: Result, walks: list[int]) -> list[Column]:
-    return [
-        Column(("page", "walks"), [uncertainty.format_part(result, count) for count in walks]),
-        Column(("of all",), [format_share(n, _walks(result.counters)) for n in walks]),
-    ]
+    counts = [uncertainty.format_part(result, count) for count in walks]
+    return [Column(("page", "walks"), counts), _of_all(result, walks)]
+
+
+def _of_all(result: Result, walks: list[int]) -> Column:
+    return Column(("of all",), [format_share(count, _walks(result.counters)) for count in walks])
 
 
 def _counter_table(result: Result, labels: list[Column], rows: list[dict[str, int]]) -> Table:
@@ -209,12 +211,10 @@ def _counter_table(result: Result, labels: list[Column], rows: list[dict[str, in
         *labels,
         *table.footprint_columns(rows),
         *table.counter_column(("L1", "misses"), "tlb.l1_misses", rows, show),
-        *_walk_columns(result, list(map(_walks, rows))),
+        *table.counter_column(("page", "walks"), "tlb.walks", rows, show),
+        _of_all(result, list(map(_walks, rows))),
         *(table.share_column(share, rows) for share in shares),
     ]
-    if have_intervals:
-        walks = table.counter_column(("page", "walks"), "tlb.walks", rows)
-        columns = [walks[0] if one.heading == ("page", "walks") else one for one in columns]
     return Table(columns, [*table.definitions([result], rows, shares), *_sampled(result)])
 
 
