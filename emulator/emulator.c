@@ -113,6 +113,7 @@ static emu_out_of_line void skip_walks(struct emu *emu)
 {
 	u64 uncounted = emu_estimates_added(emu->estimates, EMU_TLB_WALKS);
 
+	/* If an estimate is revised downwards, the models' clock waits for it. */
 	if (uncounted <= emu->skipped)
 		return;
 	emu_skip(emu, uncounted - emu->skipped);

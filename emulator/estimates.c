@@ -26,8 +26,7 @@ static void empty(struct emu_tallied *window, u32 count)
 {
 	memset(window->counts, 0, count * sizeof(u64));
 	window->ticks = 0;
-	window->follows_gap = false;
-	window->is_unfair = false;
+	window->is_provisional = false;
 }
 
 void emu_estimates_reset(struct emu_estimates *estimates)
@@ -101,7 +100,7 @@ static void close_window(struct emu_estimates *estimates, u64 ticks)
 		estimates->counted[i] += estimates->open.counts[i];
 	estimates->open.ticks = ticks;
 	if (ticks) {
-		if (!estimates->last.is_unfair)
+		if (!estimates->last.is_provisional)
 			pay(estimates);
 		estimates->previous = estimates->last;
 		estimates->last = estimates->open;
@@ -128,8 +127,7 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 		break;
 	case EMU_MARK_QUIET:
 		estimates->facts[EMU_SAMPLE_QUIET_SPELLS]++;
-		if (estimates->phase == EMU_MARK_COUNTING && !estimates->last.follows_gap)
-			estimates->last.is_unfair = true;
+		estimates->last.is_provisional |= !!mark->value;
 		break;
 	case EMU_MARK_BLIND:
 		estimates->facts[EMU_SAMPLE_UNSEEN_WALKS] += mark->value;
@@ -137,7 +135,6 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 	default:
 		estimates->phase = mark->kind;
 		estimates->had_gap |= mark->kind == EMU_MARK_GAP;
-		estimates->open.follows_gap |= mark->kind == EMU_MARK_GAP;
 	}
 }
 

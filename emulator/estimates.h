@@ -17,12 +17,11 @@
 struct emu_tallied {
 	u64 *counts;
 	u64 ticks;
-	bool follows_gap;
 	/*
-	 * Counting was given up after this window because walks were rare in it. That makes it no
-	 * sample of the ticks after it, so the next window stands for those.
+	 * Counting stopped because walks had become rare, so this window is a biased sample of the
+	 * ticks after it. It stands for them only until the next window closes and takes them over.
 	 */
-	bool is_unfair;
+	bool is_provisional;
 };
 
 /* Each array has a value for each of the emulator's stored counters. */

@@ -220,7 +220,8 @@ enum emu_mark_kind {
 	/* What was counted since the last of these is a window, and as much as @value ticks have. */
 	EMU_MARK_CLOSE,
 	EMU_MARK_START,		/* @value seeds the deviations' signs */
-	EMU_MARK_QUIET,		/* the ticks have all but stopped, though the program runs */
+	/* The ticks have all but stopped. If @value is 1, the last window is now provisional. */
+	EMU_MARK_QUIET,
 	EMU_MARK_BLIND,		/* that was because up to @value walks were in other sets */
 	EMU_NR_MARKS
 };

@@ -18,15 +18,15 @@
 #define LONGEST_CALIBRATION	6
 /* A calibration or a window is cut short at so many times the traps that it should take. */
 #define SLACK			4
-/* The ordering and the precise part of a warm-up may each take so many traps for an entry of the L2. */
+/* EMU_ORDERING and EMU_PRECISE each end after at most so many traps for each entry of the L2. */
 #define LONGEST_WARM_UP		40
 /* With fewer traps for each miss of the FIFO, epochs would save none. */
 #define LEAST_TRAPS_FOR_EPOCHS	3
-/* An epoch ends after one miss of the FIFO for every so many entries of the L2. */
+/* The L2's entries over this number give the misses of the FIFO in an epoch. */
 #define ENTRIES_PER_EPOCH_MISS	12
-/* Epochs give only a rough order, so all L1 misses then trap, for one miss in so many entries. */
+/* Likewise for the stage after the epochs, which give only a rough order. */
 #define ENTRIES_PER_LAST_MISS	4
-/* A warm-up allows for so many misses of the FIFO for each walk. */
+/* plan_burst() assumes at most so many misses of the FIFO for each walk. */
 #define MOST_MISSES_PER_WALK	4
 /* Where walks are rare, periods grow as if there were a tick for every so many traps. */
 #define MOST_TRAPS_PER_TICK	16
@@ -126,7 +126,7 @@ static void open_window(struct emu_sampler *sampler)
 	weigh_window(sampler);
 }
 
-/* Those of a warm-up in which every L1 miss traps, if epochs have gone before. */
+/* How many misses of the FIFO the precise stage lasts for, when it follows epochs. */
 static u64 last_misses(const struct emu_sampler *sampler)
 {
 	return sampler->precise_walks / ENTRIES_PER_LAST_MISS;
@@ -220,6 +220,7 @@ static void empty_window(struct emu_sampler *sampler)
 	sampler->open_misses = 0;
 	sampler->open_walks = 0;
 	sampler->open_ticks = 0;
+	sampler->open_burst = sampler->burst;
 }
 
 /* Ticks that come in clusters say less than as many lone ones. One change of phase counts little. */
@@ -251,10 +252,10 @@ static u64 ticks_for(const struct emu_stretch *window, const struct emu_stretch 
 }
 
 /*
- * An L2 is in order once it has had as many walks as entries. But a warm-up that waited for those
- * would end most often where most ticks are walks, so it waits for as many of the FIFO's misses as
- * they usually take. A window stands for the next burst's ticks too. So the length of that burst
- * comes from several windows, or a window in a quiet phase would add to its own weight.
+ * Ordering the L2 takes about one walk for each entry. A warm-up that counted walks would tend to
+ * end in phases with many, so it counts the misses of the FIFO that those walks usually take.
+ * Both lengths are averaged over several windows. A window also stands for the next burst's ticks,
+ * so a quiet window could otherwise lengthen that burst and raise its own weight.
  */
 static void plan_burst(struct emu_sampler *sampler)
 {
@@ -280,9 +281,23 @@ static u64 keep_window(struct emu_sampler *sampler)
 	return ticks;
 }
 
+/*
+ * A window that no gap came before is the last one only because it was quiet, so it is no fair
+ * sample. If it is still open, it must not become part of the next window either.
+ */
+static void note_quiet_window(struct emu *emu, bool follows_gap)
+{
+	if (!follows_gap) {
+		mark(emu, EMU_MARK_CLOSE, 0);
+		empty_window(emu->sampler);
+	}
+	mark(emu, EMU_MARK_QUIET, !follows_gap);
+}
+
 static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 {
 	struct emu_sampler *sampler = emu->sampler;
+	bool follows_gap = sampler->open_burst != sampler->burst;
 	u64 period = period_of(sampler), used = keep_window(sampler);
 
 	sampler->traps_per_miss = at_least(sampler->window_traps / (sampler->window.misses + 1), 1);
@@ -308,7 +323,7 @@ static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 		return;
 	}
 	if (is_cut)
-		mark(emu, EMU_MARK_QUIET, 0);
+		note_quiet_window(emu, follows_gap);
 	sampler->ticks_left = period > used ? period - used : 1;
 	enter_gap(emu);
 }
@@ -407,7 +422,7 @@ static void order(struct emu_sampler *sampler, struct emu_sampler_thread *own)
 	if (!is_over && own->epoch_misses <= sampler->precise_walks / ENTRIES_PER_EPOCH_MISS)
 		return;
 	own->epoch_misses = 0;
-	/* This comes first, as the warmth says which pages are unpoisoned. */
+	/* Before the warmth changes, by which emu_visit_resident() finds the unpoisoned pages. */
 	repoison(sampler, false);
 	if (is_over) {
 		own->warmth = EMU_PRECISE;

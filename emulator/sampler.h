@@ -56,12 +56,12 @@ struct emu_sampler_clock {
 	u64 traps;
 	u32 weight;		/* of a usual tick */
 	bool in_gap;
-	bool in_warm_up;	/* its traps slow the ticks, so only a lack of traps is a stall */
+	bool in_warm_up;	/* trapping slows the ticks then, so a stall means no traps at all */
 };
 
 /*
  * Misses outside the ticking sets move no clock, nor do hits in the last level, so the engine
- * watches the time. It calls the second of these if the ticks have all but stopped while the
+ * watches the time. It calls emu_sampler_stalled() if the ticks have all but stopped while the
  * program ran, with the most walks that the program could have made meanwhile.
  */
 struct emu_sampler_clock emu_sampler_clock(const struct emu *emu);

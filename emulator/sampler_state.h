@@ -12,7 +12,7 @@ enum emu_warmth {
 	EMU_COLD,	/* every set is trapped, and the misses warm the FIFO, the L2 and the models */
 	EMU_WIDE,	/* likewise, but the FIFO is warm */
 	EMU_ORDERING,	/* a page's first use in each epoch traps, and puts the L2 in order */
-	EMU_PRECISE,	/* all L1 misses trap, and finish that */
+	EMU_PRECISE,	/* every L1 miss traps, which completes the L2's order */
 	EMU_WARM,
 };
 
@@ -81,7 +81,8 @@ struct emu_sampler {
 	u64 open_misses;
 	u64 open_walks;
 	u64 open_ticks;		/* that those stand for */
-	u64 last_ratio;		/* of the last two, in parts of RATIO_ONE */
+	u64 open_burst;		/* the number of the burst at that mark */
+	u64 last_ratio;		/* of open_walks to open_ticks, in parts of RATIO_ONE */
 	u64 noise;		/* how much windows differ, over what chance explains; likewise */
 
 	/* Of a probe. */

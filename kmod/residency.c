@@ -141,7 +141,10 @@ static bool is_for_rseq(const struct trap *trap)
 #endif
 }
 
-/* A page is unpoisoned only while both the sampler's FIFO and, in a window, an L1 hold it. */
+/*
+ * A page is unpoisoned only while the sampler's FIFO holds it. In a window, and in the precise
+ * stage of a warm-up, an L1 must hold it too.
+ */
 static noinline __flatten void sample(struct trap *trap)
 {
 	struct tlbtrap_process *process = trap->process;

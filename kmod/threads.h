@@ -16,7 +16,7 @@ struct thread {
 	pid_t tid;			/* as it was at first: exec can change it */
 	struct emu_thread *tlb;		/* its own, or the shared one */
 	struct grace graces[GRACE_LEVELS];
-	struct grace *last_grace;	/* of its last trap, or NULL. Those beyond it are empty */
+	struct grace *last_grace;	/* the level of its last trap, or NULL; deeper levels are empty */
 	/* Huge pages on smaller host pages; 0 for none. */
 	unsigned long to_split;
 	unsigned long unsplittable;

@@ -154,7 +154,7 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 					    unsigned long error_code, unsigned long addr)
 {
 	bool flush_all, is_mapped, was_poisoned;
-	/* Most of it is for rare cases, so a kernel that clears its stack frames must not clear it. */
+	/* It is large and mostly unused, so CONFIG_INIT_STACK_ALL_ZERO must not clear it. */
 	struct trap trap __uninitialized;
 
 	trap.can_flush = tlbtrap_can_flush(regs);

@@ -117,6 +117,12 @@ PATTERN(quiet_start)
 	return i < 340000 && i % 500 ? fits_the_l2(state, i, steps) : uniform(state, i, steps);
 }
 
+/* Likewise, but a window has too few walks to be closed. */
+PATTERN(quieter_start)
+{
+	return i < 340000 && i % 5000 ? fits_the_l2(state, i, steps) : uniform(state, i, steps);
+}
+
 /* One L1 miss in 64 is a walk, throughout. */
 PATTERN(rare_walks)
 {
@@ -133,7 +139,7 @@ static inline pattern_fn *pattern_named(const char *name)
 		NAMED(uniform), NAMED(sweep), NAMED(mostly_huge), NAMED(one_set),
 		NAMED(few_sets_later), NAMED(few_sets_first), NAMED(in_step), NAMED(hot_pages),
 		NAMED(hot_set), NAMED(nearly_fits), NAMED(quiet_spells), NAMED(fits_the_l2),
-		NAMED(fits_later), NAMED(quiet_start), NAMED(rare_walks),
+		NAMED(fits_later), NAMED(quiet_start), NAMED(quieter_start), NAMED(rare_walks),
 	};
 
 	for (size_t i = 0; i < sizeof(all) / sizeof(*all); i++)

@@ -73,11 +73,19 @@ def test_any_name_survives(name):
     assert [os.fsencode(row.name) for row in parsed.processes + parsed.pcs] == [name, name]
 
 
-@pytest.mark.parametrize(("walks", "extra"), [(4, ""), (400, "engine.resets 1\n")])
-def test_a_reset_drops_the_intervals_before_it(walks, extra):
-    text = f"[interval 1]\ntlb.walks 9\n[interval 2]\ntlb.walks {walks}\n{extra}"
+@pytest.mark.parametrize("walks", [4, 400])
+def test_a_reset_drops_the_intervals_before_it(walks):
+    text = f"[interval 1]\ntlb.walks 9\n[interval 2]\ntlb.walks {walks}\nengine.resets 1\n"
     (interval,) = details.parse(text).intervals
     assert (interval.start_ns, interval.counters["tlb.walks"]) == (1, walks)
+
+
+@pytest.mark.parametrize("key", ["tlb.walks", "tlb.l1_misses"])
+def test_intervals_whose_estimates_were_revised_are_joined_and_none_is_lost(key):
+    totals = 5, 10, 50, 90, 20, 100
+    text = "".join(f"[interval {end}]\n{key} {total}\n" for end, total in enumerate(totals, 1))
+    rows = [(row.start_ns, row.end_ns, row.counters[key]) for row in details.parse(text).intervals]
+    assert rows == [(0, 1, 5), (1, 2, 5), (2, 5, 10), (5, 6, 80)]
 
 
 @pytest.mark.parametrize("text", ["[interval x]\n", "[process 1]\n", "[profile 1]\npc 1 2\n"])

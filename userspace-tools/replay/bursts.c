@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A trace's misses take the place of the module's timer, and a set of pages that of its poison. */
+/*
+ * Samples an exact trace. A count of misses stands in for the module's watchdog timer, and a set
+ * of page addresses for its unpoisoned entries.
+ */
 #include <search.h>
 
 #include "bursts.h"

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.text import printable
@@ -152,23 +153,28 @@ def _placement(pid: int, text: str) -> Placement:
 
 
 def _differences(samples: list[tuple[int, dict[str, int]]]) -> list[Interval]:
-    intervals: list[Interval] = []
-    start_ns = 0
-    before: dict[str, int] = {}
+    kept: list[tuple[int, dict[str, int]]] = [(0, {})]
     for end_ns, totals in samples:
-        if _was_reset(before, totals):
+        last_ns, last = kept[-1]
+        if totals.get("engine.resets", 0) != last.get("engine.resets", 0):
             # The totals have forgotten what came before, and so must the intervals.
-            intervals, before = [], {}
-        gains = {key: n - before.get(key, 0) for key, n in totals.items() if is_additive(key)}
-        intervals.append(Interval(start_ns, end_ns, gains))
-        start_ns, before = end_ns, totals
-    return intervals
+            kept = [(last_ns, {})]
+        while _was_revised(kept[-1][1], totals):
+            kept.pop()
+        kept.append((end_ns, totals))
+    return [
+        Interval(start_ns, end_ns, _gains(before, after))
+        for (start_ns, before), (end_ns, after) in pairwise(kept)
+    ]
 
 
-def _was_reset(before: dict[str, int], after: dict[str, int]) -> bool:
-    if after.get("engine.resets", 0) != before.get("engine.resets", 0):
-        return True
-    return any(after.get(key, 0) < before.get(key, 0) for key in ("traps", "tlb.walks"))
+def _was_revised(before: dict[str, int], after: dict[str, int]) -> bool:
+    """A sampled run's estimates can fall when a fair window replaces a provisional one."""
+    return any(after.get(key, 0) < before.get(key, 0) for key in ("tlb.l1_misses", "tlb.walks"))
+
+
+def _gains(before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
+    return {key: count - before.get(key, 0) for key, count in after.items() if is_additive(key)}
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
