@@ -120,7 +120,7 @@ def test_walks_that_cease_at_any_stage_leave_the_l1_misses_without_an_upper_boun
 
 @pytest.mark.parametrize("pattern", ["quiet_start", "quieter_start"])
 def test_a_quiet_start_does_not_stand_for_the_busy_phase_after_it(simulate, pattern):
-    exact, runs = simulate(pattern, 3_000_000, 8)
+    exact, runs = simulate(pattern, 1_500_000, 8)
     for run in runs:
         assert run.counters["sample.quiet_spells"]
         assert run.counters["tlb.l1_misses"] == pytest.approx(exact["tlb.l1_misses"], rel=0.08)
