@@ -65,7 +65,7 @@ static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigne
 	return true;
 }
 
-/* What a walk starts from. A process's root is in the direct map, which spares __pa() its test. */
+/* The start of a walk. The PGD is always in the direct map, so the test in __pa() is not needed. */
 static __always_inline struct tlbtrap_leaf tlbtrap_root(const struct mm_struct *mm)
 {
 	unsigned long pa = (unsigned long)mm->pgd - PAGE_OFFSET;
@@ -76,7 +76,7 @@ static __always_inline struct tlbtrap_leaf tlbtrap_root(const struct mm_struct *
 /* Moves from the root to the entry that names the PUD table of @addr, if there is such a table. */
 static __always_inline bool tlbtrap_step_to_p4d(struct tlbtrap_leaf *at, unsigned long addr)
 {
-	/* With five levels this is PGDIR_SHIFT, which is a variable. */
+	/* PGDIR_SHIFT with five levels, as a constant: PGDIR_SHIFT itself is loaded from memory. */
 	unsigned int top_shift = P4D_SHIFT + PMD_SHIFT - PAGE_SHIFT;
 
 	return (!pgtable_l5_enabled() || tlbtrap_step_down(at, addr, top_shift)) &&

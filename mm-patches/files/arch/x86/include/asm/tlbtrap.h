@@ -10,6 +10,7 @@
 
 #include <linux/jump_label.h>
 #include <linux/page_table_check.h>
+#include <asm/asm.h>
 #include <asm/pgtable_types.h>
 
 #ifdef CONFIG_TLBTRAP_POISON
@@ -24,7 +25,7 @@ static __always_inline bool tlbtrap_key_is_on(void)
 {
 	bool is_on;
 
-	asm volatile("cmpl $0, %1" : "=@ccg" (is_on) : "m" (tlbtrap_key.key.enabled));
+	asm volatile("cmpl $0, %1" CC_SET(g) : CC_OUT(g) (is_on) : "m" (tlbtrap_key.key.enabled));
 	return is_on;
 }
 
@@ -40,8 +41,7 @@ static __always_inline bool tlbtrap_key_is_on(void)
 /* In place of an address: a huge page, or any page at all. */
 #define TLBTRAP_ANY_PAGE	(~0UL)
 
-/* Cold, so that its callers keep their registers for the loop around it. */
-pteval_t __cold __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
+pteval_t __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
 void __tlbtrap_upgraded(struct mm_struct *mm, unsigned long addr);
 void __tlbtrap_flushing(struct mm_struct *mm, unsigned long start,
 			unsigned long end, unsigned int stride_shift,
