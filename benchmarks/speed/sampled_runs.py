@@ -66,12 +66,13 @@ def real_programs() -> Iterator[Figure]:
                 plain.append(seconds_of([*TLBTRAP, "vm", NO_THP, "--", *command], folder))
                 seconds, counters = _sampled(command, folder / f"{seed}", f"--sample-seed={seed}")
                 trapped.append(seconds)
+            if counters["footprint.pages"] * PAGE_BYTES < LEAST_FOOTPRINT:
+                raise TlbtrapError(f"{name}'s footprint is too small for this benchmark")
+            # Before cachegrind, under which a JVM can crash.
+            yield Figure(f"sampled / untrapped, {name}", at_most(1.3), LABEL, trapped, plain, "s")
             sampled.append(statistics.median(trapped))
             simulated.append(seconds_of([*cachegrind.prefix(folder / "counts"), *command], folder))
-        if counters["footprint.pages"] * PAGE_BYTES < LEAST_FOOTPRINT:
-            raise TlbtrapError(f"{name}'s footprint is too small for this benchmark")
         ui.say(f"{name} takes {simulated[-1]:.1f} s under cachegrind")
-        yield Figure(f"sampled / untrapped, {name}", at_most(1.3), LABEL, trapped, plain, "s")
 
     above, below = ([statistics.geometric_mean(times)] for times in (simulated, sampled))
     name = "native cachegrind / sampled, geometric mean"
