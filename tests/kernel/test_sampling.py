@@ -43,14 +43,21 @@ def test_a_long_one_has_few_traps_and_the_same_output_and_footprint(request, ker
 
 
 @pytest.mark.parametrize("kernel", ["guest", "debug_guest"])
-def test_where_walks_are_rare_the_poison_is_renewed_for_each_epoch(request, kernel):
-    """If it were not, the L2 would lose the hot pages, and their walks would be counted."""
+def test_where_walks_are_rare_both_levels_are_estimated_with_few_traps(request, kernel):
     steps = 40_000_000
     counters, _ = run(request.getfixturevalue(kernel), "rare_walks", steps)
     assert_near(counters, PAGES + steps / 64 * MISS_RATE)
     # The L1 holds 64 of the 512 hot pages.
     assert counters["tlb.l1_misses"] == pytest.approx(steps * 7 / 8, rel=0.06)
     assert counters["traps"] < steps / 10
+
+
+def test_the_poison_is_renewed_for_each_epoch(guest):
+    """If it were not, the L2 would lose the pages that return slowly: 40% more walks."""
+    steps = 20_000_000
+    counters, _ = run(guest, "slow_reuse", steps)
+    assert counters["sample.bursts"] >= 8
+    assert counters["tlb.walks"] == pytest.approx(PAGES + steps / 64, rel=0.15)
 
 
 def test_a_seed_repeats_a_run_and_another_does_not(guest):

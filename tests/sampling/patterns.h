@@ -129,6 +129,17 @@ PATTERN(rare_walks)
 	return below(state, i % 64 ? 2 * SETS : SMALL_PAGES);
 }
 
+/*
+ * One step in 64 is a walk, to a page that does not soon return. Another goes to one of 512 pages
+ * that return every 512 walks: an LRU keeps those, and a FIFO does not. The rest miss the L1 alone.
+ */
+PATTERN(slow_reuse)
+{
+	if (i % 64 == 0)
+		return 4 * SETS + i / 64 % (SMALL_PAGES - 4 * SETS);
+	return i % 64 == 1 ? SETS + i / 64 % (2 * SETS) : i % SETS;
+}
+
 static inline pattern_fn *pattern_named(const char *name)
 {
 #define NAMED(function) { #function, function }
@@ -140,6 +151,7 @@ static inline pattern_fn *pattern_named(const char *name)
 		NAMED(few_sets_later), NAMED(few_sets_first), NAMED(in_step), NAMED(hot_pages),
 		NAMED(hot_set), NAMED(nearly_fits), NAMED(quiet_spells), NAMED(fits_the_l2),
 		NAMED(fits_later), NAMED(quiet_start), NAMED(quieter_start), NAMED(rare_walks),
+		NAMED(slow_reuse),
 	};
 
 	for (size_t i = 0; i < sizeof(all) / sizeof(*all); i++)
