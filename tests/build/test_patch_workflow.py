@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tlbtrap.build import linux_source, series
+from tlbtrap.build import linux_source, patching, series, source
 from tlbtrap.build.files import PROJECT, snapshot
 
 PATCH = "mm-patches/0001-mm-add-a-hook.patch"
@@ -41,6 +41,12 @@ def commit_change(checkout, tree):
     git(checkout, tree, "commit", "--all", "--message=mm: add another")
 
 
+def changes_of(patch):
+    """Its message, its files, and the lines that it adds and removes."""
+    message, _, diffs = patch.partition(b"diff --git ")
+    return [message, *re.findall(rb"(?m)^[-+].*", diffs)]
+
+
 def test_round_trip_is_exact_whatever_the_users_git_settings(checkout):
     (checkout.home / ".gitconfig").write_text("[diff]\ncontext = 1\n[format]\nsignOff = true\n")
     before = patch_files(checkout)
@@ -57,9 +63,10 @@ def test_round_trip_of_the_real_series(checkout):
     checkout.write_linux(
         {name: (tree / name).read_text() for name in (".gitattributes", *real.patched_paths())}
     )
+    fitted, _ = patching.fit_to_source(real, source.find_source().path)
     report = b"".join(
         subprocess.check_output(["patch", "-Rp1", "-F0"], input=patch, cwd=checkout.linux)
-        for patch in reversed(list(real.patches.values()))
+        for patch in reversed(list(fitted.patches.values()))
     )
     checkout.write_linux({})
     shutil.rmtree(checkout.root / "mm-patches")
@@ -69,6 +76,9 @@ def test_round_trip_of_the_real_series(checkout):
     before = patch_files(checkout)
     kernel_tree(checkout)
     after = export(checkout)
+    # A patch that took a merge comes back with this release's context, around the same changes.
+    for name in fitted.merged:
+        assert changes_of(after.pop(name)) == changes_of(before.pop(name))
     if b"offset" in report:  # another point release than the one exported from
         before, after = (
             {name: re.sub(rb"(?m)^@@ .*", b"@@", text) for name, text in files.items()}
