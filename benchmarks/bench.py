@@ -16,7 +16,8 @@ from speed import (
     trap_cost,
     unattached,
 )
-from tlbtrap import cli, ui
+from tlbtrap import cli
+from tlbtrap.terminal import ui
 
 PARTS: dict[str, Callable[[], Iterator[figures.Figure]]] = {
     "trap": trap_cost.against_a_fault,

@@ -7,8 +7,12 @@ import time
 from pathlib import Path
 
 from large_programs import table_and_join
-from tlbtrap import build, child, cli, host, result, scheduler, table, ui
+from tlbtrap import build, cli, host
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments import child, scheduler
+from tlbtrap.report import count_table
+from tlbtrap.results import result
+from tlbtrap.terminal import ui
 from tlbtrap.vm import VmOptions
 
 POLICIES = ("default", "ca")
@@ -49,7 +53,9 @@ def main() -> int:
     with ui.progress(f"Running sqlite3, in a VM for each of {' and '.join(POLICIES)} paging"):
         scheduler.run((job(paging, folder) for paging in POLICIES), scheduler.room_for(None))
 
-    table.print_report([(folder / paging, result.load(folder / paging)) for paging in POLICIES])
+    count_table.print_report(
+        [(folder / paging, result.load(folder / paging)) for paging in POLICIES]
+    )
     ui.say(f"\nTo see this again: tlbtrap report {folder}/*/")
     ui.say("For a page with charts, add: -o report.html")
     return 0

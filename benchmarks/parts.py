@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from tlbtrap import cli, host, ui
+from tlbtrap import cli, host
+from tlbtrap.terminal import ui
 
 Rows = Sequence[Sequence[str]]
 

@@ -4,7 +4,8 @@ import sys
 
 import parts
 from paging import contiguity, costs
-from tlbtrap import cli, ui
+from tlbtrap import cli
+from tlbtrap.terminal import ui
 from tlbtrap.vm import threads
 
 PARTS = {

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from real_programs import SAME_ENVIRONMENT, Program
-from tlbtrap import cachegrind, details
+from tlbtrap import details
+from tlbtrap.analysis import cachegrind
 from tlbtrap.build import Kernel
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.terminal.text import printable
 from tlbtrap.vm import Vm, VmOptions, create_vm
 
 _STDOUT = Path("/run/runner-stdout")

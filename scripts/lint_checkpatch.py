@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tlbtrap import ui
 from tlbtrap.build import linux_source
 from tlbtrap.build.files import PROJECT
 from tlbtrap.build.series import PATCH_FOLDERS, read_patches
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 KERNEL_FOLDERS = (*PATCH_FOLDERS, "kmod", "emulator")
 

@@ -3,8 +3,9 @@
 import argparse
 import sys
 
-from tlbtrap import cli, ui
+from tlbtrap import cli
 from tlbtrap.build import git_tree, patching, plain_patches, series, source
+from tlbtrap.terminal import ui
 
 
 def main() -> int:

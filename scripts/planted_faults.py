@@ -9,9 +9,10 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tlbtrap import cli, ui
+from tlbtrap import cli
 from tlbtrap.build.files import PROJECT
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 FAULTS = {path.stem: path for path in sorted((PROJECT / "tests/planted").glob("*.patch"))}
 

@@ -9,9 +9,9 @@ from confinement import lab
 from paging.lab import set_thp
 from parts import Rows
 from runner import Runner
-from tlbtrap import ui
-from tlbtrap.scan.vocabulary import HUGE
-from tlbtrap.units import format_size
+from tlbtrap.analysis.scan.vocabulary import HUGE
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.units import format_size
 
 SETTLE_SECONDS = 60
 WORKLOADS = {"gups": 200_000, "pagerank": 20_000, "xslookup": 8_000}

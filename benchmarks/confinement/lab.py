@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from runner import Runner, booted, numbers
-from tlbtrap import fragmentation
+from tlbtrap.analysis.scan.file import Scan
+from tlbtrap.analysis.scan.series import Series
+from tlbtrap.analysis.scan.trial import POOL
 from tlbtrap.build.tools import require_program
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.scan.file import Scan
-from tlbtrap.scan.series import Series
-from tlbtrap.scan.trial import POOL
+from tlbtrap.measure import fragmentation
 from tlbtrap.vm import VmOptions
 
 # Any contiguitas= gives all three the same memory map. With it off, the kernel acts as stock.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from parts import Rows
 from runner import numbers
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 
 CORES = (1, 2, 4, 8, 16, 32, 64)
 COLUMNS = {

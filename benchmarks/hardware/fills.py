@@ -11,8 +11,8 @@ from hardware.recording import record, replay
 from paging import lab
 from parts import Rows
 from real_programs import PROGRAMS, SAME_ENVIRONMENT
-from tlbtrap import cachegrind
-from tlbtrap.machines import tools_folder
+from tlbtrap.analysis import cachegrind
+from tlbtrap.measure.machines import tools_folder
 
 SIZE = 128 << 20
 WORKLOADS = ("gups", "hashjoin", "pagerank", "bfs", "xslookup", "stencil")

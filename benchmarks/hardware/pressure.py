@@ -10,7 +10,7 @@ import real_programs
 import suite
 from parts import Rows
 from tlbtrap.build.files import PROJECT
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 
 # Lackey is slow, so the programs are small, and the TLB and the L3 shrink with them.
 SIZE = 8 << 20

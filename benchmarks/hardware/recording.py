@@ -9,8 +9,8 @@ from pathlib import Path
 from paging import lab
 from runner import Runner
 from tlbtrap import details
-from tlbtrap.machines import tools_folder
-from tlbtrap.trap_options import spec_arguments
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.measure.trap_options import spec_arguments
 
 
 def record(guest: Runner, command: Sequence[str], *options: str, thp: str = "never") -> Path:

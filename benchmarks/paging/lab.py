@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 import suite
 from runner import Runner, booted, numbers
-from tlbtrap import ui
 from tlbtrap.contiguity import survey
 from tlbtrap.contiguity.survey import Survey
+from tlbtrap.terminal import ui
 from tlbtrap.vm import HostOptions, VmOptions
 
 THP_FOLDER = "/sys/kernel/mm/transparent_hugepage"

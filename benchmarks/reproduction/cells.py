@@ -10,8 +10,8 @@ import pandas as pd
 
 from reproduction.catalogue import Experiment, Label, Labels, Panel
 from reproduction.records import Findings, Record
-from tlbtrap import schemes, uncertainty
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.results import schemes, uncertainty
 
 Tables = Mapping[str, pd.DataFrame]  # by panel
 

@@ -10,12 +10,13 @@ from reproduction import records
 from reproduction.catalogue import Settings
 from reproduction.instruments import INSTRUMENTS
 from reproduction.records import Findings
-from tlbtrap import new_file, ui
 from tlbtrap.build.files import read_if_present
-from tlbtrap.child import TLBTRAP
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.stamp import stamp
-from tlbtrap.text import printable
+from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.storage import new_file
+from tlbtrap.storage.stamp import stamp
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
 SAMPLED = "-sampled"
 

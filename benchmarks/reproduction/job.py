@@ -11,10 +11,12 @@ from reproduction import catalogue, instruments
 from reproduction.catalogue import Experiment, Run, Settings
 from reproduction.folder import SAMPLED, Folder
 from reproduction.records import Findings
-from tlbtrap import child, host, scheduler, ui
+from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.scheduler import Job, Needs
-from tlbtrap.text import printable, suggestion
+from tlbtrap.experiments import child, scheduler
+from tlbtrap.experiments.scheduler import Job, Needs
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable, suggestion
 
 ALL = "all"
 

@@ -9,8 +9,8 @@ import pandas as pd
 from parts import markdown
 from reproduction import cells, plots, verdicts
 from reproduction.catalogue import Claim, Experiment
-from tlbtrap.overhead import export
-from tlbtrap.page.charts import FILE_FORMATS, Chart
+from tlbtrap.report import export
+from tlbtrap.report.page.charts import FILE_FORMATS, Chart
 
 CLAIM_HEADINGS = ["name", "figure", "paper", "ours", "against", "verdict"]
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from reproduction import cells
 from reproduction.catalogue import Experiment, Panel
-from tlbtrap.page import drawing
+from tlbtrap.report.page import drawing
 
 PANEL_INCHES = 2.5
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from reproduction.catalogue import Labels, Settings
-from tlbtrap import details_json, fields, new_file, stored
+from tlbtrap.results import details_json
+from tlbtrap.storage import fields, new_file, stored
 
 FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
 

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from speed import guests
 from speed.figures import Figure, within
-from tlbtrap import pages, thp, ui
+from tlbtrap import pages
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import GuestMachine, tools_folder
+from tlbtrap.measure import thp
+from tlbtrap.measure.machines import GuestMachine, tools_folder
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.terminal import ui
 from tlbtrap.timing import Timing, cost, processor, summary, trapped, untrapped
 from tlbtrap.timing.record import Run, Trapped, WarmUp
-from tlbtrap.trap_options import TrapOptions
 
 # Far beyond the TLB's reach with 4K pages and within it with THP; and 128 accesses to a page,
 # which is enough to tell walks from faults.

@@ -9,9 +9,10 @@ from hardware.recording import replay
 from large_programs import PROGRAMS
 from speed.figures import Figure, Target, at_least, at_most
 from speed.sampled_runs import scratch, seconds_of
-from tlbtrap import result, ui, uncertainty
-from tlbtrap.child import TLBTRAP
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.results import result, uncertainty
+from tlbtrap.terminal import ui
 
 Counters = Mapping[str, int]
 

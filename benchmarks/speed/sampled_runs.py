@@ -10,11 +10,14 @@ from pathlib import Path
 
 from large_programs import PROGRAMS
 from speed.figures import Figure, at_least, at_most
-from tlbtrap import cachegrind, host, result, ui, uncertainty
-from tlbtrap.child import TLBTRAP
+from tlbtrap import host
+from tlbtrap.analysis import cachegrind
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
-from tlbtrap.units import PAGE_BYTES
+from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.results import result, uncertainty
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
+from tlbtrap.terminal.units import PAGE_BYTES
 
 LABEL = "timed under emulation"
 NO_THP = "--boot-arg=transparent_hugepage=never"

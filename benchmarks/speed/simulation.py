@@ -6,8 +6,8 @@ from real_programs import PROGRAMS, Program
 from runner import Runner
 from speed import guests
 from speed.figures import Figure, at_least
-from tlbtrap import ui
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 # Reads for each miss, misses in a run, and the target.
 MISS_RATES = ((100, 100_000, 5), (10, 300_000, 1.5))

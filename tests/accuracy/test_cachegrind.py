@@ -7,7 +7,7 @@ import pytest
 
 from real_programs import PROGRAMS, SAME_ENVIRONMENT
 from runner import Runner
-from tlbtrap import cachegrind
+from tlbtrap.analysis import cachegrind
 
 TOLERANCE = 0.03
 MIN_WALKS = 200_000

@@ -5,9 +5,11 @@ from contextlib import nullcontext
 
 import pytest
 
-from tlbtrap import cachegrind, cli, measurement
+from tlbtrap import cli
+from tlbtrap.analysis import cachegrind
 from tlbtrap.commands import validate
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.trap_options import TrapOptions
 from tlbtrap.vm import VmError
 from tools.support import assert_refused, sample_result, tlbtrap
 

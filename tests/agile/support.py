@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tlbtrap.agile import designs
-from tlbtrap.agile.exits import Exit, Run
-from tlbtrap.agile.walks import Walks
+from tlbtrap.analysis.agile import designs
+from tlbtrap.analysis.agile.exits import Exit, Run
+from tlbtrap.analysis.agile.walks import Walks
 
 PAGE, HUGE, GIANT = 1 << 12, 1 << 21, 1 << 30
 PROGRAM, OTHER = 0x100, 0x200

@@ -19,8 +19,8 @@ from agile.support import (
     run_of,
     walks_of,
 )
-from tlbtrap.agile import designs
-from tlbtrap.agile.walks import Walks
+from tlbtrap.analysis.agile import designs
+from tlbtrap.analysis.agile.walks import Walks
 
 # Neighbours at each level, so that tables are shared in every way.
 ADDRESSES = [HEAP + step for step in (0, PAGE, HUGE, -PAGE, GIANT, -512 * GIANT)]

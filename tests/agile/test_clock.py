@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from agile.support import HEAP, HUGE, OTHER, PAGE, PROGRAM, event, run_of, walks_of
-from tlbtrap.agile import clock, designs
-from tlbtrap.agile.exits import Run
+from tlbtrap.analysis.agile import clock, designs
+from tlbtrap.analysis.agile.exits import Run
 from tlbtrap.errors import TlbtrapError
 
 WRITE = event(0, "write")

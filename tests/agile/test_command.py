@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from agile.support import HEAP, event, run_of, walks_of
-from tlbtrap import cli, result
-from tlbtrap.agile import exits, walks
+from tlbtrap import cli
+from tlbtrap.analysis.agile import exits, walks
 from tlbtrap.commands import agile
+from tlbtrap.results import result
 from tools.support import sample_result
 
 WALKS = 9997

@@ -15,8 +15,9 @@ from agile.support import (
     twice,
     walks_of,
 )
-from tlbtrap import linear, result
-from tlbtrap.agile import designs
+from tlbtrap import linear
+from tlbtrap.analysis.agile import designs
+from tlbtrap.results import result
 from tools.support import sample_result
 
 NAMES = {"shadow", "shsp", "agile", "agile_period", "agile_plain", "agile_late"}

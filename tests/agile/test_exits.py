@@ -3,8 +3,8 @@
 import pytest
 
 from agile.support import HEAP, KERNEL, OTHER, PAGE, PROGRAM, START, event
-from tlbtrap.agile import exits
-from tlbtrap.agile.exits import Exit
+from tlbtrap.analysis.agile import exits
+from tlbtrap.analysis.agile.exits import Exit
 from tlbtrap.errors import TlbtrapError
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from agile.support import GIANT, HEAP, HUGE, KERNEL, OTHER, PAGE, START, event, run_of, twice
-from tlbtrap.agile import policy
-from tlbtrap.agile.exits import REASONS
-from tlbtrap.agile.policy import SHADOW, Policy
+from tlbtrap.analysis.agile import policy
+from tlbtrap.analysis.agile.exits import REASONS
+from tlbtrap.analysis.agile.policy import SHADOW, Policy
 
 AGILE = Policy()
 PERIODIC = Policy(by_dirty_bits=False)

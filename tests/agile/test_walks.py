@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agile.support import HEAP, PAGE
-from tlbtrap.agile import walks
+from tlbtrap.analysis.agile import walks
 from tlbtrap.errors import TlbtrapError
 
 MAPS = """\

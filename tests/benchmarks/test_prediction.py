@@ -4,9 +4,9 @@ import pytest
 
 from speed import prediction
 from timing.support import runs, sample_timing
-from tlbtrap import thp
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure import thp
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.timing import untrapped
 from tlbtrap.timing.record import Trapped
 from tools.support import assert_refused, tool

@@ -16,7 +16,7 @@ from benchmarks import references
 from real_programs import SAME_ENVIRONMENT
 from suite import MIB
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tools.support import assert_refused, tool
 
 SEED = 7

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from runner import Runner
-from tlbtrap import cachegrind
-from tlbtrap.machines import tools_folder
+from tlbtrap.analysis import cachegrind
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm, VmOptions
 from tools.support import assert_refused, tool
 

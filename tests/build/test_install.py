@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from tlbtrap import result
 from tlbtrap.build.files import PROJECT
+from tlbtrap.results import result
 
 PIP = sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"
 GIT = "git", "-c", "user.name=A", "-c", "user.email=a@example.org"

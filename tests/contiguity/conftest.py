@@ -5,8 +5,8 @@ import pytest
 
 from shared_vm import SharedVm
 from tlbtrap.build import build_tools
+from tlbtrap.measure.thp import ZERO_PAGE_SWITCH
 from tlbtrap.policies import THP_SWITCH
-from tlbtrap.thp import ZERO_PAGE_SWITCH
 from tlbtrap.vm import VmOptions
 
 TESTS = Path(__file__).parent.parent

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import cli, host, result, table
+from tlbtrap import cli, host
 from tlbtrap.commands import contiguity, run
 from tlbtrap.contiguity import export, survey, tables
-from tlbtrap.machines import GuestMachine
+from tlbtrap.measure.machines import GuestMachine
+from tlbtrap.report import count_table
+from tlbtrap.results import result
 from tools.support import sample_result
 
 DATA = Path(__file__).parent / "data"
@@ -72,7 +74,7 @@ def test_run_records_the_hog(tlbtrap, boots, tmp_path):
 def test_the_report_tells_states_of_memory_apart():
     def labels(*configurations):
         sources = [(Path("out"), sample_result(**one)) for one in configurations]
-        return {column.heading[0]: column.cells for column in table.label_columns(sources)}
+        return {column.heading[0]: column.cells for column in count_table.label_columns(sources)}
 
     hog = {"fragment_percent": 50, "fragment_grain": "coarse", "fragment_seed": 1}
     fine = hog | {"fragment_grain": "fine", "aged": True}

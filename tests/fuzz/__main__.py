@@ -7,8 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tlbtrap import build, cli, host, ui
+from tlbtrap import build, cli, host
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 from tlbtrap.vm import threads
 
 from . import in_vm, libfuzzer, seeds

@@ -3,7 +3,7 @@
 import pytest
 
 from kernel.guest import parse_counters
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure.trap_options import TrapOptions
 
 
 def test_the_most_models_fit_the_system_call_when_spelt_out(guest):

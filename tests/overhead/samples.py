@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tlbtrap import result
-from tlbtrap.thp import Usage
+from tlbtrap.measure.thp import Usage
+from tlbtrap.results import result
 from tlbtrap.timing import file as timing_file
 from tlbtrap.timing.record import Run, Timing, Trapped, WarmUp
 from tools.support import sample_result

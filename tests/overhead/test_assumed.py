@@ -10,11 +10,11 @@ import pytest
 from agile.support import compare, run_of
 from overhead.samples import M, counted, trapped
 from overhead.test_virtualized import DIRECT, WALKS, made, native, saved, text_of
-from tlbtrap import result
-from tlbtrap.agile import designs
-from tlbtrap.overhead import inputs
-from tlbtrap.overhead.report import build
-from tlbtrap.page import charts
+from tlbtrap.analysis.agile import designs
+from tlbtrap.costs import inputs
+from tlbtrap.report.contents import build
+from tlbtrap.report.page import charts
+from tlbtrap.results import result
 
 EXIT = "3,500 cycles for each exit"
 ACCESS = "25 cycles for each access, to choose the mode"

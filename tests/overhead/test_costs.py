@@ -5,7 +5,7 @@ import pytest
 import tlbtrap
 from overhead.samples import M, counted, timed, trapped
 from tlbtrap import linear
-from tlbtrap.schemes import Scheme
+from tlbtrap.results.schemes import Scheme
 from tools.support import VERSION_1_DETAILS
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from overhead.samples import counted
-from tlbtrap import result
-from tlbtrap.trap_options import TrapOptions, declarations
+from tlbtrap.measure.trap_options import TrapOptions, declarations
+from tlbtrap.results import result
 from tools.support import DATA, sample_result
 
 WALKER = {"walker.walks": 1000, "walker.cycles": 50_000}

@@ -14,9 +14,10 @@ import pytest
 
 import tlbtrap
 from overhead.samples import M, counted, trapped
-from tlbtrap import linear, result
-from tlbtrap.overhead import inputs
-from tlbtrap.page import charts, drawing
+from tlbtrap import linear
+from tlbtrap.costs import inputs
+from tlbtrap.report.page import charts, drawing
+from tlbtrap.results import result
 from tools.support import VERSION_1, VERSION_1_DETAILS, VERSION_1_PLACEMENT
 
 COSTS = ("--walk-cycles", "50", "--ideal-cycles", "5e8")
@@ -184,5 +185,5 @@ def test_heavy_libraries_load_only_when_needed(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "tlbtrap", *arguments]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.split("|")[-1].strip() for line in lines}
-    assert "tlbtrap.result" in imported
+    assert "tlbtrap.results.result" in imported
     assert not imported & {"pandas", "numpy", "matplotlib", "scipy", "jinja2"}

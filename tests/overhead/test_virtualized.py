@@ -10,9 +10,10 @@ import pytest
 
 from agile.support import compare, run_of
 from overhead.samples import counted
-from tlbtrap import linear, result
-from tlbtrap.agile import designs
-from tlbtrap.trap_options import TrapOptions, declarations
+from tlbtrap import linear
+from tlbtrap.analysis.agile import designs
+from tlbtrap.measure.trap_options import TrapOptions, declarations
+from tlbtrap.results import result
 from tlbtrap.vm import HostOptions, VmOptions
 from tools.support import sample_result
 

@@ -66,7 +66,7 @@ def _child(function: str, *arguments: str | Path) -> list[str | Path]:
 def under_atheris() -> None:
     import atheris
 
-    with atheris.instrument_imports(include=["tlbtrap.perf"]):
+    with atheris.instrument_imports(include=["tlbtrap.costs.perf"]):
         from . import harness
 
     def check(data: bytes) -> None:
@@ -84,7 +84,7 @@ def under_atheris() -> None:
 def under_coverage() -> None:
     import coverage
 
-    files = [f"*/tlbtrap/perf/{name}.py" for name in AIMED_AT]
+    files = [f"*/tlbtrap/costs/perf/{name}.py" for name in AIMED_AT]
     measured = coverage.Coverage(data_file=None, include=files)
     with measured.collect():
         from . import harness

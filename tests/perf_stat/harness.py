@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from tlbtrap import perf
+from tlbtrap.costs import perf
+from tlbtrap.costs.perf import reading, roles
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.perf import reading, roles
 
 from . import printing
 from .printing import FORMS, Row

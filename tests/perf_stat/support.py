@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap.perf import reading
+from tlbtrap.costs.perf import reading
 
 DATA = Path(__file__).parent / "data"
 PERF = shutil.which("perf")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tlbtrap.perf import scanning
+from tlbtrap.costs.perf import scanning
 
 from . import harness
 

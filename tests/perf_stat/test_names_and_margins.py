@@ -2,8 +2,8 @@
 
 import pytest
 
+from tlbtrap.costs.perf import reading
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.perf import reading
 
 from .printing import FORMS, Row, printed, with_margin
 from .support import fixture, parse, values

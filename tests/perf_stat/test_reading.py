@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tlbtrap import perf
+from tlbtrap.costs import perf
+from tlbtrap.costs.perf import reading, roles
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.perf import reading, roles
 
 from .support import DATA, PERF, fixture, needs_perf, parse, values
 

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import host, perf, thp
+from tlbtrap import host
+from tlbtrap.costs import perf
+from tlbtrap.costs.perf import cpu, retired
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.perf import cpu, retired
+from tlbtrap.measure import thp
 
 from .support import DATA, PERF, fixture, needs_perf
 

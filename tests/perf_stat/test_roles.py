@@ -2,7 +2,7 @@
 
 import pytest
 
-from tlbtrap import perf
+from tlbtrap.costs import perf
 from tlbtrap.errors import TlbtrapError
 
 from .support import fixture, parse

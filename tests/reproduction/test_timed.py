@@ -5,8 +5,9 @@ import pytest
 from reproduction import catalogue
 from reproduction.instruments import timed
 from reproduction.records import Findings
-from tlbtrap import pages, thp
+from tlbtrap import pages
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.measure import thp
 
 
 def test_a_machine_that_gives_no_huge_pages_is_refused(monkeypatch):

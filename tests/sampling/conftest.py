@@ -9,7 +9,7 @@ import pytest
 from tlbtrap import details
 from tlbtrap.build import build_tools
 from tlbtrap.build.files import PROJECT
-from tlbtrap.result import Configuration, Result
+from tlbtrap.results.result import Configuration, Result
 
 HERE = Path(__file__).parent
 

@@ -10,8 +10,9 @@ from contextlib import suppress
 import pytest
 
 from sweep.support import results
-from tlbtrap import result, timing, uncertainty
+from tlbtrap import timing
 from tlbtrap.build.files import PROJECT
+from tlbtrap.results import result, uncertainty
 from tools.support import assert_adds_up, tlbtrap
 
 pytestmark = pytest.mark.vm

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from tlbtrap import uncertainty
+from tlbtrap.results import uncertainty
 
 WALKS = "tlb.walks"
 SHARES = ("range.hits", "spot.correct", "segment.hits", "segment.ideal_hits")

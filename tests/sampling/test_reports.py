@@ -7,10 +7,11 @@ from dataclasses import replace
 import pytest
 
 import tlbtrap
-from tlbtrap import cli, result, uncertainty
+from tlbtrap import cli
 from tlbtrap.details import Interval, Mapping, Pc, Process
+from tlbtrap.measure.trap_options import TrapOptions, declarations, sample_arguments
+from tlbtrap.results import result, uncertainty
 from tlbtrap.timing import summary, trapped
-from tlbtrap.trap_options import TrapOptions, declarations, sample_arguments
 
 MODELS = "range spot range_sizes walker:l3_kib=640"
 COSTS = "--walk-cycles=50", "--ideal-cycles=1e9"

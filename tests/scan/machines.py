@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tlbtrap.scan.series import Series
+from tlbtrap.analysis.scan.series import Series
 
 GIB, HUGE = 1 << 18, 512
 

@@ -10,7 +10,7 @@ import pytest
 
 from scan.machines import SLAB, Memory
 from tlbtrap import cli
-from tlbtrap.scan import file, machine, series, trial
+from tlbtrap.analysis.scan import file, machine, series, trial
 
 STORED = Path(__file__).parent / "data/scan-v1.json"
 RESULT = Path(__file__).parents[1] / "tools/data/result-v1.json"

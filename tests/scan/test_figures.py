@@ -5,8 +5,8 @@ import random
 import pytest
 
 from scan.machines import ANON, CACHE, FREE, GIB, HUGE, HUGETLB, RAW, RESERVED, SLAB, TABLE, Memory
+from tlbtrap.analysis.scan import machine, series
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.scan import machine, series
 
 SIZES = {"2M": HUGE, "4M": 2 * HUGE, "32M": 16 * HUGE, "1G": GIB}
 ON = "node0.unmovable.spilled_pages 0\n"

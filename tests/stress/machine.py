@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from kernel.guest import Guest, assert_counters_add_up, parse_counters
-from tlbtrap.result import GAPS
+from tlbtrap.results.result import GAPS
 from tlbtrap.vm import Vm, VmOptions
 from tlbtrap.vm.guest import KERNEL
 

@@ -3,11 +3,11 @@
 import re
 import shutil
 
-from tlbtrap import ui
 from tlbtrap.build import cache, linux_source
 from tlbtrap.build.files import digest
 from tlbtrap.build.process import Log, make_command
 from tlbtrap.build.source import find_source
+from tlbtrap.terminal import ui
 
 SELFTESTS = "tools/testing/selftests"
 # Their Makefile writes beside itself, so it gets a copy of all that it reads.

@@ -1,6 +1,6 @@
 """Small sweeps, whose workloads leave a line in `ran` each time that they start."""
 
-from tlbtrap import result
+from tlbtrap.results import result
 
 HEAD = 'options = "--memory 512M --cpus 1"\nmodels = ["spot", "range:entries=4"]\n'
 

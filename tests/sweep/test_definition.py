@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tlbtrap import cli
-from tlbtrap.sweep import definition
+from tlbtrap.experiments.sweep import definition
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/sweep.toml"
 GUPS = '\n[workloads]\ngups = "gups --size 8M"\n'

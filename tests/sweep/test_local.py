@@ -13,13 +13,15 @@ from pathlib import Path
 import pytest
 
 from sweep.support import HEAD, results, runs, workload
-from tlbtrap import cli, result, scheduler
+from tlbtrap import cli
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.scheduler import Needs
-from tlbtrap.sweep import definition, local
-from tlbtrap.sweep.folder import Folder
-from tlbtrap.sweep.groups import Group
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.experiments import scheduler
+from tlbtrap.experiments.scheduler import Needs
+from tlbtrap.experiments.sweep import definition, local
+from tlbtrap.experiments.sweep.folder import Folder
+from tlbtrap.experiments.sweep.groups import Group
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.results import result
 from tools.support import sample_result, tlbtrap
 
 VERSION_1 = Path(__file__).parent / "data/point-v1.json"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from tlbtrap.thp import Usage
+from tlbtrap.measure.thp import Usage
 from tlbtrap.timing import Timing
 from tlbtrap.timing.record import Run, Trapped, WarmUp
 

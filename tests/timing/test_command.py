@@ -8,9 +8,12 @@ from dataclasses import replace
 import pytest
 
 from timing.support import BASE_FAULTS, runs, sample_timing
-from tlbtrap import cli, measurement, result, thp, timing, ui
+from tlbtrap import cli, timing
 from tlbtrap.commands import time as verb
-from tlbtrap.machines import LocalMachine
+from tlbtrap.measure import measurement, thp
+from tlbtrap.measure.machines import LocalMachine
+from tlbtrap.results import result
+from tlbtrap.terminal import ui
 from tlbtrap.timing import untrapped
 from tools.support import assert_refused, needs_stock_kernel, sample_result, tlbtrap
 

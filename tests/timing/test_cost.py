@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from timing.support import BASE_FAULTS, HUGE_FAULTS, MIB, runs, sample_timing
-from tlbtrap.thp import Usage
+from tlbtrap.measure.thp import Usage
 from tlbtrap.timing import Declined, walk_cost
 from tlbtrap.timing.record import Trapped, WarmUp
 

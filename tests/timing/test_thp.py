@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from timing.support import MIB
-from tlbtrap import thp
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure import thp
+from tlbtrap.measure.machines import tools_folder
 from tools.support import assert_refused, tool
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tools.support import DATA
 
 

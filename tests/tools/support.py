@@ -10,9 +10,10 @@ from typing import Any
 
 import pytest
 
-from tlbtrap import details, host, result
-from tlbtrap.details_json import add_up
-from tlbtrap.machines import tools_folder
+from tlbtrap import details, host
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.results import result
+from tlbtrap.results.details_json import add_up
 from tlbtrap.vm import Vm
 
 DATA = Path(__file__).parent / "data"

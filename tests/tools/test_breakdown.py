@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from tlbtrap import cli, result
+from tlbtrap import cli
 from tlbtrap.details import Details, Interval, Mapping, Pc, Process
+from tlbtrap.results import result
 from tools.support import VERSION_1, VERSION_1_DETAILS, assert_refused, rows, sample_result, tlbtrap
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm
 from tools.support import DATA, GUPS, PAUSE_GUPS, assert_refused, measure, parse_stats, shell, tool
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import result
 from tlbtrap.policies import THP_SWITCH
+from tlbtrap.results import result
 from tlbtrap.vm import Vm
 from tools.support import GUPS, PAUSE_GUPS, assert_refused, shell
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 
 PROGRAM = """#include <tlbtrap_control.h>
 int main(void) { return !(tlbtrap_start() < 0 && tlbtrap_stop() < 0 && tlbtrap_reset() < 0); }

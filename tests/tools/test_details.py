@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tlbtrap import details, details_json, result
+from tlbtrap import details
 from tlbtrap.details import Details, Interval, Mapping, Pc, Process
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.results import details_json, result
 from tools.support import assert_adds_up, sample_result
 
 TEXT = r"""[config]

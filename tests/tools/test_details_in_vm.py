@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tlbtrap import result, symbols
+from tlbtrap.results import result, symbols
 from tools.support import PAGES, assert_adds_up, assert_refused, measure, parse_stats, shell, sweeps
 
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from tlbtrap import measurement, result, table
-from tlbtrap.machines import GuestMachine
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.machines import GuestMachine
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.report import count_table
+from tlbtrap.results import result
 from tools.support import sample_result
 
 PLACED, LEFT = "policy.placed_pages", "policy.fallback_pages"
@@ -15,7 +17,7 @@ PLACED, LEFT = "policy.placed_pages", "policy.fallback_pages"
 
 def caveats(paging, counters):
     measured = replace(sample_result(paging=paging), paging_counters=counters)
-    return " ".join(table.caveats(measured))
+    return " ".join(count_table.caveats(measured))
 
 
 @pytest.mark.parametrize(

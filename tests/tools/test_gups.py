@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tools.support import assert_refused, tool
 
 MASK = 2**64 - 1

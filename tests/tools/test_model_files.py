@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import build, cli, host, model_modules, result
+from tlbtrap import build, cli, host
 from tlbtrap.build.files import PROJECT
 from tlbtrap.build.model_files import read_model_files
 from tlbtrap.build.tree import object_dir
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.measure import model_modules
+from tlbtrap.results import result
 from tlbtrap.vm import Vm, VmOptions
 
 EXAMPLE = PROJECT / "docs/examples/l3.c"

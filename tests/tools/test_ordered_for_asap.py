@@ -2,9 +2,11 @@
 
 import pytest
 
-from tlbtrap import cli, result, table
+from tlbtrap import cli
 from tlbtrap.commands import run
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.report import count_table
+from tlbtrap.results import result
 from tools.support import sample_result, tlbtrap
 
 
@@ -15,7 +17,7 @@ def test_a_run_has_them_and_says_so(tmp_path):
     assert done.returncode == 0 and b"Turning on --ordered-tables" in done.stderr
     saved = result.load(tmp_path)
     assert saved.configuration.ordered_tables and saved.counters["asap.correct"] > 3000
-    assert any("ordered page tables" in caveat for caveat in table.caveats(saved))
+    assert any("ordered page tables" in caveat for caveat in count_table.caveats(saved))
     assert not any("in order" in gap for gap in saved.gaps())
 
 

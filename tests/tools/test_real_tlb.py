@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tlbtrap import real_tlb, result, table
+from tlbtrap.report import count_table
+from tlbtrap.results import real_tlb, result
 from tools.support import assert_refused, sample_result, tlbtrap
 
 
@@ -29,9 +30,9 @@ def hardware_result(dimensions, config):
 def test_the_label_of_a_stored_result(tmp_path, dimensions, config, is_real):
     result.save(hardware_result(dimensions, config), tmp_path / "out")
     stored = result.load(tmp_path / "out")
-    assert table.walks_meaning([stored]).startswith("Measured on the real TLB") == is_real
-    assert ("measured" in table.walks_meaning([stored, sample_result()])) == is_real
-    assert table.setups([stored])[0].startswith("The real TLB") == is_real
+    assert count_table.walks_meaning([stored]).startswith("Measured on the real TLB") == is_real
+    assert ("measured" in count_table.walks_meaning([stored, sample_result()])) == is_real
+    assert count_table.setups([stored])[0].startswith("The real TLB") == is_real
     assert any("real one" in gap for gap in stored.gaps()) != is_real
 
 

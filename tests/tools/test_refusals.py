@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tools.support import assert_refused, needs_stock_kernel, tlbtrap, tool
 
 STOCK_KERNEL = "lacks the tlbtrap patches: use `tlbtrap run` or `tlbtrap vm`"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import result
-from tlbtrap.units import format_share, format_size
+from tlbtrap.results import result
+from tlbtrap.terminal.units import format_share, format_size
 from tools.support import VERSION_1, rows, sample_result, tlbtrap
 
 COUNTERS = {

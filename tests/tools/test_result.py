@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tlbtrap import result
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.schemes import IDEAL_BY_WALL_TIME
-from tlbtrap.trap_options import declarations
+from tlbtrap.measure.trap_options import declarations
+from tlbtrap.results import result
+from tlbtrap.results.schemes import IDEAL_BY_WALL_TIME
 from tools.support import (
     VERSION_1,
     VERSION_1_DETAILS,

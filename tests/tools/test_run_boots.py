@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import host, result
+from tlbtrap import host
+from tlbtrap.results import result
 from tlbtrap.vm import Vm, VmOptions
 from tools.support import (
     GUPS,

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tlbtrap import measurement, result
-from tlbtrap.machines import GuestMachine
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.machines import GuestMachine
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.results import result
 from tools.support import assert_adds_up, assert_refused, measure, shell, sweeps
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from tlbtrap import result, symbols
 from tlbtrap.details import Details, Pc
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.results import result, symbols
 from tlbtrap.vm import guest
 from tools.support import DATA, sample_result
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import result, trace_file
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.results import result, trace_file
 from tools.support import sample_result
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import result
+from tlbtrap.results import result
 
 from .events import life, miss
 from .test_lackey import COUNTERS, LOG

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import result
 from tlbtrap.build import build_tools
+from tlbtrap.results import result
 from vcpus import vcpus_apart
 
 from . import reader

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tlbtrap import build, cli, host
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.timing import processor
 from tlbtrap.vm import HostOptions, Vm, VmOptions, add_vm_arguments, nested
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import measurement, result
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import GuestMachine
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.machines import GuestMachine
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.results import result
 from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, guest
 from tlbtrap.vm.console import Console
 from tlbtrap.vm.shortage import Shortages

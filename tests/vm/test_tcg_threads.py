@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tlbtrap import host, scheduler
+from tlbtrap import host
+from tlbtrap.experiments import scheduler
 from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, qemu, threads
 from tlbtrap.vm.threads import MULTI, SINGLE
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from tlbtrap import breakdown
+from tlbtrap.costs import inputs
+from tlbtrap.costs.inputs import Name
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.overhead import details_frame, inputs, report
-from tlbtrap.overhead.inputs import Name
+from tlbtrap.report import breakdown, contents, details_frame
 
 Names = Name | Iterable[Name]
 
@@ -52,7 +52,7 @@ def load(
     )
     if by:
         return details_frame.build(given.results, by)
-    built = report.build(given)
+    built = contents.build(given)
     built.schemes.attrs = {"sources": built.sources, "notes": [*built.notes, *built.caveats()]}
     return built.schemes
 

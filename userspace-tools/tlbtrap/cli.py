@@ -12,8 +12,9 @@ from contextlib import suppress
 from types import FrameType
 
 import tlbtrap
-from tlbtrap import commands, ui
+from tlbtrap import commands
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 HELP_WIDTH = 78
 # The order in --help. Verbs that are not named here come last.

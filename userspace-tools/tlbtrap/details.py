@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.terminal.text import printable
 
 _HEADING = re.compile(r"^\[(\w+) ?(.*)\]$\n?", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2})")

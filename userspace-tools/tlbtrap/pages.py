@@ -1,7 +1,7 @@
 """The labels that say which page sizes, and which kind of paging, a cost was taken under."""
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.terminal.text import printable
 
 BASE = "4K"
 HUGE = "THP"

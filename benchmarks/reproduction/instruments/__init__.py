@@ -7,7 +7,7 @@ from reproduction.catalogue import Settings
 from reproduction.instruments import kernel_memory, placement, shadow, timed, trapped
 from reproduction.instruments.common import options_of
 from reproduction.records import Findings
-from tlbtrap.scheduler import NO_VM, Needs, needs_of
+from tlbtrap.experiments.scheduler import NO_VM, Needs, needs_of
 
 INSTRUMENTS: Mapping[str, Callable[[Settings, Findings], None]] = {
     "contiguity": placement.contiguity,

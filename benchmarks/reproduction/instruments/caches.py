@@ -7,10 +7,10 @@ from pathlib import Path
 
 import suite
 from hardware import fills
-from tlbtrap import cachegrind
+from tlbtrap.analysis import cachegrind
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
-from tlbtrap.text import printable
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.terminal.text import printable
 
 # The ASAP paper's L1 and L2. The footprint dwarfs both, as the paper's does its L3 too.
 CACHES = (*fills.L1S, fills.L2)

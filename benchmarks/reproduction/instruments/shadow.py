@@ -7,10 +7,10 @@ from pathlib import Path
 from reproduction.catalogue import Settings
 from reproduction.instruments.common import plan_of, scheme_name
 from reproduction.records import Findings
-from tlbtrap import result
-from tlbtrap.child import TLBTRAP
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.instances import designs
+from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.results import result
+from tlbtrap.results.instances import designs
 
 
 def agile(settings: Settings, findings: Findings) -> None:

@@ -5,9 +5,10 @@ from statistics import median
 from reproduction.catalogue import Settings
 from reproduction.instruments.common import FIXED_WORK, has_phases, plan_of, work_of
 from reproduction.records import Findings
-from tlbtrap import pages, thp
+from tlbtrap import pages
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure import thp
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.timing import processor, untrapped
 from tlbtrap.timing.record import Run
 

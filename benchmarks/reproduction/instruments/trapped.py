@@ -14,7 +14,8 @@ from reproduction.instruments import caches
 from reproduction.instruments.common import guest_of, has_phases, plan_of, scheme_name, work_of
 from reproduction.records import Findings, Record
 from runner import Runner
-from tlbtrap import trap_options, ui
+from tlbtrap.measure import trap_options
+from tlbtrap.terminal import ui
 
 Case = Mapping[str, Any]
 

@@ -9,8 +9,8 @@ from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, sh, tuned
 from kernel.guest import WAIT_UNTIL, parse_counters
-from tlbtrap.scan import pages
-from tlbtrap.scan.pages import Page
+from tlbtrap.analysis.scan import pages
+from tlbtrap.analysis.scan.pages import Page
 from vcpus import vcpus_apart
 
 OBJECTS = "--kernel", "--spread=0"

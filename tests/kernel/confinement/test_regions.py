@@ -7,8 +7,8 @@ import pytest
 from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, TUNABLES, gains, run_round, sh, tuned
-from tlbtrap.scan import pages
-from tlbtrap.scan.pages import Page
+from tlbtrap.analysis.scan import pages
+from tlbtrap.analysis.scan.pages import Page
 
 ALL_PAGES = 2816 * 256
 END = HIGH + ALL_PAGES - GIGABYTE // 2

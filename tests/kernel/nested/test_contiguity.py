@@ -10,7 +10,7 @@ from kernel.memory import age_with_room_for_commands, longest_free_mib, thp
 from kernel.nested import frames
 from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
-from tlbtrap.fragmentation import background_hog
+from tlbtrap.measure.fragmentation import background_hog
 
 SIZE = 128 << 20
 SCATTERED = "map 0 128M", "scatter 0 128M 2M"

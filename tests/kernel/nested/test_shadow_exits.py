@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from kernel.nested.conftest import QUICK_CPU, REMAPPED
-from tlbtrap.agile import exits
+from tlbtrap.analysis.agile import exits
 
 EVENTS = 400
 # The trace is emptied after the switch, so all that is read came later.

@@ -12,9 +12,9 @@ from kernel.memory import thp
 from kernel.nested import frames
 from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
-from tlbtrap import measurement
-from tlbtrap.machines import GuestMachine
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.machines import GuestMachine
+from tlbtrap.measure.trap_options import TrapOptions
 from tlbtrap.vm import nested
 from traces.events import Type
 from traces.reader import Stream

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tlbtrap import ui
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 KEY_LENGTH = 16
 

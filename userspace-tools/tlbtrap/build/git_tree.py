@@ -10,7 +10,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.build.files import (
     PROJECT,
@@ -26,6 +26,7 @@ from tlbtrap.build.process import Log, clean_environment
 from tlbtrap.build.series import PATCH_FOLDERS, Series, overlay_origins, patch_folders, read_patches
 from tlbtrap.build.source import Source, find_source, linux_version, unpack
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 FORMAT_FLAGS = ("--zero-commit", "--no-signature", "--no-numbered", "--no-stat")
 DIVIDER = "=== {} ==="

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tlbtrap import ui
 from tlbtrap.build import config
 from tlbtrap.build.files import write_if_changed
 from tlbtrap.build.process import CommandFailed, Log, make_command
+from tlbtrap.terminal import ui
 
 FIXED_VARIABLES = (
     "ARCH=x86",

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.build.files import digest, write_files
 from tlbtrap.build.kernel import Kernel, module_workshop
 from tlbtrap.build.process import Log, make_command
 from tlbtrap.build.tools import build_tools
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
 MAX_FILES = 16  # EMU_MAX_PLUGINS
 MAX_BYTES = 1 << 20

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 import tlbtrap
-from tlbtrap import host, new_file
+from tlbtrap import host
 from tlbtrap.build import cache, config
 from tlbtrap.build.files import digest, write_files
 from tlbtrap.build.kbuild import Kbuild
@@ -17,7 +17,8 @@ from tlbtrap.build.series import read_series
 from tlbtrap.build.source import find_source, linux_version
 from tlbtrap.build.tree import object_dir, patched_tree
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.storage import new_file
+from tlbtrap.terminal.text import printable
 
 VARIANT = "package"
 MAX_CONFIG_BYTES = 4 << 20

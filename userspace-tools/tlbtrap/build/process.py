@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 Command = Sequence[str | Path]
 

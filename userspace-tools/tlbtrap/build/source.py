@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.build.files import digest, read_if_present, write_if_changed
 from tlbtrap.build.process import Log, clean_environment
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.distribution import Family, family, install_advice
+from tlbtrap.terminal import ui
 
 RELEASES = "https://cdn.kernel.org/pub/linux/kernel/v6.x/"
 

@@ -10,12 +10,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.build.files import PROJECT, Files, digest, read_if_present, snapshot, write_files
 from tlbtrap.build.process import CommandFailed, Log, clean_environment, make_command
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.requirements import shortfall
+from tlbtrap.terminal import ui
 
 SOURCES = (
     "userspace-tools/Makefile",

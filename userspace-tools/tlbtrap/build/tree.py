@@ -15,13 +15,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tlbtrap import host, ui
+from tlbtrap import host
 from tlbtrap.build import cache
 from tlbtrap.build.files import read_if_present, write_if_changed
 from tlbtrap.build.patching import fit
 from tlbtrap.build.series import Series, read_series
 from tlbtrap.build.source import Source, find_source, linux_version, unpack
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 
 
 def linux_source() -> Path:

@@ -7,8 +7,8 @@ from typing import Any
 
 from tlbtrap import host, policies
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
-from tlbtrap.text import printable
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.terminal.text import printable
 from tlbtrap.vm import VmOptions, add_vm_arguments
 
 

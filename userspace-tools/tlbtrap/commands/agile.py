@@ -9,17 +9,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tlbtrap import host, measurement, result, thp_switch, ui
+from tlbtrap import host
 from tlbtrap.commands import _running
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import GuestMachine, path_as_in_the_vm
-from tlbtrap.trap_options import (
+from tlbtrap.measure import measurement, thp_switch
+from tlbtrap.measure.machines import GuestMachine, path_as_in_the_vm
+from tlbtrap.measure.trap_options import (
     ENGINES,
     TrapOptions,
     add_model_arguments,
     check_seconds,
     with_ordered_host,
 )
+from tlbtrap.results import result
+from tlbtrap.terminal import ui
 from tlbtrap.vm import NestedVm, VmOptions
 
 HELP = "run a command under shadow and under nested paging, and model agile paging"
@@ -75,7 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     # These bring numpy in, which no other command should wait for.
-    from tlbtrap.agile import clock, designs, exits, walks
+    from tlbtrap.analysis.agile import clock, designs, exits, walks
 
     command, nested, shadow = _running.command(args, "agile"), *_vm_options(args)
     _check(args)

@@ -2,8 +2,10 @@
 
 import argparse
 
-from tlbtrap import measurement, process_files, result, trace_file
-from tlbtrap.trap_options import TrapOptions, add_trap_arguments, check_seconds, parse_pid
+from tlbtrap.host import process_files
+from tlbtrap.measure import measurement
+from tlbtrap.measure.trap_options import TrapOptions, add_trap_arguments, check_seconds, parse_pid
+from tlbtrap.results import result, trace_file
 
 HELP = "trap the TLB misses of a running process, and save the counts"
 EXAMPLES = ("tlbtrap attach 1234 --duration 10 -o out/server",)

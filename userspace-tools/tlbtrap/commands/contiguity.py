@@ -4,14 +4,17 @@ import argparse
 from contextlib import nullcontext
 from pathlib import Path
 
-from tlbtrap import host, layout, measurement, new_file, policies, thp_switch
+from tlbtrap import host, policies
 from tlbtrap.commands import _running
 from tlbtrap.contiguity import export, survey, tables
 from tlbtrap.contiguity.survey import Survey
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.fragmentation import Fragmentation, add_fragmentation_arguments
-from tlbtrap.machines import LocalMachine, open_machine
-from tlbtrap.trap_options import check_seconds, parse_pid
+from tlbtrap.measure import measurement, thp_switch
+from tlbtrap.measure.fragmentation import Fragmentation, add_fragmentation_arguments
+from tlbtrap.measure.machines import LocalMachine, open_machine
+from tlbtrap.measure.trap_options import check_seconds, parse_pid
+from tlbtrap.storage import new_file
+from tlbtrap.terminal import layout
 from tlbtrap.vm import VmOptions
 
 HELP = "measure how contiguous a program's memory is over its run, or the free memory"

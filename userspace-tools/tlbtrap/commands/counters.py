@@ -5,12 +5,15 @@ import os
 import shutil
 from pathlib import Path
 
-from tlbtrap import host, new_file, pages, perf, ui
+from tlbtrap import host, pages
 from tlbtrap.commands import _running
+from tlbtrap.costs import perf
+from tlbtrap.costs.perf import display, recording, roles, selection
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
-from tlbtrap.perf import display, recording, roles, selection
-from tlbtrap.text import printable
+from tlbtrap.measure.machines import tools_folder
+from tlbtrap.storage import new_file
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
 HELP = "read the output of perf stat, or count a command's page walks with perf"
 EXAMPLES = ("tlbtrap counters -o 4k.csv --pages 4K -- ./program", "tlbtrap counters 4k.csv")

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tlbtrap import host, scheduler
+from tlbtrap import host
 from tlbtrap.build import cache_dir, patching, source, tools
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments import scheduler
 from tlbtrap.host import trials
 from tlbtrap.host.requirements import shortfall
 from tlbtrap.vm import VmOptions, qemu

@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tlbtrap import details, measurement, real_tlb, result, trap_options, ui
+from tlbtrap import details
 from tlbtrap.build.model_files import read_model_files
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import LocalMachine, tools_folder
-from tlbtrap.result import Configuration, Result
-from tlbtrap.stamp import stamp
-from tlbtrap.text import printable
+from tlbtrap.measure import measurement, trap_options
+from tlbtrap.measure.machines import LocalMachine, tools_folder
+from tlbtrap.results import real_tlb, result
+from tlbtrap.results.result import Configuration, Result
+from tlbtrap.storage.stamp import stamp
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
 HELP = "run a TLB and models over a recorded or lackey trace, and save the counts"
 EXAMPLES = ("tlbtrap replay out/recorded --model spot:entries=8 -o out/small",)

@@ -4,14 +4,16 @@ import argparse
 import sys
 from pathlib import Path
 
-from tlbtrap import breakdown, layout, model_tables, new_file, perf, table, ui
+from tlbtrap.analysis.scan import file as scan_file
+from tlbtrap.analysis.scan import tables as scan_tables
+from tlbtrap.analysis.scan.file import Scans
+from tlbtrap.costs import inputs, perf
+from tlbtrap.costs.inputs import Inputs
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.overhead import inputs
-from tlbtrap.overhead.inputs import Inputs
-from tlbtrap.scan import file as scan_file
-from tlbtrap.scan import tables as scan_tables
-from tlbtrap.scan.file import Scans
-from tlbtrap.text import printable
+from tlbtrap.report import breakdown, count_table, model_tables
+from tlbtrap.storage import new_file
+from tlbtrap.terminal import layout, ui
+from tlbtrap.terminal.text import printable
 
 HELP = "show results side by side with what their walks cost, or break one down"
 EXAMPLES = ("tlbtrap report out/default out/ca", "tlbtrap report out/time out/ca -o report.html")
@@ -138,7 +140,7 @@ def _inputs(args: argparse.Namespace, sources: list[Path]) -> Inputs:
 def _breakdown(given: Inputs, kind: str, top: int | None, form: str) -> str:
     if form == "table":
         return layout.render(breakdown.tables(given.results, kind, top))
-    from tlbtrap.overhead import details_frame, export
+    from tlbtrap.report import details_frame, export
 
     frame = details_frame.build(given.results, kind)
     return export.to_csv(frame) if form == "csv" else export.breakdown_to_json(frame, kind)
@@ -149,17 +151,19 @@ def _report(given: Inputs | None, scans: Scans, form: str, figures: Path | None)
     needs_frames = figures or (given and (given.has_costs() or given.instructions))
     if form == "table" and not needs_frames:
         return layout.render([*(_counts(given) if given else ()), *of_scans])
-    from tlbtrap.overhead import export, report, tables
+    from tlbtrap.report import contents, cost_tables, export
 
-    built = report.build(given) if given else None
+    built = contents.build(given) if given else None
     if figures:
-        from tlbtrap.page import charts
+        from tlbtrap.report.page import charts
 
         charts.save(built, figures, scans)
     if form == "table":
-        return layout.render([*(tables.all_tables(built).values() if built else ()), *of_scans])
+        return layout.render(
+            [*(cost_tables.all_tables(built).values() if built else ()), *of_scans]
+        )
     if form == "html":
-        from tlbtrap.page import document
+        from tlbtrap.report.page import document
 
         return document.render(built, scans)
     if not built:
@@ -172,6 +176,6 @@ def _report(given: Inputs | None, scans: Scans, form: str, figures: Path | None)
 
 
 def _counts(given: Inputs) -> list[layout.Table]:
-    columns, legend = table.counts(given.results)
+    columns, legend = count_table.counts(given.results)
     others = model_tables.all_tables(given.results).values()
     return [layout.Table(columns, [*legend, NO_COST]), *others]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tlbtrap.build.files import PROJECT
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.scheduler import room_for
+from tlbtrap.experiments.scheduler import room_for
 
 HELP = "run a scaled experiment of one of the papers, and draw its figure"
 EXAMPLES = ("tlbtrap reproduce", "tlbtrap reproduce ca-14 --size full", "tlbtrap reproduce all")

@@ -2,12 +2,13 @@
 
 import argparse
 
-from tlbtrap import measurement, result, trace_file
 from tlbtrap.commands import _running
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.fragmentation import Fragmentation, add_fragmentation_arguments
-from tlbtrap.machines import open_machine
-from tlbtrap.trap_options import TrapOptions, add_trap_arguments, with_ordered_host
+from tlbtrap.measure import measurement
+from tlbtrap.measure.fragmentation import Fragmentation, add_fragmentation_arguments
+from tlbtrap.measure.machines import open_machine
+from tlbtrap.measure.trap_options import TrapOptions, add_trap_arguments, with_ordered_host
+from tlbtrap.results import result, trace_file
 
 HELP = "run a command with its TLB misses trapped, and save the counts"
 EXAMPLES = (

@@ -6,12 +6,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tlbtrap import layout, result, ui
+from tlbtrap.analysis.scan import file, tables
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import LocalMachine
-from tlbtrap.scan import file, tables
-from tlbtrap.stamp import stamp
-from tlbtrap.trap_options import check_seconds
+from tlbtrap.measure.machines import LocalMachine
+from tlbtrap.measure.trap_options import check_seconds
+from tlbtrap.results import result
+from tlbtrap.storage.stamp import stamp
+from tlbtrap.terminal import layout, ui
 
 HELP = "say how many 1 GiB pages this machine could give, and what is in the way of the others"
 EXAMPLES = ("tlbtrap scan", "tlbtrap scan --interval 60 -o out/scan")
@@ -48,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     if args.output:
         result.check_destination(args.output, file.FORMAT.file_name)
     # numpy takes a while to import, so no other command does.
-    from tlbtrap.scan import series, trial
+    from tlbtrap.analysis.scan import series, trial
 
     if args.try_allocate:
         trial.check()

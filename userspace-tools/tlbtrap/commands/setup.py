@@ -9,7 +9,7 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.host import package_manager, unpacking
 from tlbtrap.host.distribution import Family, family
 from tlbtrap.host.requirements import Requirement
-from tlbtrap.text import printable, suggestion
+from tlbtrap.terminal.text import printable, suggestion
 
 HELP = "install the system packages that some jobs need, and no service"
 EXAMPLES = ("tlbtrap setup", "tlbtrap setup bpf reproduce")

@@ -7,18 +7,18 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
-from tlbtrap import ui
 from tlbtrap.commands import _running, run
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.fragmentation import Fragmentation
-from tlbtrap.scheduler import Needs, needs_of, room_for
-from tlbtrap.start_options import Span
-from tlbtrap.sweep import continuity, definition, local
-from tlbtrap.sweep.definition import Point, Run, Sweep
-from tlbtrap.sweep.folder import Folder
-from tlbtrap.sweep.groups import Group
-from tlbtrap.text import printable, suggestion
-from tlbtrap.trap_options import TrapOptions, sample_spec
+from tlbtrap.experiments.scheduler import Needs, needs_of, room_for
+from tlbtrap.experiments.sweep import continuity, definition, local
+from tlbtrap.experiments.sweep.definition import Point, Run, Sweep
+from tlbtrap.experiments.sweep.folder import Folder
+from tlbtrap.experiments.sweep.groups import Group
+from tlbtrap.measure.fragmentation import Fragmentation
+from tlbtrap.measure.start_options import Span
+from tlbtrap.measure.trap_options import TrapOptions, sample_spec
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable, suggestion
 
 HELP = "run every combination in a TOML file, here or on Slurm, and carry on where it stopped"
 EXAMPLES = ("tlbtrap sweep study.toml", "tlbtrap sweep study.toml --slurm -o /shared/out")
@@ -91,7 +91,7 @@ def _run_all(folder: Folder, groups: list[Group], room: Needs | None) -> int:
     if room:
         local.run(folder, groups, room, report)
     else:
-        from tlbtrap.sweep import slurm  # submitit takes a while to import
+        from tlbtrap.experiments.sweep import slurm  # submitit takes a while to import
 
         slurm.run(folder, groups, report)
     return failed

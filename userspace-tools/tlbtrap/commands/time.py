@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tlbtrap import host, measurement, result, thp, ui
+from tlbtrap import host
 from tlbtrap.commands import _running
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import Machine, open_machine, path_as_in_the_vm
-from tlbtrap.stamp import stamp
-from tlbtrap.timing import cost, file, processor, summary, trapped, untrapped
-from tlbtrap.timing.record import LEAST_RUNS, MOST_RUNS, SIDES, Timing, Trapped
-from tlbtrap.trap_options import (
+from tlbtrap.measure import measurement, thp
+from tlbtrap.measure.machines import Machine, open_machine, path_as_in_the_vm
+from tlbtrap.measure.trap_options import (
     ENGINES,
     THREAD_MODES,
     TrapOptions,
@@ -21,6 +19,11 @@ from tlbtrap.trap_options import (
     add_sample_arguments,
     sample_spec,
 )
+from tlbtrap.results import result
+from tlbtrap.storage.stamp import stamp
+from tlbtrap.terminal import ui
+from tlbtrap.timing import cost, file, processor, summary, trapped, untrapped
+from tlbtrap.timing.record import LEAST_RUNS, MOST_RUNS, SIDES, Timing, Trapped
 from tlbtrap.vm import VmOptions, guest
 from tlbtrap.vm.options import mebibytes
 

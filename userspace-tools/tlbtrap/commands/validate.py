@@ -7,13 +7,16 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tlbtrap import cachegrind, host, layout, measurement, ui
+from tlbtrap import host
+from tlbtrap.analysis import cachegrind
 from tlbtrap.commands import _running
+from tlbtrap.costs.perf import retired
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import Machine, open_machine, tools_folder
-from tlbtrap.perf import retired
-from tlbtrap.text import printable
-from tlbtrap.trap_options import TrapOptions
+from tlbtrap.measure import measurement
+from tlbtrap.measure.machines import Machine, open_machine, tools_folder
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.terminal import layout, ui
+from tlbtrap.terminal.text import printable
 
 HELP = "check the trapped walks against cachegrind's, and against the CPU's if it has counters"
 EXAMPLES = ("tlbtrap validate", "tlbtrap validate --tlb sandybridge -- xz -c input")

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tlbtrap import details, fragmentation, measurement
+from tlbtrap import details
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.fragmentation import Fragmentation
-from tlbtrap.machines import Machine
-from tlbtrap.text import printable
+from tlbtrap.measure import fragmentation, measurement
+from tlbtrap.measure.fragmentation import Fragmentation
+from tlbtrap.measure.machines import Machine
+from tlbtrap.terminal.text import printable
 
 TOOL = "tlbtrap-contiguity"
 

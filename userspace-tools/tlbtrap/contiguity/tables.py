@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
-from tlbtrap import layout
 from tlbtrap.contiguity.survey import Figures, Survey, size_classes
-from tlbtrap.layout import Column, Table
-from tlbtrap.units import format_round_size, format_share, format_size
+from tlbtrap.terminal import layout
+from tlbtrap.terminal.layout import Column, Table
+from tlbtrap.terminal.units import format_round_size, format_share, format_size
 
 MAX_SAMPLE_ROWS = 10
 FREE_SOURCES = {

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tlbtrap import ui
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.distribution import family
+from tlbtrap.terminal import ui
 
 APT_GET = (
     *("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-y", "--no-install-recommends"),

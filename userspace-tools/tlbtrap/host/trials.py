@@ -9,7 +9,7 @@ from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.distribution import install_advice
 from tlbtrap.host.requirements import GCC, STATIC_LIBC
-from tlbtrap.text import printable
+from tlbtrap.terminal.text import printable
 
 TIMEOUT_SECONDS = 60
 

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tlbtrap import ui
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host import package_manager, programs
+from tlbtrap.terminal import ui
 
 PROGRAM_FOLDERS = ("bin", "sbin", "usr/bin", "usr/sbin")
 # Debian's Slurm gets its usual names from update-alternatives, in a maintainer script.

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from tlbtrap import thp
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.measure import thp
 from tlbtrap.pages import BASE, HUGE
-from tlbtrap.text import printable
+from tlbtrap.terminal.text import printable
+from tlbtrap.terminal.units import PAGE_BYTES
 from tlbtrap.timing.record import MOST_RUNS, SIDES, Run, Timing, Trapped, WarmUp
-from tlbtrap.units import PAGE_BYTES
 
 CONFIDENCE = 0.95
 # The interval's half-width, as a part of the estimate.

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tlbtrap import fields, new_file, stored
-from tlbtrap.thp import Usage
+from tlbtrap.measure.thp import Usage
+from tlbtrap.storage import fields, new_file, stored
 from tlbtrap.timing.record import LEAST_RUNS, MOST_RUNS, SIDES, Run, Timing, Trapped, WarmUp
 
 FILE_NAME = "timing.json"

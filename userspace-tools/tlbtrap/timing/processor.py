@@ -5,9 +5,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from tlbtrap import host, thp
+from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.machines import tools_folder
+from tlbtrap.measure import thp
+from tlbtrap.measure.machines import tools_folder
 
 BASE_KHZ = Path("/sys/devices/system/cpu/cpu0/cpufreq/base_frequency")
 

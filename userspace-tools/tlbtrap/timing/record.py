@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from tlbtrap import pages
-from tlbtrap.thp import Usage
+from tlbtrap.measure.thp import Usage
 
 SIDES = (pages.BASE, pages.HUGE)
 LEAST_RUNS = 3

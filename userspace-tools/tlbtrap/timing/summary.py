@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from statistics import fmean
 
-from tlbtrap import layout, uncertainty
-from tlbtrap.layout import Column
-from tlbtrap.text import printable
+from tlbtrap.results import uncertainty
+from tlbtrap.terminal import layout
+from tlbtrap.terminal.layout import Column
+from tlbtrap.terminal.text import printable
 from tlbtrap.timing.cost import CONFIDENCE, WalkCost
 from tlbtrap.timing.record import SIDES, Timing, Trapped
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tlbtrap import measurement, pages, result, thp, uncertainty
-from tlbtrap.machines import Machine, tools_folder
-from tlbtrap.result import Result
+from tlbtrap import pages
+from tlbtrap.measure import measurement, thp
+from tlbtrap.measure.machines import Machine, tools_folder
+from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.results import result, uncertainty
+from tlbtrap.results.result import Result
 from tlbtrap.timing.record import Trapped
-from tlbtrap.trap_options import TrapOptions
 from tlbtrap.vm import guest
 
 # Of result.GAPS, those that leave a whole part of the run uncounted.

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
-from tlbtrap import thp, ui
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.text import printable
+from tlbtrap.measure import thp
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 from tlbtrap.timing.record import Run, WarmUp
 
 _SHOWN_STDERR_BYTES = 4096

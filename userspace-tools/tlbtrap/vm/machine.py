@@ -11,8 +11,9 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, NamedTuple, Self
 
-from tlbtrap import build, host, ui
+from tlbtrap import build, host
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.terminal import ui
 from tlbtrap.vm import balloon, guest, qemu, terminal, threads
 from tlbtrap.vm.console import Console
 from tlbtrap.vm.errors import Disconnected, GuestFailure, Overdue, VmError, VmTimeout

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from tlbtrap import ui
-from tlbtrap.text import printable
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
 # A memory cgroup's kills read otherwise. Its limit is the user's own, and no option raises it.
 _SIGNS: dict[str, Callable[[re.Match[str]], str]] = {

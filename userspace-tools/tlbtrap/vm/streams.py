@@ -6,7 +6,7 @@ import select
 import stat
 from typing import Protocol
 
-from tlbtrap import ui
+from tlbtrap.terminal import ui
 from tlbtrap.vm.errors import VmError
 from tlbtrap.vm.protocol import DATA_MAX
 

@@ -1,0 +1,1 @@
+"""Many runs from one definition, side by side."""

@@ -1,0 +1,195 @@
+"""Measuring a command or a running process, by driving tlbtrap-measure on a machine."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tlbtrap import details
+from tlbtrap.build import ModelFiles
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.measure import fragmentation, model_modules, thp_switch
+from tlbtrap.measure.fragmentation import Fragmentation
+from tlbtrap.measure.machines import LocalMachine, Machine
+from tlbtrap.measure.trap_options import TrapOptions, declarations, orders_tables
+from tlbtrap.results import fallbacks, real_tlb
+from tlbtrap.results.result import Configuration, Result
+from tlbtrap.storage.stamp import stamp
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
+from tlbtrap.vm.errors import VmTimeout
+from tlbtrap.vm.protocol import STDERR
+
+# A signal or --timeout. The counts of a guest that has failed are not to be trusted.
+USERS_STOPS = (KeyboardInterrupt, SystemExit, VmTimeout)
+
+
+class Interrupted(BaseException):
+    """A run was cut short. Save the counts so far, and then raise `cause`."""
+
+    def __init__(self, result: Result, cause: BaseException) -> None:
+        super().__init__(result, cause)
+        self.result = result
+        self.cause = cause
+
+
+def measure_command(
+    machine: Machine,
+    command: Sequence[str],
+    trap: TrapOptions,
+    *,
+    paging: str,
+    thp: str,
+    ordered_tables: bool = False,
+    memory: Fragmentation | None = None,
+    warmup: str | None = None,
+    driver: str | None = None,
+    trace: Path | None = None,
+) -> Result:
+    """Run a command, trapped from its first instruction. Its failure is a result too.
+
+    With a driver the command is a server, and then its failure, or a client's, is an error.
+    Raises Interrupted if the run is cut short and has counts; in a VM, that takes an outbox.
+    """
+    ordered_tables = orders_tables(trap, asked=ordered_tables)
+    configuration = _configuration(
+        trap,
+        command=list(command),
+        paging=paging,
+        thp=thp,
+        ordered_tables=ordered_tables,
+        **(memory.describe() if memory else {}),
+        aslr=False,
+        vm=machine.vm_options(),
+        warmup=warmup,
+        driver=driver,
+    )
+    # With addresses randomized, pages would fall into other TLB sets on each run.
+    target = ["--paging", paging, "--no-aslr", "--", *command]
+    target[:0] = ["--ordered-tables"] if ordered_tables else []
+    for option, line in (("--driver", driver), ("--warmup", warmup)):
+        target[:0] = [] if line is None else [option, line]
+    with thp_switch.set_to(thp, machine):
+        return _measure(machine, configuration, trap, target, trace)
+
+
+def measure_process(
+    pid: int, duration_s: float | None, trap: TrapOptions, *, trace: Path | None = None
+) -> Result:
+    """Trap a process on this machine until it exits, the time is up, or a signal comes."""
+    machine = LocalMachine()
+    configuration = _configuration(
+        trap,
+        command=command_line(pid),
+        pid=pid,
+        duration_s=duration_s,
+        thp=thp_switch.mode(machine),
+    )
+    limit = [] if duration_s is None else ["--duration", str(duration_s)]
+    with model_modules.loaded(trap.model_files):
+        return _measure(machine, configuration, trap, ["--pid", str(pid), *limit], trace)
+
+
+def provenance_of(machine: Machine) -> dict[str, Any]:
+    return stamp() | machine.provenance()
+
+
+def provenance_of_models(files: ModelFiles) -> dict[str, Any]:
+    return {"model_files": [file.describe() for file in files]} if files else {}
+
+
+def _configuration(trap: TrapOptions, **target: Any) -> Configuration:
+    options = {key: one for key, one in vars(trap).items() if key not in ("model_files", "span")}
+    return Configuration(**options, **vars(trap.span), **target)
+
+
+def _measure(
+    machine: Machine,
+    configuration: Configuration,
+    trap: TrapOptions,
+    target: Sequence[str],
+    trace: Path | None,
+) -> Result:
+    arguments = [*trap.arguments(), *target]
+    provenance = provenance_of(machine) | provenance_of_models(trap.model_files)
+    # Asked now, so that nothing can fail between the end of the run and its result.
+    schemes, metrics = declarations(trap.tlb, trap.models, trap.model_files)
+    blank = Result(configuration, provenance, {}, schemes=schemes, metrics=metrics)
+    with (
+        machine.scratch_file() as output,
+        machine.scratch_file() as details_file,
+        machine.lasting_folder() as copies,
+    ):
+        options = ["--supervised", "--output", str(output), "--details", str(details_file)]
+        # A background job's line would erase what the user is typing.
+        if os.isatty(STDERR) and not ui.is_in_background(STDERR):
+            options.append("--progress")
+        options += ["--record", str(machine.writable_path(trace))] if trace else []
+        options += ["--copy-to", str(machine.writable_path(copies))] if copies else []
+        try:
+            status, achieved = fragmentation.run_tool(
+                machine, Fragmentation.of(configuration), "tlbtrap-measure", [*options, *arguments]
+            )
+            provenance.update(achieved)
+            report, tables = machine.read(output), machine.read(details_file)
+        except BaseException as cause:
+            # The VM has stopped, after giving the tool time to copy its files out.
+            if not (copies and isinstance(cause, USERS_STOPS) and (copies / "output").exists()):
+                raise
+            report, tables = (LocalMachine().read(copies / name) for name in ("output", "details"))
+            raise Interrupted(_filled(blank, report, tables, machine), cause) from None
+
+    run, _ = details.parse_report(report)
+    if status:
+        reason = run.get("error", f"tlbtrap-measure ended with status {status} and no counts")
+        raise TlbtrapError(printable(reason), status)
+    measured = _filled(blank, report, tables, machine)
+    if "interrupted" in run:
+        raise Interrupted(measured, SystemExit(128 + int(run["interrupted"])))
+    return measured
+
+
+def _filled(blank: Result, report: str, details_text: str, machine: Machine) -> Result:
+    run, counters = details.parse_report(report)
+    tables = details.parse(details_text)
+    configuration = replace(
+        blank.configuration,
+        marker=tables.config.get("marker"),
+        dimensions=dimensions_in(tables.config),
+        interrupted="interrupted" in run,
+    )
+    if "signal" in run:
+        signal = int(run["signal"])
+        configuration = replace(configuration, exit_status=128 + signal, signal=signal)
+    elif "exit_code" in run:
+        configuration = replace(configuration, exit_status=int(run["exit_code"]))
+    provenance = blank.provenance | real_tlb.provenance_of_probe(tables.config)
+    if shortages := machine.shortages():
+        provenance["out_of_memory"] = shortages
+    return replace(
+        blank,
+        configuration=configuration,
+        provenance=provenance,
+        counters=counters,
+        details=tables,
+        paging_counters=fallbacks.counters_in(run),
+    )
+
+
+def dimensions_in(config: dict[str, str]) -> int | None:
+    """None unless it ran in a KVM guest."""
+    return {"1": 1, "2": 2}.get(config.get("dimensions", ""))
+
+
+def warn_of_gaps(result: Result) -> None:
+    for gap in result.gaps():
+        ui.warn(gap)
+
+
+def command_line(pid: int) -> list[str]:
+    with suppress(OSError):  # attaching will say what is wrong with the PID
+        if arguments := Path(f"/proc/{pid}/cmdline").read_bytes():
+            return os.fsdecode(arguments).removesuffix("\0").split("\0")
+    return []

@@ -1,0 +1,1 @@
+"""Results and their costs as tables, exports and a page."""

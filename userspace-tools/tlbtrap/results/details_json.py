@@ -1,0 +1,166 @@
+"""The details inside result.json: how they are cut down to fit, written and read."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from tlbtrap.details import Details, Interval, Mapping, Pc, Placement, Process, is_additive
+from tlbtrap.storage import fields
+
+MAX_INTERVALS = 1024
+DEVIATIONS = 32
+MAX_TABLE_BYTES = 3 << 20
+TABLES = ("processes", "intervals", "mappings", "pcs")
+
+_ROW_START = "\n      "
+
+Row = TypeVar("Row", Process, Interval, Mapping, Pc)
+
+
+def fit(details: Details, totals: dict[str, int], room: int) -> Details:
+    """Make the tables share `room` bytes. What a table loses goes to its `other_` entry."""
+    budget = min(MAX_TABLE_BYTES, room // len(TABLES))
+    processes = _heaviest(details.processes, lambda row: row.counters.get("tlb.walks", 0), budget)
+    mappings = _heaviest(details.mappings, lambda row: row.walks, budget)
+    pcs = _heaviest(details.pcs, lambda row: row.walks, budget)
+
+    intervals = details.intervals
+    while len(intervals) > MAX_INTERVALS or (
+        len(intervals) > 1 and sum(map(_size, intervals)) > budget
+    ):
+        intervals = [_joined(intervals[i : i + 2]) for i in range(0, len(intervals), 2)]
+
+    # Past its limit the kernel lists no more processes, and only the totals know of them.
+    unlisted = totals.get("process.unlisted", 0)
+
+    def other_walks(kept: Sequence[Row], rows: Sequence[Row], other: int) -> int:
+        whole = totals.get("tlb.walks", 0) if unlisted else other + _walks(rows)
+        return whole - _walks(kept)
+
+    other_processes = details.other_processes
+    if unlisted or len(processes) < len(details.processes):
+        listed = add_up([process.counters for process in processes])
+        other_processes = {k: n - listed.get(k, 0) for k, n in totals.items() if is_additive(k)}
+
+    return replace(
+        details,
+        processes=processes,
+        other_processes=other_processes,
+        intervals=intervals,
+        mappings=mappings,
+        other_mappings=other_walks(mappings, details.mappings, details.other_mappings),
+        pcs=pcs,
+        other_pcs=other_walks(pcs, details.pcs, details.other_pcs),
+    )
+
+
+def add_up(rows: Sequence[dict[str, int]]) -> dict[str, int]:
+    sums: Counter[str] = Counter()
+    for counters in rows:
+        sums.update(counters)
+    return {key: total for key, total in sums.items() if is_additive(key)}
+
+
+def _walks(rows: Sequence[Any]) -> int:
+    return sum(row.walks for row in rows)
+
+
+def _joined(intervals: Sequence[Interval]) -> Interval:
+    counters = add_up([interval.counters for interval in intervals])
+    return Interval(intervals[0].start_ns, intervals[-1].end_ns, counters)
+
+
+def _heaviest(rows: list[Row], weight: Callable[[Row], int], budget: int) -> list[Row]:
+    """The rows of most weight that fit, in the order that they had."""
+    ranked = sorted(range(len(rows)), key=lambda index: -weight(rows[index]))
+    used = accumulate(_size(rows[index]) for index in ranked)
+    kept = [index for index, size in zip(ranked, used, strict=True) if size <= budget]
+    return [rows[index] for index in sorted(kept)]
+
+
+def _line(row: Process | Interval | Mapping | Pc) -> str:
+    return _ROW_START + json.dumps(vars(row))
+
+
+def _size(row: Process | Interval | Mapping | Pc) -> int:
+    return len(_line(row)) + len(",")
+
+
+def dumps(details: Details) -> str:
+    """A line for each row: json's own indentation would take several times the lines and time."""
+    entries = []
+    for key, value in vars(details).items():
+        if key in TABLES and value:
+            entries.append(f'    "{key}": [{",".join(map(_line, value))}\n    ]')
+        elif key in TABLES or key.startswith("other_"):
+            entries.append(f'    "{key}": {json.dumps(value)}')
+    if details.placement:
+        entries.append(f'    "placement": {json.dumps(vars(details.placement))}')
+    if details.deviations:
+        entries.append(f'    "deviations": {json.dumps(details.deviations)}')
+    return "{\n" + ",\n".join(entries) + "\n  }"
+
+
+def load(document: dict[str, Any]) -> Details:
+    """Raises ValueError for a bad value."""
+    return Details(
+        processes=[
+            Process(
+                *_numbers(row, "pid", "parent"),
+                fields.value(row, "name", str),
+                fields.counters(row, "counters"),
+            )
+            for row in fields.objects(document, "processes")
+        ],
+        other_processes=fields.counters(document, "other_processes", signed=True),
+        intervals=[
+            Interval(
+                *_numbers(row, "start_ns", "end_ns"), fields.counters(row, "counters", signed=True)
+            )
+            for row in fields.objects(document, "intervals")
+        ],
+        mappings=[
+            Mapping(*_place(row, "start", "end")) for row in fields.objects(document, "mappings")
+        ],
+        other_mappings=fields.unsigned(document, "other_mappings"),
+        pcs=[
+            Pc(
+                *_place(row, "address", "offset"),
+                fields.value(row, "symbol", str, None),
+                fields.value(row, "symbol_offset", int, None),
+            )
+            for row in fields.objects(document, "pcs")
+        ],
+        other_pcs=fields.unsigned(document, "other_pcs"),
+        placement=_placement(fields.value(document, "placement", dict, None)),
+        deviations=read_deviations(document),
+    )
+
+
+def read_deviations(document: dict[str, Any]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = fields.value(document, "deviations", dict, None) or {}
+    for key in rows:
+        numbers = fields.value(rows, key, list)
+        fields.counters({key: dict(enumerate(numbers))}, key, signed=True)
+        if len(numbers) != DEVIATIONS:
+            raise ValueError(f"'{key}' does not have {DEVIATIONS} deviations")
+    return rows
+
+
+def _placement(row: dict[str, Any] | None) -> Placement | None:
+    if row is None:
+        return None
+    tables = fields.tuples(row, "coverage", 2), fields.tuples(row, "pages", 3)
+    return Placement(*_numbers(row, "pid", "stride"), *tables)
+
+
+def _numbers(row: dict[str, Any], first: str, second: str) -> tuple[int, int]:
+    return fields.unsigned(row, first), fields.unsigned(row, second)
+
+
+def _place(row: dict[str, Any], first: str, second: str) -> tuple[int, int, int, int, str]:
+    name = fields.value(row, "name", str)
+    return *_numbers(row, "pid", "walks"), *_numbers(row, first, second), name

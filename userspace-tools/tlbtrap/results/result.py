@@ -1,0 +1,276 @@
+"""result.json: what it holds, and how it is written and read. See docs/results.md."""
+
+import argparse
+import json
+import tempfile
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tlbtrap.details import Details
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.host.process_files import Locate
+from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, symbols, uncertainty
+from tlbtrap.results.schemes import Metric, Scheme
+from tlbtrap.storage import fields, new_file, stored
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
+
+FILE_NAME = "result.json"
+TRACE_NAME = "trace.bin"
+MAX_BYTES = 16 << 20
+FORMAT = stored.Format("tlbtrap-result", 1, FILE_NAME, MAX_BYTES)
+# Set aside for what surrounds the rows of the details.
+FRAME_BYTES = 256 << 10
+
+# The counters that, unless zero, say that a result is incomplete.
+GAPS = {
+    "process.untrapped_children": "the counts leave out the program's child processes ({:,}), "
+    "because of --no-children, a lack of memory, or over 4,096 being alive",
+    "process.untrapped_execs": "some counts stop at an exec ({:,}) that could not be followed: "
+    "the program gained privileges by it, or memory was short",
+    "process.unlisted": "some processes ({:,}) are in the totals, but have no counts of their own",
+    "footprint.failed_measurements": "the footprint may have missed its peak "
+    "(failed measurements: {:,})",
+    "traps.untrappable": "some of the kernel's accesses ({:,}) came where no trap can be taken, "
+    "and failed uncounted",
+    "traps.unwatched": "some pages ({:,}) could not be loaded into the real TLB, "
+    "so misses on them went unseen",
+    "engine.spared_evictions": "some evictions ({:,}) were put off until the next trap, "
+    "and misses on those pages went unseen meanwhile",
+    "threads.without_tlb": "some threads ({:,}) got no TLB of their own, and used a shared one",
+    "threads.overlaps": "threads were moved apart and ran at once ({:,} times), "
+    "so their private TLBs missed some accesses",
+    "engine.stalls": "some translations ({:,}) would not stay in the real TLB, "
+    "so misses on their pages went unseen",
+    "traps.coarse": "some traps ({:,}) were on a huge page that lies on smaller host pages and "
+    "was not mapped by PTEs, so other misses inside it went unseen",
+    "traps.unbacked": "the host gave no address for some misses ({:,}), which count as "
+    "having no range",
+    "trace.lost_events": "the trace has lost events ({:,})",
+}
+# Likewise, after the name of any model instance.
+MODEL_GAPS = {
+    "untracked_regions": "model '{model}' had no room for some regions ({:,}), "
+    "whose walks count as ideal misses: raise its 'regions'",
+}
+NO_WINDOWS = (
+    "model '{model}' found none of the program's page tables in order, so it could not prefetch "
+    "from them: start or record the program with --ordered-tables"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Configuration:
+    """What was measured, and how. None means unknown, or that the field does not apply."""
+
+    command: list[str]
+    pid: int | None = None
+    duration_s: float | None = None
+    tlb: str
+    models: list[str]
+    engine: str
+    threads: str = "shared"
+    marker: str | None = None
+    dimensions: int | None = None
+    children: bool | None = None
+    stopped: bool | None = None
+    interval_s: float | None = None
+    sample: str | None = None
+    start_at: str | None = None
+    start_on_output: str | None = None
+    start_after_s: float | None = None
+    stop_after: int | None = None
+    warmup: str | None = None
+    driver: str | None = None
+    replay_of: str | None = None
+    paging: str | None = None
+    thp: str | None = None
+    ordered_tables: bool | None = None
+    fragment_percent: int | None = None
+    fragment_grain: str | None = None
+    fragment_seed: int | None = None
+    aged: bool | None = None
+    aslr: bool | None = None
+    vm: dict[str, Any] | None = None
+    exit_status: int | None = None
+    signal: int | None = None
+    interrupted: bool | None = None
+
+    def span(self) -> list[str]:
+        """Where a fast-forward started and stopped the trapping, as words for a legend."""
+        parts = {
+            "from {}()": self.start_at,
+            "from the first output to match '{}'": self.start_on_output,
+            "from {:g} s on": self.start_after_s,
+            "until about {:,} walks": self.stop_after,
+        }
+        return [words.format(value) for words, value in parts.items() if value is not None]
+
+
+@dataclass(frozen=True)
+class Result:
+    configuration: Configuration
+    provenance: dict[str, Any]
+    counters: dict[str, int]
+    details: Details = field(default_factory=Details)
+    schemes: tuple[Scheme, ...] = schemes.UNSTORED
+    metrics: tuple[Metric, ...] = ()
+    # What /proc/paging_stats gained during the run, without the keys that gained nothing.
+    paging_counters: dict[str, int] = field(default_factory=dict)
+
+    def gaps(self) -> list[str]:
+        gaps = [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
+        gaps += uncertainty.gaps(self)
+        for key, count in self.counters.items():
+            model, _, name = key.partition(".")
+            if count and name in MODEL_GAPS:
+                gaps.append(MODEL_GAPS[name].format(count, model=printable(model)))
+            if count and name == "uncovered" and self._had_no_windows(model):
+                gaps.append(NO_WINDOWS.format(model=printable(model)))
+        if fell_back := fallbacks.describe(self.configuration.paging, self.paging_counters):
+            gaps.append(printable(fell_back))
+        if self.configuration.stopped and self.counters.get("traps") == 0:
+            gaps.append("nothing was counted: after --stopped, something has to start the counting")
+        # Any VM under KVM is a guest, and nobody expects two dimensions of the plain test VM.
+        vm = self.configuration.vm
+        if self.configuration.dimensions == 1 and (vm is None or vm.get("host")):
+            gaps.append(
+                "it ran in a guest that is not told its host addresses, "
+                "so these counts are of one dimension only"
+            )
+        if real_tlb.is_in_doubt(self):
+            gaps.append(
+                "no probe has shown the hardware engine's TLB to be a real one, "
+                "and under shadow paging or emulation its walks mean nothing"
+            )
+        if self.provenance.get("out_of_memory"):
+            gaps.append("the VM ran out of memory in this run, which needs a larger --memory")
+        if self.configuration.interrupted:
+            gaps.append("the run was interrupted, and these are its counts up to then")
+        return gaps
+
+    def _had_no_windows(self, model: str) -> bool:
+        walks, coalesced, uncovered = (
+            self.counters.get(f"{model}.{key}", 0) for key in ("walks", "coalesced", "uncovered")
+        )
+        return f"{model}.prefetches" in self.counters and uncovered == walks - coalesced
+
+    def to_json(self, indent: int | None = 2) -> str:
+        document = {
+            **FORMAT.head(),
+            "configuration": asdict(self.configuration),
+            "provenance": self.provenance,
+            "counters": self.counters,
+        }
+        if self.paging_counters:
+            document["paging_counters"] = self.paging_counters
+        if self.schemes is not schemes.UNSTORED:
+            document["schemes"] = list(map(asdict, self.schemes))
+        if self.metrics:
+            document["metrics"] = list(map(asdict, self.metrics))
+        # ASCII output keeps the surrogates that stand for non-UTF-8 bytes in arguments.
+        text = json.dumps(document, indent=indent, ensure_ascii=True)
+        if self.details == Details():
+            return text
+        return f'{text[:-1].rstrip()},\n  "details": {details_json.dumps(self.details)}\n}}'
+
+
+def add_output_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        metavar="DIR",
+        help=f"the folder for {FILE_NAME}, which is never overwritten",
+    )
+
+
+def check_destination(folder: Path, name: str = FILE_NAME) -> None:
+    """Refuse a folder that save() would refuse, and create nothing."""
+    new_file.check(folder / name, "choose another folder")
+
+
+def save(result: Result, folder: Path, locate: Locate | None = None) -> None:
+    """Write folder/result.json. If that fails, the counts go elsewhere: they may be hours' work."""
+    summary = replace(result, details=Details())
+    named = replace(result.details, pcs=symbols.resolve(result.details.pcs, locate))
+    room = MAX_BYTES - FRAME_BYTES - len(summary.to_json()) - len(json.dumps(named.deviations))
+    result = replace(result, details=details_json.fit(named, result.counters, room))
+    try:
+        _write(result, folder)
+    except OSError as error:
+        places = "printed above"
+        with suppress(OSError):
+            rescue = Path(tempfile.mkdtemp(prefix="tlbtrap-result-"))
+            _write(result, rescue)
+            places += f" and saved in {printable(rescue)}"
+        ui.say(summary.to_json(indent=None))
+        raise TlbtrapError(
+            f"cannot write {printable(folder / FILE_NAME)}: {error.strerror}; "
+            f"the result is {places}"
+        ) from None
+
+
+def _write(result: Result, folder: Path) -> None:
+    new_file.write(folder / FILE_NAME, f"{result.to_json()}\n".encode())
+
+
+def load(source: Path) -> Result:
+    """Read a result folder or its file. Fields that a later tlbtrap added are passed over."""
+    return stored.load(source, FORMAT, _parse)
+
+
+def _parse(document: dict[str, Any]) -> Result:
+    tables = fields.value(document, "details", dict, None)
+    return Result(
+        _configuration(fields.value(document, "configuration", dict)),
+        fields.value(document, "provenance", dict),
+        fields.counters(document, "counters"),
+        Details() if tables is None else details_json.load(tables),
+        schemes.load(document) if "schemes" in document else schemes.UNSTORED,
+        schemes.load_metrics(document) if "metrics" in document else (),
+        fields.counters(document, "paging_counters") if "paging_counters" in document else {},
+    )
+
+
+def _configuration(values: dict[str, Any]) -> Configuration:
+    def optional(key: str, *types: type) -> Any:
+        return fields.value(values, key, *types, None)
+
+    return Configuration(
+        command=fields.strings(values, "command"),
+        pid=optional("pid", int),
+        duration_s=optional("duration_s", float, int),
+        tlb=fields.value(values, "tlb", str),
+        models=fields.strings(values, "models"),
+        engine=fields.value(values, "engine", str),
+        threads=fields.value(values, "threads", str),
+        marker=optional("marker", str),
+        dimensions=optional("dimensions", int),
+        children=optional("children", bool),
+        stopped=optional("stopped", bool),
+        interval_s=optional("interval_s", float, int),
+        sample=optional("sample", str),
+        start_at=optional("start_at", str),
+        start_on_output=optional("start_on_output", str),
+        start_after_s=optional("start_after_s", float, int),
+        stop_after=optional("stop_after", int),
+        warmup=optional("warmup", str),
+        driver=optional("driver", str),
+        replay_of=optional("replay_of", str),
+        paging=optional("paging", str),
+        thp=optional("thp", str),
+        ordered_tables=optional("ordered_tables", bool),
+        fragment_percent=optional("fragment_percent", int),
+        fragment_grain=optional("fragment_grain", str),
+        fragment_seed=optional("fragment_seed", int),
+        aged=optional("aged", bool),
+        aslr=optional("aslr", bool),
+        vm=optional("vm", dict),
+        exit_status=optional("exit_status", int),
+        signal=optional("signal", int),
+        interrupted=optional("interrupted", bool),
+    )

@@ -1,0 +1,1 @@
+"""What all stored files share: how they are written whole, versioned and checked."""
