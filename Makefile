@@ -71,7 +71,7 @@ contiguitas: ## confinement beside stock Linux and a fixed split (PARTS='burst' 
 	@$(BUILD)
 	@$(PYTHON) benchmarks/contiguitas.py $(PARTS)
 
-lint: ## ruff, mypy, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
+lint: ## ruff, mypy, import-linter, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
 	@$(SETUP) $(FOR_KERNEL) lint
 	@$(PYTHON) scripts/lint.py $(LINTERS)
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from lint_checkpatch import checkpatch
 from lint_kernel import sparse_and_warnings
@@ -11,9 +12,9 @@ from tlbtrap.build.files import PROJECT
 from tlbtrap.errors import TlbtrapError
 
 
-def _python_tool(*arguments: str) -> list[str]:
+def _python_tool(program: str, *arguments: str) -> list[str]:
     done = subprocess.run(
-        [sys.executable, "-m", *arguments],
+        [Path(sys.executable).with_name(program), *arguments],
         cwd=PROJECT,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -30,10 +31,15 @@ def mypy() -> list[str]:
     return _python_tool("mypy")
 
 
+def imports() -> list[str]:
+    return _python_tool("lint-imports", "--no-cache", "--no-logo")
+
+
 # Each returns its findings.
 LINTERS: dict[str, Callable[[], list[str]]] = {
     "ruff": ruff,
     "mypy": mypy,
+    "imports": imports,
     "checkpatch": checkpatch,
     "sparse": sparse_and_warnings,
 }

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tlbtrap import cli, host
+from tlbtrap import host
 from tlbtrap.build import series, tools
+from tlbtrap.commands import make_parser
 from tlbtrap.commands.doctor import GIB, SUBJECT_WIDTH
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host import distribution, programs, trials
@@ -54,7 +55,7 @@ class Patient:
 
     def examine(self):
         """The status, and the verdict and detail of each subject."""
-        args = cli.make_parser().parse_args(["doctor"])
+        args = make_parser().parse_args(["doctor"])
         status = args.verb_main(args)
         lines = self.capfd.readouterr().out.partition("\n\n")[0].splitlines()
         rows = {line[:SUBJECT_WIDTH].strip(): line[SUBJECT_WIDTH:] for line in lines}

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from tlbtrap import cli, host
+from tlbtrap import host
 from tlbtrap.build.files import PROJECT
+from tlbtrap.commands import make_parser
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host import programs, unpacking
 from tlbtrap.host.requirements import Requirement
@@ -71,7 +72,7 @@ class Machine:
 
 
 def set_up(*jobs):
-    args = cli.make_parser().parse_args(["setup", *jobs])
+    args = make_parser().parse_args(["setup", *jobs])
     return args.verb_main(args)
 
 

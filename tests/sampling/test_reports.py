@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import tlbtrap
-from tlbtrap import cli
+from tlbtrap.commands import make_parser
 from tlbtrap.details import Interval, Mapping, Pc, Process
 from tlbtrap.measure.trap_options import TrapOptions, declarations, sample_arguments
 from tlbtrap.results import result, uncertainty
@@ -39,7 +39,7 @@ def report(tmp_path, capfd, monkeypatch):
     def run(one, *options):
         if not (tmp_path / "out").exists():
             result.save(one, tmp_path / "out")
-        args = cli.make_parser().parse_args(["report", str(tmp_path / "out"), *map(str, options)])
+        args = make_parser().parse_args(["report", str(tmp_path / "out"), *map(str, options)])
         assert args.verb_main(args) == 0
         return capfd.readouterr().out
 
@@ -107,7 +107,7 @@ def test_too_few_bursts_give_no_interval(sampled, report):
     ],
 )
 def test_the_spec_is_spelt_out_with_the_warm_up_that_the_models_need(options, spec):
-    args = cli.make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
+    args = make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
     trap = TrapOptions.from_args(args)
     assert trap.sample == spec
     assert set(sample_arguments(spec)) <= set(trap.arguments())
@@ -126,6 +126,6 @@ def test_the_spec_is_spelt_out_with_the_warm_up_that_the_models_need(options, sp
     ],
 )
 def test_bad_options_are_refused_before_the_boot(options, reason):
-    args = cli.make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
+    args = make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
     with pytest.raises(tlbtrap.errors.TlbtrapError, match=reason):
         TrapOptions.from_args(args)

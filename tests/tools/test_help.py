@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tlbtrap import cli, commands
+from tlbtrap import commands
+from tlbtrap.commands import make_parser
 from tools.support import tlbtrap
 
 VERBS = [one.name for one in pkgutil.iter_modules(commands.__path__) if one.name[0] != "_"]
@@ -15,12 +16,12 @@ VERBS = [one.name for one in pkgutil.iter_modules(commands.__path__) if one.name
 @pytest.mark.parametrize("verb", VERBS)
 def test_each_verb_shows_examples_that_it_accepts(verb, capsys):
     with pytest.raises(SystemExit):
-        cli.make_parser().parse_args([verb, "--help"])
+        make_parser().parse_args([verb, "--help"])
     examples = capsys.readouterr().out.partition("\nexamples:\n")[2].splitlines()
     assert examples
     for example in examples:
         words = shlex.split(example.partition(" >")[0])
-        assert words[:2] == ["tlbtrap", verb] and cli.make_parser().parse_args(words[1:])
+        assert words[:2] == ["tlbtrap", verb] and make_parser().parse_args(words[1:])
 
 
 @pytest.mark.parametrize(

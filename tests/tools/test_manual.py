@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from tlbtrap import cli
 from tlbtrap.build.files import PROJECT
+from tlbtrap.commands import make_parser
 
 README = PROJECT / "README.md"
 PAGES = [README, *sorted((PROJECT / "docs").rglob("*.md"))]
@@ -45,4 +45,4 @@ def test_a_newcomers_commands_are_understood(name):
     lines = re.findall(r"^    tlbtrap (.+)", (PROJECT / name).read_text(), re.MULTILINE)
     assert len(lines) >= 5
     for line in lines:
-        assert cli.make_parser().parse_args(shlex.split(line))
+        assert make_parser().parse_args(shlex.split(line))

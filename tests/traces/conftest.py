@@ -9,6 +9,7 @@ import pytest
 
 from tlbtrap import cli
 from tlbtrap.build import build_tools
+from tlbtrap.commands import make_parser
 
 from .tools import Tools
 
@@ -68,7 +69,7 @@ def tlbtrap(capfd, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
-        args = cli.make_parser().parse_args([*map(str, arguments)])
+        args = make_parser().parse_args([*map(str, arguments)])
         monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
         returned = cli.exit_status(lambda: args.verb_main(args))
         output = capfd.readouterr()

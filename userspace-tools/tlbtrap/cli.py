@@ -1,34 +1,22 @@
-"""The command line: finds the verbs, and turns failures and signals into exit statuses."""
+"""The command line: runs a verb, and turns failures and signals into exit statuses."""
 
 import argparse
-import importlib
 import os
-import pkgutil
 import signal
 import sys
-import textwrap
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from types import FrameType
 
-import tlbtrap
 from tlbtrap import commands
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal import ui
-
-HELP_WIDTH = 78
-# The order in --help. Verbs that are not named here come last.
-VERB_ORDER = (
-    *("setup", "build", "doctor", "vm"),
-    *("run", "attach", "control", "replay", "contiguity", "scan", "agile"),
-    *("counters", "time", "report", "sweep", "reproduce", "validate"),
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     def dispatch() -> int:
         words = sys.argv[1:] if argv is None else argv
-        args = make_parser(words[0] if words else None).parse_args(words)
+        args = commands.make_parser(words[0] if words else None).parse_args(words)
         status: int = args.verb_main(args)
         return status
 
@@ -69,36 +57,6 @@ def choose(kind: str, known: Collection[str], description: str | None) -> list[s
     if unknown := set(chosen) - set(known):
         parser.error(f"unknown {kind} {min(unknown)}; choose from {', '.join(known)}")
     return chosen
-
-
-def make_parser(first_word: str | None = None) -> argparse.ArgumentParser:
-    """If that word is a verb, the parser has no other: importing them all is slow in the VM."""
-    parser = argparse.ArgumentParser(
-        prog="tlbtrap", description=tlbtrap.__doc__, allow_abbrev=False
-    )
-    parser.add_argument("--version", action="version", version=f"tlbtrap {tlbtrap.__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    found = {module.name for module in pkgutil.iter_modules(commands.__path__)}
-    found = {name for name in found if not name.startswith("_")}
-    if first_word in found:
-        found = {first_word}
-    for verb in [*(v for v in VERB_ORDER if v in found), *sorted(found - set(VERB_ORDER))]:
-        module = importlib.import_module(f"{commands.__name__}.{verb}")
-        subparser = subparsers.add_parser(
-            verb, help=module.HELP, description=module.HELP, allow_abbrev=False
-        )
-        module.add_arguments(subparser)
-        _add_examples(subparser, getattr(module, "EXAMPLES", ()))
-        subparser.set_defaults(verb_main=module.main)
-    return parser
-
-
-def _add_examples(parser: argparse.ArgumentParser, examples: Sequence[str]) -> None:
-    """argparse would join their lines, so the other texts are wrapped here instead."""
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.description = textwrap.fill(parser.description or "", HELP_WIDTH)
-    shown = "\n  ".join(["examples:", *examples]) if examples else ""
-    parser.epilog = f"{textwrap.fill(parser.epilog or '', HELP_WIDTH)}\n\n{shown}".strip()
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:

@@ -2,6 +2,8 @@
 
 import argparse
 
+from tlbtrap.commands import make_parser
+
 HELP = "print the script that makes a shell complete tlbtrap's commands and options"
 EXAMPLES = ("tlbtrap completion bash >~/.local/share/bash-completion/completions/tlbtrap",)
 
@@ -13,7 +15,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     import shtab
 
-    from tlbtrap import cli
-
-    print(shtab.complete(cli.make_parser(), args.shell))
+    print(shtab.complete(make_parser(), args.shell))
     return 0

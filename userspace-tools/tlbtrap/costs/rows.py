@@ -12,7 +12,6 @@ from tlbtrap import pages
 from tlbtrap.costs import assumed
 from tlbtrap.costs.baselines import MEASURED, MODELLED, TIMED, Baseline, Costs, Figure
 from tlbtrap.costs.matching import label_of
-from tlbtrap.report import count_table
 from tlbtrap.results import real_tlb, schemes, uncertainty
 from tlbtrap.results.instances import Design, designs
 from tlbtrap.results.result import Result
@@ -42,12 +41,12 @@ def of_result(path: Path, result: Result, costs: Costs, notes: list[str]) -> Ite
         )
     common = {
         "result": str(path),
-        "program": count_table.program(result),
+        "program": result.configuration.program(),
         "command": shlex.join(result.configuration.command),
         "paging": result.configuration.paging,
         "thp": result.configuration.thp,
         "trapped_walks": result.counters.get("tlb.walks"),
-        "counts": count_table.counting(result),
+        "counts": uncertainty.counting(result),
     }
     if uncertainty.is_estimated(result) and (ends := uncertainty.bounds(result.counters, WALKS)):
         common["trapped_walks_low"], common["trapped_walks_high"] = ends

@@ -36,11 +36,6 @@ def tools_folder(model_files: build.ModelFiles = ()) -> Path:
     return given / "bin"
 
 
-def host_path(path: Path) -> Path:
-    """Where a file that the VM has named is on this side: in the same place, but for our tools."""
-    return tools_folder() / path.name if path.parent == guest.BIN else path
-
-
 def path_as_in_the_vm() -> str:
     """A PATH for this side, on which a name finds the same program as in the VM."""
     variables = dict(entry.split("=", 1) for entry in guest.environment(Path.cwd()))

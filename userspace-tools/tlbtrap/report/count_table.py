@@ -1,7 +1,7 @@
 """The report as a table of counts: a row for each result, then a legend."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from tlbtrap.measure.fragmentation import Fragmentation
 from tlbtrap.results import real_tlb, schemes, uncertainty
@@ -52,15 +52,6 @@ def _setup_numbers(hardware: Sequence[str]) -> dict[str, str]:
     return {setup: str(n) for n, setup in enumerate(dict.fromkeys(hardware), start=1)}
 
 
-def program(result: Result) -> str:
-    configuration = result.configuration
-    if configuration.command:
-        return PurePath(configuration.command[0]).name
-    if configuration.pid is not None:
-        return f"PID {configuration.pid}"
-    return PurePath(configuration.replay_of or ABSENT).name
-
-
 def setups(results: Sequence[Result]) -> list[str]:
     """For each result, the hardware behind it. Models show only where their names mislead."""
     specs: dict[str, set[str]] = {}
@@ -100,7 +91,7 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
     """The columns that say which run a row is: as many as it takes to tell the rows apart."""
     results = [result for _, result in sources]
     labels = {
-        "program": [program(result) for result in results],
+        "program": [result.configuration.program() for result in results],
         "paging": [result.configuration.paging or ABSENT for result in results],
         "THP": [result.configuration.thp or ABSENT for result in results],
     }
@@ -115,7 +106,7 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
         with_seed = len({state.seed for state in states if state}) > 1
         labels["memory"] = [state.label(with_seed) if state else ABSENT for state in states]
     if any(map(uncertainty.is_estimated, results)):
-        labels["counts"] = [counting(result) for result in results]
+        labels["counts"] = [uncertainty.counting(result) for result in results]
     hardware = setups(results)
     numbers = _setup_numbers(hardware)
     if len(numbers) > 1:
@@ -123,10 +114,6 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
     if len(set(zip(*labels.values(), strict=True))) < len(results):
         labels["result"] = _short_names([path for path, _ in sources])
     return [Column((title,), cells, numeric=False) for title, cells in labels.items()]
-
-
-def counting(result: Result) -> str:
-    return "sampled" if uncertainty.is_estimated(result) else "exact"
 
 
 def _host(result: Result) -> str | None:

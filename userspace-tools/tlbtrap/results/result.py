@@ -5,7 +5,7 @@ import json
 import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from tlbtrap.details import Details
@@ -15,6 +15,7 @@ from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, symbols,
 from tlbtrap.results.schemes import Metric, Scheme
 from tlbtrap.storage import fields, new_file, stored
 from tlbtrap.terminal import ui
+from tlbtrap.terminal.layout import ABSENT
 from tlbtrap.terminal.text import printable
 
 FILE_NAME = "result.json"
@@ -97,6 +98,14 @@ class Configuration:
     exit_status: int | None = None
     signal: int | None = None
     interrupted: bool | None = None
+
+    def program(self) -> str:
+        """A short name for what was measured."""
+        if self.command:
+            return PurePath(self.command[0]).name
+        if self.pid is not None:
+            return f"PID {self.pid}"
+        return PurePath(self.replay_of or ABSENT).name
 
     def span(self) -> list[str]:
         """Where a fast-forward started and stopped the trapping, as words for a legend."""

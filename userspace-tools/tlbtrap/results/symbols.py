@@ -17,8 +17,8 @@ from typing import NamedTuple
 from tlbtrap import host
 from tlbtrap.details import Pc
 from tlbtrap.host.process_files import Locate
-from tlbtrap.measure.machines import host_path
 from tlbtrap.terminal import ui
+from tlbtrap.vm.guest import host_path
 
 MAX_FILES = 64
 READELF_SECONDS = 120

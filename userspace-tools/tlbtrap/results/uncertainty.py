@@ -23,6 +23,11 @@ def is_estimated(result: "Result") -> bool:
     return bool(result.configuration.sample and result.counters.get(BURSTS))
 
 
+def counting(result: "Result") -> str:
+    """The word by which tables and exports label the result's counts."""
+    return "sampled" if is_estimated(result) else "exact"
+
+
 def has_too_few_bursts(counters: Mapping[str, float]) -> bool:
     return 0 < counters.get(BURSTS, 0) < LEAST_BURSTS
 

@@ -47,6 +47,13 @@ def given_tools() -> Path | None:
     return Path(folder) if folder else None
 
 
+def host_path(path: Path) -> Path:
+    """Where a file that the VM has named is on this side: in the same place, but for our tools."""
+    if path.parent != BIN:
+        return path
+    return (given_tools() or build.build_tools()) / "bin" / path.name
+
+
 def own_folder() -> Path:
     """For logs and the like. Inside the VM, the cache cannot be written."""
     return SCRATCH / "tlbtrap" if given_tools() else build.cache_dir()

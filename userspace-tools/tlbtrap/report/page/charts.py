@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from tlbtrap.analysis.scan.file import Scan, Scans
 from tlbtrap.analysis.scan.vocabulary import GIGABYTE
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.report import breakdown, cost_tables, count_table, model_tables
+from tlbtrap.report import breakdown, cost_tables, model_tables
 from tlbtrap.report.contents import Report
 from tlbtrap.report.page import drawing, memory
 from tlbtrap.results import real_tlb, uncertainty
@@ -255,7 +255,7 @@ def of_result(number: int, result: Result) -> list[Chart]:
             ("vmas", "Top VMAs", breakdown.heaviest_mappings),
             ("pcs", "Top PCs", breakdown.heaviest_pcs),
         ):
-            footnote = _sampling([(count_table.program(result), result)])
+            footnote = _sampling([(result.configuration.program(), result)])
             draw = partial(_noting, footnote, drawing.top, heaviest(result, TOP), walks)
             charts.append(Chart(f"{name}-{number}", title, caption, draw))
     return charts
