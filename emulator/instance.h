@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What an emulator and its threads are made of. Private to this folder. */
+/* What an emulator and its threads are made of. Private to the emulator. */
 #ifndef TLBTRAP_INSTANCE_H
 #define TLBTRAP_INSTANCE_H
 
 #include "batch.h"
 #include "emulator.h"
-#include "estimates.h"
 #include "model.h"
-#include "profile.h"
-#include "sampler_state.h"
-#include "tlb.h"
+#include "profile/profile.h"
+#include "sampling/estimates.h"
+#include "sampling/sampler_state.h"
+#include "tlb/tlb.h"
 
 struct emu_thread {
 	struct emu_tlb tlb;

@@ -7,7 +7,7 @@
 #define TLBTRAP_MODEL_H
 
 #include "pool.h"
-#include "tlb.h"
+#include "tlb/tlb.h"
 
 #define EMU_DEFAULT_MODELS	"range spot segment"
 #define EMU_MAX_MODELS		16

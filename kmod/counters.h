@@ -4,7 +4,7 @@
 #define TLBTRAP_COUNTERS_H
 
 #include "footprint.h"
-#include "sample_sums.h"
+#include "sampling/sample_sums.h"
 #include "setup.h"
 
 enum counter {

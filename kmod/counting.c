@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 
 #include "process.h"
-#include "sampler.h"
+#include "sampling/sampler.h"
 
 /*
  * The time of the last timer tick is cheap to read, and these three come by the million. But that

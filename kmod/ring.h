@@ -4,7 +4,7 @@
 
 #include <linux/wait.h>
 
-#include "trace.h"
+#include "trace/trace.h"
 
 struct ring;
 struct seq_file;

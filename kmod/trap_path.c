@@ -5,8 +5,8 @@
  * instructions. Kbuild reads this list, and does not compile them again.
  */
 #include "../emulator/emulator.c"
-#include "../emulator/sampler.c"
-#include "../emulator/tlb.c"
+#include "../emulator/sampling/sampler.c"
+#include "../emulator/tlb/tlb.c"
 #include "range_cache.c"
 #include "ranges.c"
 #include "residency.c"

@@ -7,7 +7,7 @@
 #define TLBTRAP_WATCHING_H
 
 #include "process.h"
-#include "sampler.h"
+#include "sampling/sampler.h"
 
 static inline bool watching_page(const struct tlbtrap_process *process, unsigned long addr,
 				 unsigned int shift)

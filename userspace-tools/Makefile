@@ -13,7 +13,7 @@ UAPI := ../mm-patches/files/include/uapi
 
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -pthread $(CFLAGS)
-CPPFLAGS := -D_GNU_SOURCE -Ilib -iquote ../emulator -I$(UAPI) -MMD -MP
+CPPFLAGS := -D_GNU_SOURCE -Ilib -iquote ../emulator -iquote ../emulator/lib -I$(UAPI) -MMD -MP
 LDLIBS := -lm
 
 # Objects are named after their source's path from the top of the checkout.
@@ -28,8 +28,8 @@ CONTIGUITY_OBJS := $(call objects,userspace-tools/contiguity/*.c)
 FRAGMENT_OBJS := $(call objects,userspace-tools/fragment/*.c)
 REPLAY_OBJS := $(call objects,userspace-tools/replay/*.c)
 AGENT_OBJS := $(call objects,userspace-tools/agent/*.c)
-EMULATOR_OBJS := $(call objects,emulator/*.c emulator/models/*.c)
-MIGRATION_OBJS := $(call objects,emulator/migration/*.c emulator/lru.c emulator/pool.c)
+EMULATOR_OBJS := $(filter-out $(OBJ)/emulator/migration/%,$(call objects,emulator/*.c emulator/*/*.c))
+MIGRATION_OBJS := $(call objects,emulator/migration/*.c emulator/lib/lru.c emulator/lib/pool.c)
 FAULTS_OBJS := $(filter-out %.bpf.o,$(call objects,userspace-tools/bpf/*.c))
 UNMOVABLE_OBJS := $(filter-out %.bpf.o,$(call objects,userspace-tools/unmovable/*.c))
 WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
@@ -46,7 +46,7 @@ PROGRAMS := $(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT) $(FAULTS) $(UNMOVABLE)
 HOSTS := $(patsubst $(O)/bin/%,$(O)/lib/%.o,$(filter %/tlbtrap-spec,$(COMMANDS)) $(REPLAY))
 HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap*.h)) \
 	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h)) \
-	   $(patsubst ../%,$(O)/include/%,$(wildcard ../emulator/*.h))
+	   $(patsubst ../%,$(O)/include/%,$(wildcard ../emulator/*.h ../emulator/*/*.h))
 
 .PHONY: all library list
 .DELETE_ON_ERROR:

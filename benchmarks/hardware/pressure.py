@@ -10,6 +10,7 @@ import real_programs
 import suite
 from parts import Rows
 from tlbtrap.build.files import PROJECT
+from tlbtrap.build.tools import EMULATOR_INCLUDES
 from tlbtrap.measure.machines import tools_folder
 
 # Lackey is slow, so the programs are small, and the TLB and the L3 shrink with them.
@@ -20,12 +21,11 @@ PROSE_BYTES = 50_000
 
 SOURCES = (
     "benchmarks/hardware/full_caches.c",
-    "emulator/*.c",
-    "emulator/models/*.c",
+    "emulator/**/*.c",
     "userspace-tools/replay/lackey_lines.c",
     "userspace-tools/lib/error.c",
 )
-INCLUDED = ("emulator", "userspace-tools/lib", "userspace-tools/replay")
+INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/replay")
 
 
 def build(folder: Path) -> Path:

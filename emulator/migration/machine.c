@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Builds the machine. */
-#include "../assoc.h"
+#include "assoc.h"
 #include "machine.h"
 
 static bool within(u32 value, u32 most)

@@ -3,7 +3,7 @@
 #ifndef TLBTRAP_MIGRATION_MACHINE_H
 #define TLBTRAP_MIGRATION_MACHINE_H
 
-#include "../lru.h"
+#include "lru.h"
 #include "migration.h"
 
 #define EMU_MIG_NO_FRAME	(~0U)

@@ -50,7 +50,7 @@ SOURCES = {
     "mm-patches/config/debug.config": "CONFIG_FAST=n\nCONFIG_CHECKS=y\n",
     "kmod/Kbuild": "kbuild\n",
     "kmod/main.c": "main\n",
-    "emulator/tlb.c": "int tlb;\n",
+    "emulator/tlb/tlb.c": "int tlb;\n",
     "userspace-tools/lib/tlbtrap.h": "#include <linux/tlbtrap.h>\nint answer(void);\n",
     "userspace-tools/lib/answer.c": '#include "tlbtrap.h"\nint answer(void) { return ANSWER; }\n',
     "userspace-tools/replay/main.c": "int main(void) { return 0; }\n",

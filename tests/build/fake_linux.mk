@@ -12,7 +12,7 @@ $(shell echo "make $(if $(M),M=,$(MAKECMDGOALS))" >>$(CONTROL)/journal)
 .PHONY: allnoconfig prepare bzImage modules
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard mm/*.c mm/tlbtrap/*.c)))
-MODULE_SOURCES := $(if $(M),$(sort $(wildcard $(M)/kmod/*.c $(M)/emulator/*.c)))
+MODULE_SOURCES := $(if $(M),$(sort $(wildcard $(M)/kmod/*.c $(M)/emulator/*/*.c)))
 
 define compile
 	@mkdir -p $(@D)

@@ -45,7 +45,7 @@ def test_an_older_record_does_not_vouch_for_a_half_written_object(checkout):
 def test_a_killed_module_build_takes_sources_edited_since(checkout):
     kill_build(*checkout.start_held_build("main.o"))
     checkout.release()
-    checkout.write({"emulator/tlb.c": "changed\n"})
+    checkout.write({"emulator/tlb/tlb.c": "changed\n"})
     assert (checkout.build() / "tlbtrap.ko").read_text() == "kbuild\nchanged\nmain\n"
 
 

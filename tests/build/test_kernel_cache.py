@@ -49,7 +49,7 @@ def test_only_what_changed_is_compiled(checkout):
     assert checkout.compiled() == ["fault.o"]
 
 
-@pytest.mark.parametrize("source", ["kmod/main.c", "emulator/tlb.c"])
+@pytest.mark.parametrize("source", ["kmod/main.c", "emulator/tlb/tlb.c"])
 def test_a_module_change_does_not_run_the_kernels_make(checkout, source):
     checkout.build()
     checkout.journal()

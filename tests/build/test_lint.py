@@ -16,12 +16,12 @@ def script(monkeypatch):
 def test_our_warnings_count_and_so_does_any_error(script):
     counted = [
         "mm/tlbtrap/page_alloc_at.c:3:1: warning: context imbalance in 'take'",
-        "kmod/../emulator/text.h:9: warning: Function parameter 'x' not described",
+        "kmod/../emulator/lib/text.h:9: warning: Function parameter 'x' not described",
         "mm/tlbtrap/arm.o: warning: objtool: arm+0x1: unreachable instruction",
         "include/linux/mm.h:1:1: error: bad constant expression",
     ]
     others = ["  CC      mm/tlbtrap/arm.o", "mm/page_alloc.c:7:2: warning: context imbalance"]
-    ours = ["mm/tlbtrap/page_alloc_at.c", "mm/tlbtrap/arm.c", "emulator/text.h"]
+    ours = ["mm/tlbtrap/page_alloc_at.c", "mm/tlbtrap/arm.c", "emulator/lib/text.h"]
     assert script("lint_kernel").findings_in("\n".join(others + counted), ours) == counted
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tlbtrap.build.tools import EMULATOR_INCLUDES
+
 from .driver import Emulator
 
 HERE = Path(__file__).resolve().parent
@@ -13,7 +15,8 @@ TOP_DIR = HERE.parents[1]
 SOURCE_DIR = TOP_DIR / "emulator"
 COMPILE = [
     os.environ.get("CC", "cc"),
-    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE_DIR}"),
+    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror"),
+    *(f"-I{TOP_DIR / folder}" for folder in EMULATOR_INCLUDES),
     *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
 ]
 
@@ -26,7 +29,7 @@ def sanitized_emulator_dir(tmp_path_factory) -> Path:
     def compile_there(*arguments):
         subprocess.run([*COMPILE, *arguments], cwd=directory, check=True)
 
-    sources = [path for path in SOURCE_DIR.rglob("*.c") if not path.name.startswith("trace")]
+    sources = [path for path in SOURCE_DIR.rglob("*.c") if path.parent.name != "trace"]
     compile_there("-c", *sources)
     objects = list(directory.glob("*.o"))
     compile_there("-o", "driver", "-Wl,--wrap=malloc", HERE / "driver.c", *objects)

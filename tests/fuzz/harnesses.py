@@ -8,19 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tlbtrap.build.files import PROJECT
+from tlbtrap.build.tools import EMULATOR_INCLUDES
 
 from . import seeds
 
 HERE = Path(__file__).resolve().parent
-EMULATOR = ("emulator/**/*.c",)
-REPLAY = (*EMULATOR, "userspace-tools/replay/*.c", "userspace-tools/lib/error.c")
-RECORDED = (*EMULATOR, "userspace-tools/replay/[!l]*.c")
+EMULATOR = tuple(
+    f"emulator/{part}/*.c" for part in (".", "lib", "models", "profile", "sampling", "tlb")
+)
+DECODER = "emulator/trace/decode.c"
+REPLAY = (*EMULATOR, DECODER, "userspace-tools/replay/*.c", "userspace-tools/lib/error.c")
+RECORDED = (*EMULATOR, DECODER, "userspace-tools/replay/[!l]*.c")
 LACKEY = ("userspace-tools/replay/lackey*.c",)
-# A harness takes the place of main.c, and no input reaches the other two.
-LEFT_OUT = ("main.c", "trace_encode.c", "migration/*")
 FLAGS = (
     *("-std=gnu2x", "-g", "-Wall", "-D_GNU_SOURCE"),
-    *(f"-iquote{PROJECT / part}" for part in ("emulator", "userspace-tools/lib")),
+    *(f"-iquote{PROJECT / part}" for part in (*EMULATOR_INCLUDES, "userspace-tools/lib")),
     f"-iquote{PROJECT}/userspace-tools/replay",
     f"-I{PROJECT}/mm-patches/files/include/uapi",
 )
@@ -53,7 +55,8 @@ HARNESSES = {
 
 def sources(patterns: Iterable[str]) -> list[Path]:
     found = {path for pattern in patterns for path in PROJECT.glob(pattern)}
-    return sorted(path for path in found if not any(map(path.match, LEFT_OUT)))
+    # A harness takes the place of main.c.
+    return sorted(path for path in found if path.name != "main.c")
 
 
 def object_of(source: Path) -> str:

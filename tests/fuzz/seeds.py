@@ -66,7 +66,7 @@ def specs() -> Iterator[bytes]:
 
 
 def _emulator_text() -> str:
-    return "".join(path.read_text() for path in sorted(PROJECT.glob("emulator/**/tlb*.c")))
+    return "".join(path.read_text() for path in sorted(PROJECT.glob("emulator/tlb/*.c")))
 
 
 def _beginning(trace: bytes, count: int) -> reader.Parts:

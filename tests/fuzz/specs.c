@@ -6,7 +6,7 @@
 #include "harness.h"
 #include "inspect.h"
 #include "instance.h"
-#include "trace_nested.h"
+#include "trace/nested.h"
 
 #define OPTION_RESIDENT		0x03
 #define OPTION_SEES_HITS	0x04

@@ -7,15 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from tlbtrap.build.tools import EMULATOR_INCLUDES
+
 from .driver import Config, Machine
 
 HERE = Path(__file__).resolve().parent
 TOP_DIR = HERE.parents[1]
 SOURCE_DIR = TOP_DIR / "emulator"
-SOURCES = [*SOURCE_DIR.glob("migration/*.c"), SOURCE_DIR / "lru.c", SOURCE_DIR / "pool.c"]
+SOURCES = [*SOURCE_DIR.glob("migration/*.c"), SOURCE_DIR / "lib/lru.c", SOURCE_DIR / "lib/pool.c"]
 COMPILE = [
     os.environ.get("CC", "cc"),
-    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE_DIR}"),
+    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror"),
+    *(f"-I{TOP_DIR / folder}" for folder in EMULATOR_INCLUDES),
     *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
 ]
 

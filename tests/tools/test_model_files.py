@@ -12,6 +12,7 @@ import pytest
 from tlbtrap import build, cli, host
 from tlbtrap.build.files import PROJECT
 from tlbtrap.build.model_files import read_model_files
+from tlbtrap.build.tools import EMULATOR_INCLUDES
 from tlbtrap.build.tree import object_dir
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import model_modules
@@ -125,7 +126,8 @@ def test_a_model_in_the_tree_needs_no_other_change(tmp_path):
         shutil.copytree(PROJECT / folder, tmp_path / folder)
     shutil.copy(EXAMPLE, tmp_path / "emulator/models")
     sources = [*tmp_path.glob("emulator/**/*.c"), tmp_path / "userspace-tools/cmd/tlbtrap-spec.c"]
-    subprocess.run(["cc", "-Iemulator", *sources], cwd=tmp_path, check=True)
+    includes = [f"-I{folder}" for folder in EMULATOR_INCLUDES]
+    subprocess.run(["cc", *includes, *sources], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "a.out", "--model", "l3"], text=True)
     assert printed.endswith("\nmodel l3:name=l3,size=8192x8\n")
 

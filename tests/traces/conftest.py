@@ -9,13 +9,14 @@ import pytest
 
 from tlbtrap import cli
 from tlbtrap.build import build_tools
+from tlbtrap.build.tools import EMULATOR_INCLUDES
 from tlbtrap.commands import make_parser
 
 from .tools import Tools
 
 HERE = Path(__file__).resolve().parent
 TOP_DIR = HERE.parents[1]
-INCLUDED = ("emulator", "userspace-tools/lib", "userspace-tools/replay")
+INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/replay")
 COMPILE = [
     os.environ.get("CC", "cc"),
     *("-std=gnu11", "-g1", "-Wall", "-Werror", "-D_GNU_SOURCE"),
@@ -46,7 +47,7 @@ def sanitized_trace_programs(tmp_path_factory):
         list(pool.map(lambda source: compile_there("-c", "-o", objects[source], source), sources))
 
     codec = {"codec", "recorder"}
-    shared = {"trace_encode", "decode", "reader", "error"}
+    shared = {"encode", "decode", "reader", "error"}
     compile_there("-o", "codec", *(o for s, o in objects.items() if s.stem in codec | shared))
     compile_there("-o", "tlbtrap-replay", *(o for s, o in objects.items() if s.stem not in codec))
     return folder

@@ -3,7 +3,7 @@
 #ifndef REPLAY_BURSTS_H
 #define REPLAY_BURSTS_H
 
-#include "sampler.h"
+#include "sampling/sampler.h"
 
 /* For one process. */
 struct bursts {

@@ -4,7 +4,7 @@
 #define REPLAY_COUNTERS_H
 
 #include "replay.h"
-#include "sample_sums.h"
+#include "sampling/sample_sums.h"
 
 /* The keys that every emulator of one configuration has. */
 struct keys {

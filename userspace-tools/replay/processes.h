@@ -4,7 +4,7 @@
 #define REPLAY_PROCESSES_H
 
 #include "counters.h"
-#include "trace.h"
+#include "trace/trace.h"
 
 /* The module's limits. A trace that passes the last two is damaged. */
 #define MAX_LISTED		4096

@@ -151,7 +151,7 @@ int reader_event(struct reader *reader, struct tlbtrap_error *error)
 		if (ret || reader->next == reader->end)
 			return ret;
 	}
-	length = decode_event(&reader->decoder, reader->next);
+	length = emu_decode(&reader->decoder, reader->next);
 	if (!length || length > (size_t)(reader->end - reader->next))
 		return trace_damaged(error, "an event before byte %llu is invalid",
 				     reader->position);

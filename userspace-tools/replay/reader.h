@@ -3,8 +3,8 @@
 #ifndef REPLAY_READER_H
 #define REPLAY_READER_H
 
-#include "decode.h"
 #include "replay.h"
+#include "trace/decode.h"
 #include "trace_file.h"
 
 /* All zeros at the start. */
@@ -13,7 +13,7 @@ struct reader {
 	u64 position;		/* in the file */
 	u64 checksum;		/* of the last chunk */
 	enum trace_part part;	/* that the next chunk must be of */
-	struct decoder decoder;
+	struct emu_decoder decoder;
 	/* Verified content that is yet to be used. */
 	u8 *next;
 	u8 *end;

@@ -12,7 +12,7 @@ from tlbtrap.build import cache
 from tlbtrap.build.files import digest, write_files
 from tlbtrap.build.kernel import Kernel, module_workshop
 from tlbtrap.build.process import Log, make_command
-from tlbtrap.build.tools import build_tools
+from tlbtrap.build.tools import EMULATOR_INCLUDES, build_tools
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
@@ -71,6 +71,10 @@ def _line_marker(path: Path) -> bytes:
     return f"#line 1 {json.dumps(printable(path), ensure_ascii=False)}\n".encode()
 
 
+def _flags(tools: Path) -> list[str]:
+    return [*(f"-I{tools}/include/{folder}" for folder in EMULATOR_INCLUDES), *FLAGS]
+
+
 def _names(files: Iterable[ModelFile]) -> str:
     return ", ".join(printable(file.path) for file in files)
 
@@ -88,7 +92,7 @@ def build_model_tools(files: ModelFiles) -> Path:
         with ui.progress("Building the models"), cache.scratch("model-tools") as stage:
             sources, log = _sources(files), Log("model-tools")
             write_files(stage, sources)
-            flags = ["-std=gnu11", "-O2", "-g", "-Wall", f"-I{tools}/include/emulator", *FLAGS]
+            flags = ["-std=gnu11", "-O2", "-g", "-Wall", *_flags(tools)]
             log.run(["cc", *flags, "-c", *sources], f"{_names(files)} did not compile", cwd=stage)
 
             draft = stage / "out"
@@ -135,7 +139,7 @@ def build_model_modules_for(files: ModelFiles, headers: Path) -> Path:
 
 def _stage_modules(files: ModelFiles, stage: Path) -> None:
     objects = " ".join(f"{file.module}.o" for file in files)
-    flags = " ".join([f"-I{build_tools()}/include/emulator", *FLAGS])
+    flags = " ".join(_flags(build_tools()))
     rules = f"obj-m := {objects}\nccflags-y := {flags}\n"
     write_files(stage, {**_sources(files), "Kbuild": rules.encode()})
 

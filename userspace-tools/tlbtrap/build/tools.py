@@ -25,6 +25,8 @@ SOURCES = (
     "benchmarks/workloads/*.[ch]",
     "mm-patches/files/include/uapi/linux/*.h",
 )
+# The include path of whatever uses the emulator. A model names the parts in lib/ without a folder.
+EMULATOR_INCLUDES = ("emulator", "emulator/lib")
 BPF_PROGRAMS = ("tlbtrap-faults", "tlbtrap-unmovable")
 # In a result, if a program is disabled: the reasons by name.
 DISABLED = "disabled.json"

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Bytes to events: the inverse of emu_encode(). */
-#ifndef REPLAY_DECODE_H
-#define REPLAY_DECODE_H
+#ifndef TLBTRAP_DECODE_H
+#define TLBTRAP_DECODE_H
 
 #include "trace.h"
 
 /* All zeros at the start, but for the first four. */
-struct decoder {
+struct emu_decoder {
 	u32 version;
 	u32 needs;	/* EMU_NEEDS_*: the rest of a miss's detail is not worked out */
 	bool is_nested;	/* every miss must have two halves; otherwise none may */
@@ -28,6 +28,6 @@ struct decoder {
  * a valid event. It reads up to EMU_EVENT_MAX bytes whatever they hold, so the
  * caller pads the stream, and checks that the event ended within it.
  */
-size_t decode_event(struct decoder *decoder, const u8 bytes[EMU_EVENT_MAX]);
+size_t emu_decode(struct emu_decoder *decoder, const u8 bytes[EMU_EVENT_MAX]);
 
-#endif /* REPLAY_DECODE_H */
+#endif /* TLBTRAP_DECODE_H */

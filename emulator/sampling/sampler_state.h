@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the sampler keeps for a process, and for each TLB of it. Private to this folder. */
+/* What the sampler keeps for a process, and for each TLB of it. Private to the emulator. */
 #ifndef TLBTRAP_SAMPLER_STATE_H
 #define TLBTRAP_SAMPLER_STATE_H
 

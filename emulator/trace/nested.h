@@ -3,7 +3,7 @@
 #ifndef TLBTRAP_TRACE_NESTED_H
 #define TLBTRAP_TRACE_NESTED_H
 
-#include "trace_format.h"
+#include "format.h"
 
 /* What is not as predicted. The bits below these are for the guest's table at each level. */
 #define EMU_NESTED_DATA		0x20

@@ -3,7 +3,7 @@
  * Events to bytes. This runs in every recorded trap, so it never searches: each
  * prediction is one look into a table. Each put_ function returns the new end.
  */
-#include "trace_nested.h"
+#include "nested.h"
 
 /*
  * The first byte's trailing zeros say how many bytes follow, so both ends move

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The decoder, which mirrors emulator/trace_encode.c. No input can index outside
+ * The decoder, which mirrors emulator/trace/encode.c. No input can index outside
  * a table, or make an event that record.h does not allow. The functions that
  * return a bool say whether what they read is valid.
  */
 #include "decode.h"
 
-#include "trace_nested.h"
+#include "nested.h"
 
 static inline u8 get_byte(const u8 **in)
 {
@@ -140,7 +140,7 @@ static inline bool get_miss(struct emu_codec *codec, struct emu_miss *miss, u8 t
 	return miss->access <= EMU_KERNEL && is_page_shift(miss->page_shift);
 }
 
-static void predict_detail(struct decoder *decoder, u8 flags)
+static void predict_detail(struct emu_decoder *decoder, u8 flags)
 {
 	struct emu_codec *codec = &decoder->codec;
 	struct emu_miss *miss = &decoder->miss;
@@ -156,7 +156,7 @@ static void predict_detail(struct decoder *decoder, u8 flags)
 }
 
 /* Follows the miss that it belongs to. */
-static const u8 *get_detail(struct decoder *decoder, u8 flags, const u8 *in)
+static const u8 *get_detail(struct emu_decoder *decoder, u8 flags, const u8 *in)
 {
 	struct emu_miss *miss = &decoder->miss;
 
@@ -187,7 +187,7 @@ static bool get_path(struct emu_host_path *path, const u8 **in)
 }
 
 /* Follows the miss and its details. Returns its end, or NULL. */
-static const u8 *get_nested(struct decoder *decoder, const u8 *in)
+static const u8 *get_nested(struct emu_decoder *decoder, const u8 *in)
 {
 	struct emu_codec *codec = &decoder->codec;
 	struct emu_nested *nested = &decoder->nested;
@@ -236,7 +236,7 @@ static void get_span(struct emu_codec *codec, u64 *start, u64 *end, const u8 **i
 	*end = *start + get_pages(in);
 }
 
-static bool get_name(struct decoder *decoder, const u8 **in)
+static bool get_name(struct emu_decoder *decoder, const u8 **in)
 {
 	u64 length = get_number(in);
 
@@ -248,7 +248,7 @@ static bool get_name(struct decoder *decoder, const u8 **in)
 	return true;
 }
 
-static bool get_region(struct decoder *decoder, const u8 **in)
+static bool get_region(struct emu_decoder *decoder, const u8 **in)
 {
 	struct emu_region *region = &decoder->region;
 
@@ -266,7 +266,7 @@ static bool get_region(struct decoder *decoder, const u8 **in)
 	       (region->change < EMU_REGION_GONE && region->kind <= EMU_REGION_NAMED);
 }
 
-static bool get_window(struct decoder *decoder, const u8 **in)
+static bool get_window(struct emu_decoder *decoder, const u8 **in)
 {
 	struct emu_window *window = &decoder->window;
 	u64 index = get_number(in);
@@ -279,7 +279,7 @@ static bool get_window(struct decoder *decoder, const u8 **in)
 	       decoder->version >= 2;
 }
 
-static bool get_mark(struct decoder *decoder, const u8 **in)
+static bool get_mark(struct emu_decoder *decoder, const u8 **in)
 {
 	u64 kind = get_number(in);
 
@@ -289,7 +289,7 @@ static bool get_mark(struct decoder *decoder, const u8 **in)
 }
 
 /* Returns the event's end, or NULL. Kept apart so that a miss's cursor stays in a register. */
-static const u8 *get_other(struct decoder *decoder, u8 tag, const u8 *in)
+static const u8 *get_other(struct emu_decoder *decoder, u8 tag, const u8 *in)
 {
 	struct emu_invalidation *inval = &decoder->invalidation;
 	struct emu_event *event = &decoder->event;
@@ -337,7 +337,7 @@ static const u8 *get_other(struct decoder *decoder, u8 tag, const u8 *in)
 	}
 }
 
-size_t decode_event(struct decoder *decoder, const u8 bytes[EMU_EVENT_MAX])
+size_t emu_decode(struct emu_decoder *decoder, const u8 bytes[EMU_EVENT_MAX])
 {
 	struct emu_event *event = &decoder->event;
 	const u8 *in = bytes;
