@@ -8,9 +8,9 @@
 #include <linux/module.h>
 #include <linux/sysfs.h>
 
-#include "host_map.h"
-#include "trap.h"
-#include "watching.h"
+#include "nested/host_map.h"
+#include "trap/trap.h"
+#include "trap/watching.h"
 
 static const char *const marker_names[] = {
 	[TLBTRAP_MARKER_RESERVED] = "reserved",

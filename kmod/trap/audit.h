@@ -2,7 +2,7 @@
 #ifndef TLBTRAP_AUDIT_H
 #define TLBTRAP_AUDIT_H
 
-#include "process.h"
+#include "attach/process.h"
 
 /* Between two audits of a whole process. One costs about as much as a trap for each 2 MiB. */
 #define TRAPS_PER_AUDIT	16384

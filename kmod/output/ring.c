@@ -15,8 +15,8 @@
 #include <linux/vmalloc.h>
 #include <uapi/linux/tlbtrap.h>
 
-#include "reentry.h"
 #include "ring.h"
+#include "trap/reentry.h"
 
 #define WORTH_READING	(TLBTRAP_RING_SIZE / 32)
 #define CROWDED		(TLBTRAP_RING_SIZE / 8)

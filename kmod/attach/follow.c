@@ -10,8 +10,8 @@
 
 #include <linux/sched/signal.h>
 
-#include "audit.h"
-#include "nested.h"
+#include "nested/nested.h"
+#include "trap/audit.h"
 
 static struct tlbtrap_process *get_owner(struct mm_struct *mm)
 {

@@ -19,8 +19,8 @@
 #include <linux/timekeeping.h>
 #include <linux/wait.h>
 
-#include "counters.h"
-#include "ring.h"
+#include "output/counters.h"
+#include "output/ring.h"
 #include "start_at.h"
 
 struct attachment {

@@ -10,7 +10,7 @@
 #include <linux/poll.h>
 #include <linux/seq_file.h>
 
-#include "process.h"
+#include "attach/process.h"
 
 typedef int (*view_fn)(struct seq_file *m, void *unused);
 

@@ -2,10 +2,10 @@
 /* Checks what the system call asks for, and spells it out. */
 #include <linux/slab.h>
 
-#include "host_map.h"
+#include "nested/host_map.h"
 #include "out_of_the_way.h"
 #include "setup.h"
-#include "trap.h"
+#include "trap/trap.h"
 
 static const char *const engine_names[] = TLBTRAP_ENGINE_NAMES;
 

@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 
 #include "out_of_the_way.h"
-#include "watching.h"
+#include "trap/watching.h"
 
 /* Each takes about 1.5 MiB while it lives. */
 #define MAX_LIVE		4096

@@ -10,7 +10,7 @@
 #include <linux/fs.h>
 #include <linux/sched/coredump.h>
 
-#include "process.h"
+#include "attach/process.h"
 
 static bool is_wholly(const struct cred *cred, kuid_t uid, kgid_t gid)
 {

@@ -11,10 +11,10 @@
 #include <linux/reboot.h>
 #include <linux/uaccess.h>
 
+#include "attach/process.h"
 #include "host_blocks.h"
 #include "host_map.h"
 #include "out_of_the_way.h"
-#include "process.h"
 
 #define BLOCK_PAGES	KVM_FRAMES_BLOCK_PAGES
 #define CACHED_RANGES	16384

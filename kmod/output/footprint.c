@@ -10,8 +10,8 @@
 #include <linux/xarray.h>
 
 #include "footprint.h"
-#include "host_map.h"
-#include "ranges.h"
+#include "nested/host_map.h"
+#include "trap/ranges.h"
 
 /* Growth, or an unmap, by this part of the RSS is worth another measurement. */
 #define NOTABLE_PART	16

@@ -68,6 +68,6 @@ TRACE_EVENT(tlbtrap_invalidation,
 #endif /* TLBTRAP_TRACEPOINTS_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_PATH output
 #define TRACE_INCLUDE_FILE tracepoints
 #include <trace/define_trace.h>

@@ -7,7 +7,7 @@
 #ifndef TLBTRAP_TRAP_H
 #define TLBTRAP_TRAP_H
 
-#include "process.h"
+#include "attach/process.h"
 
 struct trap {
 	struct tlbtrap_process *process;

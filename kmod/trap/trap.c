@@ -5,12 +5,12 @@
 
 #include "audit.h"
 #include "detail.h"
-#include "nested.h"
+#include "nested/nested.h"
 #include "ranges.h"
 #include "watching.h"
 
 #define CREATE_TRACE_POINTS
-#include "tracepoints.h"
+#include "output/tracepoints.h"
 
 static enum emu_access access_kind(struct pt_regs *regs, unsigned long error_code)
 {

@@ -4,9 +4,9 @@
  * trap_resolve(). Under emulation a call and its return cost as much as dozens of plain
  * instructions. Kbuild reads this list, and does not compile them again.
  */
-#include "../emulator/emulator.c"
-#include "../emulator/sampling/sampler.c"
-#include "../emulator/tlb/tlb.c"
+#include "../../emulator/emulator.c"
+#include "../../emulator/sampling/sampler.c"
+#include "../../emulator/tlb/tlb.c"
 #include "range_cache.c"
 #include "ranges.c"
 #include "residency.c"

@@ -13,7 +13,7 @@
 #include <asm/tlbflush.h>
 
 #include "process.h"
-#include "trap.h"
+#include "trap/trap.h"
 
 /* Threads beyond this many use the shared TLB. */
 #define MAX_PRIVATE_TLBS	1024

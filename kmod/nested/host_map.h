@@ -5,8 +5,8 @@
 
 #include <linux/kvm_frames.h>
 
-#include "range_cache.h"
 #include "record.h"
+#include "trap/range_cache.h"
 
 void host_map_init(void);
 void host_map_exit(void);

@@ -7,7 +7,7 @@
 #include <linux/tlbtrap_consumer.h>
 
 #include "emulator.h"
-#include "grace.h"
+#include "trap/grace.h"
 
 /* A task that runs in a process's mm. */
 struct thread {

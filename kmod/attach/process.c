@@ -8,10 +8,10 @@
 #include <linux/slab.h>
 #include <asm/tlbflush.h>
 
-#include "audit.h"
-#include "host_map.h"
+#include "nested/host_map.h"
 #include "out_of_the_way.h"
 #include "process.h"
+#include "trap/audit.h"
 
 /* Under 1 MiB, and enough for every range that is worth caching in 1 GiB. */
 #define CACHED_RANGES	16384

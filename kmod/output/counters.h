@@ -3,9 +3,9 @@
 #ifndef TLBTRAP_COUNTERS_H
 #define TLBTRAP_COUNTERS_H
 
+#include "attach/setup.h"
 #include "footprint.h"
 #include "sampling/sample_sums.h"
-#include "setup.h"
 
 enum counter {
 	/* Events, which stop and reset with the emulator's counters. */

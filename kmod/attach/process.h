@@ -10,10 +10,10 @@
 #include <linux/spinlock.h>
 
 #include "attachment.h"
-#include "range_cache.h"
-#include "reentry.h"
 #include "threads.h"
-#include "watchdog.h"
+#include "trap/range_cache.h"
+#include "trap/reentry.h"
+#include "trap/watchdog.h"
 
 #define WINDOWS_UNKNOWN	ULONG_MAX
 

@@ -4,7 +4,7 @@
 
 #include <linux/xarray.h>
 
-#include "range_cache.h"
+#include "trap/range_cache.h"
 
 #define PLACEMENT_SAMPLES	1024
 

@@ -9,7 +9,7 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
-#include "process.h"
+#include "attach/process.h"
 
 /* How many finished TLBTRAP_PERSIST attachments stay readable. */
 #define MAX_KEPT	128

@@ -4,7 +4,7 @@
 #define TLBTRAP_NESTED_H
 
 #include "host_map.h"
-#include "trap.h"
+#include "trap/trap.h"
 
 /* Returns true if the modelled TLBs were emptied, and so the real ones must be. */
 bool nested_follow_host(struct trap *trap);

@@ -3,7 +3,7 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
-#include "process.h"
+#include "attach/process.h"
 #include "seq_text.h"
 
 int view_config(struct seq_file *m, void *unused)

@@ -7,8 +7,8 @@
 #include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 
-#include "audit.h"
 #include "process.h"
+#include "trap/audit.h"
 
 static void report(struct tlbtrap_process *process, struct emu_region *region)
 {

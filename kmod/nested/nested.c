@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Joins the guest's translation of a miss with the host's. */
 #include "nested.h"
-#include "ranges.h"
+#include "trap/ranges.h"
 
 /* The host flushes all of a VM's TLB entries when it takes any translation away. */
 bool nested_follow_host(struct trap *trap)

@@ -4,7 +4,7 @@
 #include <linux/paging_policy.h>
 
 #include "detail.h"
-#include "host_map.h"
+#include "nested/host_map.h"
 #include "ranges.h"
 
 static_assert(MAX_TABLE_WINDOWS <= EMU_MAX_WINDOWS && KVM_FRAMES_MAX_WINDOWS <= EMU_MAX_WINDOWS);

@@ -6,7 +6,7 @@
 #ifndef TLBTRAP_WATCHING_H
 #define TLBTRAP_WATCHING_H
 
-#include "process.h"
+#include "attach/process.h"
 #include "sampling/sampler.h"
 
 static inline bool watching_page(const struct tlbtrap_process *process, unsigned long addr,
