@@ -18,32 +18,22 @@ LDLIBS := -lm
 
 # Objects are named after their source's path from the top of the checkout.
 objects = $(patsubst ../%.c,$(OBJ)/%.o,$(wildcard $(addprefix ../,$(1))))
-programs = $(patsubst %.o,$(O)/bin/%,$(notdir $(1)))
+tool_objects = $(filter-out %.bpf.o,$(call objects,userspace-tools/tools/$(1)/*.c))
 
 LIB_OBJS := $(call objects,userspace-tools/lib/*.c)
-CMD_OBJS := $(call objects,userspace-tools/cmd/*.c)
-MEASURE_OBJS := $(call objects,userspace-tools/measure/*.c)
-MEMORY_OBJS := $(call objects,userspace-tools/memory/*.c)
-CONTIGUITY_OBJS := $(call objects,userspace-tools/contiguity/*.c)
-FRAGMENT_OBJS := $(call objects,userspace-tools/fragment/*.c)
-REPLAY_OBJS := $(call objects,userspace-tools/replay/*.c)
-AGENT_OBJS := $(call objects,userspace-tools/agent/*.c)
-EMULATOR_OBJS := $(filter-out $(OBJ)/emulator/migration/%,$(call objects,emulator/*.c emulator/*/*.c))
-MIGRATION_OBJS := $(call objects,emulator/migration/*.c emulator/lib/lru.c emulator/lib/pool.c)
-FAULTS_OBJS := $(filter-out %.bpf.o,$(call objects,userspace-tools/bpf/*.c))
-UNMOVABLE_OBJS := $(filter-out %.bpf.o,$(call objects,userspace-tools/unmovable/*.c))
-WORKLOAD_OBJS := $(call objects,benchmarks/workloads/*.c)
+MEMORY_OBJS := $(call objects,userspace-tools/common/memory/*.c)
+MIGRATION_OBJS := $(call objects,emulator/migration/*.c)
+EMULATOR_OBJS := $(filter-out $(MIGRATION_OBJS),$(call objects,emulator/*.c emulator/*/*.c))
+
+# Each folder of tools/ is one program, and so is each C file of the workloads.
+BIN := $(O)/bin
+TOOLS := $(patsubst tools/%/,$(BIN)/%,$(sort $(dir $(wildcard tools/*/*.c))))
+WORKLOADS := $(patsubst ../benchmarks/workloads/%.c,$(BIN)/%,$(wildcard ../benchmarks/workloads/*.c))
+PROGRAMS := $(TOOLS) $(WORKLOADS)
+WITH_BPF := $(filter %/tlbtrap-faults %/tlbtrap-unmovable,$(TOOLS))
+WITH_MODELS := $(filter %/tlbtrap-spec %/tlbtrap-replay,$(TOOLS))
 
 LIBRARY := $(O)/lib/libtlbtrap.a
-COMMANDS := $(call programs,$(CMD_OBJS))
-WORKLOADS := $(call programs,$(WORKLOAD_OBJS))
-REPLAY := $(O)/bin/tlbtrap-replay
-AGENT := $(if $(AGENT_OBJS),$(O)/bin/tlbtrap-agent)
-FAULTS := $(if $(FAULTS_OBJS),$(O)/bin/tlbtrap-faults)
-UNMOVABLE := $(if $(UNMOVABLE_OBJS),$(O)/bin/tlbtrap-unmovable)
-PROGRAMS := $(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT) $(FAULTS) $(UNMOVABLE)
-# Each of the two programs that hold models, in one piece, to link a --model-file with.
-HOSTS := $(patsubst $(O)/bin/%,$(O)/lib/%.o,$(filter %/tlbtrap-spec,$(COMMANDS)) $(REPLAY))
 HEADERS := $(patsubst lib/%,$(O)/include/%,$(wildcard lib/tlbtrap*.h)) \
 	   $(patsubst $(UAPI)/%,$(O)/include/%,$(wildcard $(UAPI)/linux/*.h)) \
 	   $(patsubst ../%,$(O)/include/%,$(wildcard ../emulator/*.h ../emulator/*/*.h))
@@ -55,35 +45,29 @@ library: $(LIBRARY) $(HEADERS)
 list:
 	@echo $(notdir $(PROGRAMS))
 
-$(COMMANDS): $(O)/bin/%: $(OBJ)/userspace-tools/cmd/%.o
-$(WORKLOADS): $(O)/bin/%: $(OBJ)/benchmarks/workloads/%.o
-$(REPLAY): $(REPLAY_OBJS) $(EMULATOR_OBJS)
-$(AGENT): $(AGENT_OBJS)
-$(FAULTS): $(FAULTS_OBJS)
-$(UNMOVABLE): $(UNMOVABLE_OBJS) $(MEMORY_OBJS)
-$(O)/bin/tlbtrap-measure: $(MEASURE_OBJS)
-$(O)/bin/tlbtrap-contiguity: $(CONTIGUITY_OBJS) $(MEMORY_OBJS)
-$(O)/bin/tlbtrap-fragment: $(FRAGMENT_OBJS) $(MEMORY_OBJS)
-$(O)/bin/tlbtrap-migration: $(MIGRATION_OBJS)
-$(O)/bin/tlbtrap-spec: $(EMULATOR_OBJS)
+.SECONDEXPANSION:
+$(TOOLS): $(BIN)/%: $$(call tool_objects,$$*)
+$(WORKLOADS): $(BIN)/%: $(OBJ)/benchmarks/workloads/%.o
+$(WITH_MODELS): $(EMULATOR_OBJS)
+$(BIN)/tlbtrap-contiguity $(BIN)/tlbtrap-fragment $(BIN)/tlbtrap-unmovable: $(MEMORY_OBJS)
+$(BIN)/tlbtrap-migration: $(MIGRATION_OBJS) $(call objects,emulator/lib/lru.c emulator/lib/pool.c)
 
 LINK = $(CC) $(ALL_CFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
 
-$(COMMANDS) $(WORKLOADS) $(REPLAY) $(AGENT): $(LIBRARY)
+$(filter-out $(WITH_BPF),$(PROGRAMS)): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -static
 
 # These take the shared libbpf where it cannot be linked statically: Fedora has no libelf.a, and
 # that of elfutils 0.192 lacks some of its own functions. Newer builds of libelf need zstd too.
-$(FAULTS) $(UNMOVABLE): $(LIBRARY)
+$(WITH_BPF): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -static -lbpf -lelf -lz $(filter /%,$(shell $(CC) -print-file-name=libzstd.a)) \
 		2>/dev/null || $(LINK) -lbpf
 
-$(HOSTS:$(O)/lib/%.o=$(O)/bin/%): $(O)/bin/%: | $(O)/lib/%.o
-$(O)/lib/tlbtrap-spec.o: $(OBJ)/userspace-tools/cmd/tlbtrap-spec.o
-$(O)/lib/tlbtrap-replay.o: $(REPLAY_OBJS)
-$(HOSTS): $(EMULATOR_OBJS)
+# Each program that holds models is also kept in one piece, to link a --model-file with.
+$(WITH_MODELS): $(BIN)/%: | $(O)/lib/%.o
+$(WITH_MODELS:$(BIN)/%=$(O)/lib/%.o): $(O)/lib/%.o: $$(call tool_objects,$$*) $(EMULATOR_OBJS)
 	@mkdir -p $(@D)
 	$(LD) -r -o $@ $^
 
@@ -96,11 +80,11 @@ $(OBJ)/%.o: ../%.c
 	$(CC) $(CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
 # Each probes.c includes its compiled BPF programs. libbpf reads the maps' types from what -g adds.
-TOOL_OBJ := $(OBJ)/userspace-tools
-$(TOOL_OBJ)/bpf/probes.o: $(TOOL_OBJ)/bpf/faults.bpf.o
-$(TOOL_OBJ)/unmovable/probes.o: $(TOOL_OBJ)/unmovable/unmovable.bpf.o
+TOOL_OBJ := $(OBJ)/userspace-tools/tools
+$(TOOL_OBJ)/tlbtrap-faults/probes.o: $(TOOL_OBJ)/tlbtrap-faults/faults.bpf.o
+$(TOOL_OBJ)/tlbtrap-unmovable/probes.o: $(TOOL_OBJ)/tlbtrap-unmovable/unmovable.bpf.o
 $(TOOL_OBJ)/%/probes.o: CPPFLAGS += -Wa,-I$(@D)
-$(TOOL_OBJ)/%.bpf.o: %.bpf.c
+$(TOOL_OBJ)/%.bpf.o: tools/%.bpf.c
 	@mkdir -p $(@D)
 	clang -target bpf -D__TARGET_ARCH_x86 -idirafter /usr/include/x86_64-linux-gnu \
 		-O2 -g -Wall -MMD -MP -c -o $@ $<
@@ -114,4 +98,4 @@ $(O)/include/emulator/%.h: ../emulator/%.h
 $(O)/include/%.h: lib/%.h
 	install -D -m 644 $< $@
 
--include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)

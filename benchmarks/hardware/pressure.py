@@ -22,10 +22,10 @@ PROSE_BYTES = 50_000
 SOURCES = (
     "benchmarks/hardware/full_caches.c",
     "emulator/**/*.c",
-    "userspace-tools/replay/lackey_lines.c",
+    "userspace-tools/tools/tlbtrap-replay/lackey_lines.c",
     "userspace-tools/lib/error.c",
 )
-INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/replay")
+INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay")
 
 
 def build(folder: Path) -> Path:

@@ -53,8 +53,10 @@ SOURCES = {
     "emulator/tlb/tlb.c": "int tlb;\n",
     "userspace-tools/lib/tlbtrap.h": "#include <linux/tlbtrap.h>\nint answer(void);\n",
     "userspace-tools/lib/answer.c": '#include "tlbtrap.h"\nint answer(void) { return ANSWER; }\n',
-    "userspace-tools/replay/main.c": "int main(void) { return 0; }\n",
-    "userspace-tools/cmd/ask.c": '#include "tlbtrap.h"\nint main(void) { return answer(); }\n',
+    "userspace-tools/tools/tlbtrap-replay/main.c": "int main(void) { return 0; }\n",
+    "userspace-tools/tools/ask/main.c": (
+        '#include "tlbtrap.h"\nint main(void) { return answer(); }\n'
+    ),
 }
 
 # `tlbtrap build` without the tools, which would only slow the tests of the kernel's build.

@@ -164,7 +164,7 @@ def test_tools_that_a_build_would_leave_out_do_not_fail_it(patient):
 
 @pytest.mark.parametrize(("name", "expected"), [("tlbtrap-other", 0), ("tlbtrap-measure", 1)])
 def test_a_tool_that_did_not_build_fails_it_only_if_runs_need_that(patient, name, expected):
-    patient.checkout.write({f"userspace-tools/cmd/{name}.c": "#error planted\n"})
+    patient.checkout.write({f"userspace-tools/tools/{name}/main.c": "#error planted\n"})
     tools.build_tools()
     status, rows = patient.examine()
     assert status == expected

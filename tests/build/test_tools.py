@@ -52,7 +52,7 @@ def test_a_failed_library_publishes_nothing(checkout):
     ids=["compiler", "linker"],
 )
 def test_a_program_that_does_not_build_disables_only_itself(checkout, source, reason):
-    checkout.write({"userspace-tools/cmd/broken.c": source})
+    checkout.write({"userspace-tools/tools/broken/main.c": source})
     built = checkout.tlbtrap("build", "--tools")
     assert built.returncode == 0 and "warning: broken is disabled: " in built.stderr
     folder = Path(built.stdout.split()[-1]) / "bin"
@@ -65,7 +65,7 @@ def test_a_program_that_does_not_build_disables_only_itself(checkout, source, re
 @pytest.mark.parametrize("cue", ["a package is installed", "tlbtrap build"])
 def test_a_disabled_program_is_tried_again(checkout, tmp_path, monkeypatch, cue):
     header, database = tmp_path / "awaited.h", tmp_path / "packages"
-    checkout.write({"userspace-tools/cmd/late.c": f'#include "{header}"\n'})
+    checkout.write({"userspace-tools/tools/late/main.c": f'#include "{header}"\n'})
     database.touch()
     monkeypatch.setattr(builder, "PROJECT", checkout.root)
     monkeypatch.setattr(builder, "PACKAGE_DATABASES", [database])

@@ -25,7 +25,7 @@ class Packing(NamedTuple):
 def pack(tmp_path_factory):
     program, tools = tmp_path_factory.mktemp("packer") / "packer", PROJECT / "userspace-tools"
     sources = [Path(__file__).parent / "data/packer.c"]
-    sources += [tools / "contiguity/sizes.c", tools / "contiguity/ideal.c"]
+    sources += [tools / "tools/tlbtrap-contiguity" / name for name in ("sizes.c", "ideal.c")]
     flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE"]
     flags += [f"-I{tools}/lib", f"-I{PROJECT}/mm-patches/files/include/uapi"]
     subprocess.run(["cc", *flags, *sources, "-o", program], check=True)

@@ -33,7 +33,9 @@ def sanitized_emulator_dir(tmp_path_factory) -> Path:
     compile_there("-c", *sources)
     objects = list(directory.glob("*.o"))
     compile_there("-o", "driver", "-Wl,--wrap=malloc", HERE / "driver.c", *objects)
-    compile_there("-o", "tlbtrap-spec", TOP_DIR / "userspace-tools/cmd/tlbtrap-spec.c", *objects)
+    compile_there(
+        "-o", "tlbtrap-spec", TOP_DIR / "userspace-tools/tools/tlbtrap-spec/main.c", *objects
+    )
     return directory
 
 

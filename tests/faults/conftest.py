@@ -9,7 +9,7 @@ from tlbtrap.build.files import PROJECT
 
 HEADER_FOLDERS = [
     "benchmarks/workloads",
-    "userspace-tools/bpf",
+    "userspace-tools/tools/tlbtrap-faults",
     "userspace-tools/lib",
     "mm-patches/files/include/uapi",
 ]

@@ -12,9 +12,9 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.host import programs
 
 SOURCES = {
-    "replay/main.c": b"int main(void) { return 0; }\n",
-    "bpf/faults.bpf.c": b"int unused;\n",
-    "bpf/probes.c": b"""#include <bpf/libbpf.h>
+    "tools/tlbtrap-replay/main.c": b"int main(void) { return 0; }\n",
+    "tools/tlbtrap-faults/faults.bpf.c": b"int unused;\n",
+    "tools/tlbtrap-faults/probes.c": b"""#include <bpf/libbpf.h>
 int main(void) { return bpf_object__open_mem("not ELF", 7, NULL) ? 1 : 42; }
 """,
 }

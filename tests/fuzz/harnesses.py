@@ -17,13 +17,18 @@ EMULATOR = tuple(
     f"emulator/{part}/*.c" for part in (".", "lib", "models", "profile", "sampling", "tlb")
 )
 DECODER = "emulator/trace/decode.c"
-REPLAY = (*EMULATOR, DECODER, "userspace-tools/replay/*.c", "userspace-tools/lib/error.c")
-RECORDED = (*EMULATOR, DECODER, "userspace-tools/replay/[!l]*.c")
-LACKEY = ("userspace-tools/replay/lackey*.c",)
+REPLAY = (
+    *EMULATOR,
+    DECODER,
+    "userspace-tools/tools/tlbtrap-replay/*.c",
+    "userspace-tools/lib/error.c",
+)
+RECORDED = (*EMULATOR, DECODER, "userspace-tools/tools/tlbtrap-replay/[!l]*.c")
+LACKEY = ("userspace-tools/tools/tlbtrap-replay/lackey*.c",)
 FLAGS = (
     *("-std=gnu2x", "-g", "-Wall", "-D_GNU_SOURCE"),
     *(f"-iquote{PROJECT / part}" for part in (*EMULATOR_INCLUDES, "userspace-tools/lib")),
-    f"-iquote{PROJECT}/userspace-tools/replay",
+    f"-iquote{PROJECT}/userspace-tools/tools/tlbtrap-replay",
     f"-I{PROJECT}/mm-patches/files/include/uapi",
 )
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")

@@ -90,7 +90,7 @@ def _beginning(trace: bytes, count: int) -> reader.Parts:
 
 def trace_words() -> list[str]:
     lines = ("engine fast\n", "engine hardware\n", "dimensions 2\n", "\nmodel ", "tlb minimal\n")
-    return [*lines, *_strings_in("userspace-tools/replay/*.c"), *spec_words()]
+    return [*lines, *_strings_in("userspace-tools/tools/tlbtrap-replay/*.c"), *spec_words()]
 
 
 def traces() -> Iterator[bytes]:
@@ -132,7 +132,11 @@ def _seeds_from(trace: bytes) -> Iterator[bytes]:
 
 
 def lackey_words() -> list[str]:
-    return [*_strings_in("userspace-tools/replay/lackey_lines.c"), "==1== ", "ffffffffffffffff"]
+    return [
+        *_strings_in("userspace-tools/tools/tlbtrap-replay/lackey_lines.c"),
+        "==1== ",
+        "ffffffffffffffff",
+    ]
 
 
 def lackey() -> Iterator[bytes]:

@@ -33,8 +33,9 @@ def sanitized_migration_dir(tmp_path_factory) -> Path:
 
     compile_there("-c", *SOURCES)
     objects = list(directory.glob("*.o"))
-    for source in (HERE / "driver.c", TOP_DIR / "userspace-tools/cmd/tlbtrap-migration.c"):
-        compile_there("-o", source.stem, source, *objects)
+    compile_there("-o", "driver", HERE / "driver.c", *objects)
+    tool = TOP_DIR / "userspace-tools/tools/tlbtrap-migration/main.c"
+    compile_there("-o", "tlbtrap-migration", tool, *objects)
     return directory
 
 

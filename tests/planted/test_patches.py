@@ -24,7 +24,7 @@ def test_it_applies_and_names_tests_that_exist(fault):
 @pytest.mark.long
 def test_a_fault_that_stops_a_tool_from_compiling_is_not_caught_but_refused(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(PROJECT / "scripts")
-    name = "userspace-tools/cmd/tlbtrap-layout.c"
+    name = "userspace-tools/tools/tlbtrap-layout/main.c"
     lines = (PROJECT / name).read_text().splitlines(keepends=True)
     hunk = difflib.unified_diff(lines, [*lines, "#error planted\n"], f"a/{name}", f"b/{name}")
     fault = tmp_path / "typo.patch"

@@ -22,7 +22,7 @@ def simulation(tmp_path_factory):
     # The replay tool in one piece has the emulator; its own main() and note() give way.
     own = program.with_name("replay.o")
     subprocess.run(["objcopy", "-Wmain", "-Wnote", replay, own], check=True)
-    folders = *EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/replay"
+    folders = *EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay"
     flags = ["-std=gnu11", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", f"-I{build_tools()}/include"]
     flags += [f"-iquote{PROJECT / folder}" for folder in folders]
     sources = HERE / "simulate.c", own, build_tools() / "lib/libtlbtrap.a"

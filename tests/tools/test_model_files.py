@@ -122,10 +122,13 @@ def test_what_cannot_be_a_model_is_refused_at_once(paths, complaint):
 
 
 def test_a_model_in_the_tree_needs_no_other_change(tmp_path):
-    for folder in ("emulator", "userspace-tools/cmd"):
+    for folder in ("emulator", "userspace-tools/tools/tlbtrap-spec"):
         shutil.copytree(PROJECT / folder, tmp_path / folder)
     shutil.copy(EXAMPLE, tmp_path / "emulator/models")
-    sources = [*tmp_path.glob("emulator/**/*.c"), tmp_path / "userspace-tools/cmd/tlbtrap-spec.c"]
+    sources = [
+        *tmp_path.glob("emulator/**/*.c"),
+        tmp_path / "userspace-tools/tools/tlbtrap-spec/main.c",
+    ]
     includes = [f"-I{folder}" for folder in EMULATOR_INCLUDES]
     subprocess.run(["cc", *includes, *sources], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "a.out", "--model", "l3"], text=True)

@@ -16,7 +16,7 @@ from .tools import Tools
 
 HERE = Path(__file__).resolve().parent
 TOP_DIR = HERE.parents[1]
-INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/replay")
+INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay")
 COMPILE = [
     os.environ.get("CC", "cc"),
     *("-std=gnu11", "-g1", "-Wall", "-Werror", "-D_GNU_SOURCE"),
@@ -26,7 +26,7 @@ COMPILE = [
 ]
 SOURCES = (
     "emulator/**/*.c",
-    "userspace-tools/replay/*.c",
+    "userspace-tools/tools/tlbtrap-replay/*.c",
     "userspace-tools/lib/error.c",
     "userspace-tools/lib/recorder.c",
     "userspace-tools/lib/sample_spec.c",

@@ -3,7 +3,7 @@
  * Reads lines of "stretch SIZE COUNT" and "run SIZE COUNT". Prints the figures
  * of the stretches, those of their packing, and then the packing's own sizes.
  */
-#include "../../../userspace-tools/contiguity/contiguity.h"
+#include "../../../userspace-tools/tools/tlbtrap-contiguity/contiguity.h"
 
 void *resize(void *array, size_t count, size_t size)
 {

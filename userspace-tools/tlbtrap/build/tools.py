@@ -20,7 +20,9 @@ from tlbtrap.terminal import ui
 
 SOURCES = (
     "userspace-tools/Makefile",
-    "userspace-tools/*/*.[ch]",
+    "userspace-tools/lib/*.[ch]",
+    "userspace-tools/common/**/*.[ch]",
+    "userspace-tools/tools/*/*.[ch]",
     "emulator/**/*.[ch]",
     "benchmarks/workloads/*.[ch]",
     "mm-patches/files/include/uapi/linux/*.h",

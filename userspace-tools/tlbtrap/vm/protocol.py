@@ -1,4 +1,4 @@
-"""The host's end of the agent's port. agent/protocol.h describes the frames."""
+"""The host's end of the agent's port. tlbtrap-agent's protocol.h describes the frames."""
 
 import os
 import select

@@ -16,7 +16,7 @@ _SIGNS: dict[str, Callable[[re.Match[str]], str]] = {
     r"__vm_enough_memory: pid: \d+, comm: (.*), bytes: (\d+) not enough memory": (
         lambda found: f"{printable(found[1])} was refused {int(found[2]) >> 20:,} MiB"
     ),
-    # These are agent/shortage.c's.
+    # These come from tlbtrap-agent's shortage.c.
     r"tlbtrap-agent: (\S+) is full": (
         lambda found: f"{printable(found[1])}, which may take half of it, is full"
     ),
