@@ -6,6 +6,8 @@ A VM that cannot run fails the test: nothing here skips.
 import compileall
 import os
 import signal
+import subprocess
+import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,12 +19,14 @@ from shared_vm import SharedVm
 from tlbtrap import host
 from tlbtrap.build import cache_dir
 from tlbtrap.build.files import PROJECT
+from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm, VmOptions, threads
 from without_vm import WithoutVm
 
-pytest.register_assert_rewrite("tools.support", "traces.tools")
+pytest.register_assert_rewrite("tools.support", "tools.replay.tools")
 
-KERNEL_TESTS = Path(__file__).parent / "kernel"
+TESTS = Path(__file__).parent
+KERNEL_TESTS = TESTS / "kernel"
 VM_FIXTURES = {"vm", "debug_vm", "small_vm", "stress_machines"}
 WITHOUT_VM = pytest.StashKey[WithoutVm]()
 
@@ -118,6 +122,21 @@ def _watch_shared_vms() -> Iterator[None]:
 def shared_dir(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The VMs' working directory: the one folder that both host and guest can write."""
     return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture
+def workdir(shared_dir: Path) -> Path:
+    """An empty folder that both the host and the shared VM can write."""
+    return Path(tempfile.mkdtemp(dir=shared_dir))
+
+
+@pytest.fixture(scope="session")
+def sweeper(shared_dir: Path) -> Path:
+    """tools/programs/sweeper.c, built against the installed headers."""
+    program = Path(tempfile.mkdtemp(dir=shared_dir), "sweeper")
+    flags = ["-O1", "-static", "-Wall", "-Werror", f"-I{tools_folder().parent}/include"]
+    subprocess.run(["gcc", *flags, TESTS / "tools/programs/sweeper.c", "-o", program], check=True)
+    return program
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from package.timing.support import runs, sample_timing
 from speed import prediction
-from timing.support import runs, sample_timing
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import thp
 from tlbtrap.measure.machines import tools_folder

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from tlbtrap.build.files import PROJECT
 from tlbtrap.build.tools import EMULATOR_INCLUDES
 
 from .driver import Emulator
 
 HERE = Path(__file__).resolve().parent
-TOP_DIR = HERE.parents[1]
-SOURCE_DIR = TOP_DIR / "emulator"
+SOURCE_DIR = PROJECT / "emulator"
 COMPILE = [
     os.environ.get("CC", "cc"),
     *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror"),
-    *(f"-I{TOP_DIR / folder}" for folder in EMULATOR_INCLUDES),
+    *(f"-I{PROJECT / folder}" for folder in EMULATOR_INCLUDES),
     *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
 ]
 
@@ -34,7 +34,7 @@ def sanitized_emulator_dir(tmp_path_factory) -> Path:
     objects = list(directory.glob("*.o"))
     compile_there("-o", "driver", "-Wl,--wrap=malloc", HERE / "driver.c", *objects)
     compile_there(
-        "-o", "tlbtrap-spec", TOP_DIR / "userspace-tools/tools/tlbtrap-spec/main.c", *objects
+        "-o", "tlbtrap-spec", PROJECT / "userspace-tools/tools/tlbtrap-spec/main.c", *objects
     )
     return directory
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tlbtrap.build.files import PROJECT
-from traces import reader
-from traces.events import Type
-from traces.tools import DATA, kept_traces
+from tools.replay import reader
+from tools.replay.events import Type
+from tools.replay.tools import DATA, kept_traces
 
 EDGES = ("0", "1", "2", "3", "64x4", "1x1", "0.001", "1024", "65536", "4294967296", str(2**64 - 1))
 TAG_PROCESS, TAG_PROCESS_END = 0x80, 0x88

@@ -28,6 +28,6 @@ def test_a_fault_that_stops_a_tool_from_compiling_is_not_caught_but_refused(tmp_
     lines = (PROJECT / name).read_text().splitlines(keepends=True)
     hunk = difflib.unified_diff(lines, [*lines, "#error planted\n"], f"a/{name}", f"b/{name}")
     fault = tmp_path / "typo.patch"
-    fault.write_text("Tests: tests/build/test_lint.py\n\n" + "".join(hunk))
+    fault.write_text("Tests: tests/package/build/test_lint.py\n\n" + "".join(hunk))
     with pytest.raises(TlbtrapError, match=r"(?s)cannot plant typo: .*be no tlbtrap-layout$"):
         importlib.import_module("planted_faults").first_failure(fault)

@@ -16,12 +16,14 @@ from tlbtrap.results import result
 from tlbtrap.results.details_json import add_up
 from tlbtrap.vm import Vm
 
-DATA = Path(__file__).parent / "data"
-VERSION_1 = DATA / "result-v1.json"
-VERSION_1_DETAILS = DATA / "result-v1-details.json"
-VERSION_1_PLACEMENT = DATA / "result-v1-placement.json"
+PROGRAMS = Path(__file__).parent / "programs"
+STORED = Path(__file__).parents[1] / "package/results/data"
+VERSION_1 = STORED / "result-v1.json"
+VERSION_1_DETAILS = STORED / "result-v1-details.json"
+VERSION_1_MODELS = STORED / "result-v1-models.json"
+VERSION_1_PLACEMENT = STORED / "result-v1-placement.json"
 
-# The page walks in one sweep of data/sweeper.c.
+# The page walks in one sweep of programs/sweeper.c.
 PAGES = 8192
 
 # 8,192 pages against 1,536 TLB entries: about four updates in five walk.

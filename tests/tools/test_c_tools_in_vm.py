@@ -7,13 +7,24 @@ import pytest
 
 from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm
-from tools.support import DATA, GUPS, PAUSE_GUPS, assert_refused, measure, parse_stats, shell, tool
+from tools.support import (
+    GUPS,
+    PAUSE_GUPS,
+    PROGRAMS,
+    assert_refused,
+    measure,
+    parse_stats,
+    shell,
+    tool,
+)
 
 
 def test_library(vm: Vm, workdir: Path) -> None:
     tools, program = tools_folder().parent, workdir / "library_user"
     flags = ["-static", "-Wall", "-Wextra", "-Werror", f"-I{tools}/include", f"-L{tools}/lib"]
-    subprocess.run(["gcc", *flags, DATA / "library_user.c", "-ltlbtrap", "-o", program], check=True)
+    subprocess.run(
+        ["gcc", *flags, PROGRAMS / "library_user.c", "-ltlbtrap", "-o", program], check=True
+    )
     done = vm.run([program])
     assert (done.returncode, done.stderr) == (0, b"")
 

@@ -16,8 +16,8 @@ from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import GuestMachine
 from tlbtrap.measure.trap_options import TrapOptions
 from tlbtrap.vm import nested
-from traces.events import Type
-from traces.reader import Stream
+from tools.replay.events import Type
+from tools.replay.reader import Stream
 
 GUPS = "gups", "--size=32M", "--updates=40000", "--start"
 SIZE = 16 << 20

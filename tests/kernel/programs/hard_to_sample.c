@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../sampling/patterns.h"
+#include "../../emulator/sampling/patterns.h"
 
 #define PAGE		4096UL
 #define BASE		((char *)(1UL << 40))
