@@ -1,14 +1,14 @@
 """What a run found, and the file that keeps it for every figure that needs it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from reproduction.catalogue import Labels, Settings
-from tlbtrap.results import details_json
-from tlbtrap.storage import fields, new_file, stored
+from tlbtrap.details import Deviations
+from tlbtrap.storage import new_file, stored
 
 FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
 
@@ -16,9 +16,9 @@ FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
 @dataclass(frozen=True)
 class Record:
     labels: Labels
-    values: Mapping[str, float]
+    values: Mapping[str, int | float]
     # Of a sampled run, as in a result.
-    deviations: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    deviations: Deviations = field(default_factory=dict)
 
 
 @dataclass
@@ -43,28 +43,7 @@ def save(path: Path, findings: Findings) -> None:
 
 
 def load(path: Path) -> Findings:
-    return stored.load(path, FORMAT, _parse)
-
-
-def _parse(document: dict[str, Any]) -> Findings:
-    records = list(map(_record, fields.objects(document, "records")))
-    costs = _typed(document, "costs", dict)
-    return Findings(
-        records,
-        {scheme: _typed(costs, scheme, str) for scheme in costs},
-        fields.value(document, "provenance", dict),
-        fields.value(document, "settings", dict),
-    )
-
-
-def _record(row: dict[str, Any]) -> Record:
-    values = _typed(row, "values", int, float)
-    return Record(_typed(row, "labels", str, int), values, details_json.read_deviations(row))
-
-
-def _typed(document: dict[str, Any], key: str, *types: type) -> dict[str, Any]:
-    values = fields.value(document, key, dict)
-    return {name: fields.value(values, name, *types) for name in values}
+    return stored.load(path, FORMAT, Findings)
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

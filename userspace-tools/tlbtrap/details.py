@@ -8,44 +8,52 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Annotated
+
+from msgspec import Meta
 
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.storage.schema import Counters, Unsigned
 from tlbtrap.terminal.text import printable
 
 _HEADING = re.compile(r"^\[(\w+) ?(.*)\]$\n?", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2})")
 
+_Pair = Annotated[list[Unsigned], Meta(min_length=2, max_length=2)]
+_Triple = Annotated[list[Unsigned], Meta(min_length=3, max_length=3)]
+Deviations = dict[str, Annotated[list[int], Meta(min_length=32, max_length=32)]]
+
 
 @dataclass(frozen=True)
 class Process:
-    pid: int
-    parent: int  # 0 for the first process
+    pid: Unsigned
+    parent: Unsigned  # 0 for the first process
     name: str
-    counters: dict[str, int]
+    counters: Counters
 
 
 @dataclass(frozen=True)
 class Interval:
-    start_ns: int
-    end_ns: int
+    start_ns: Unsigned
+    end_ns: Unsigned
     counters: dict[str, int]  # what each one gained in this time
 
 
 @dataclass(frozen=True)
 class Mapping:
-    pid: int
-    walks: int
-    start: int
-    end: int
+    pid: Unsigned
+    walks: Unsigned
+    start: Unsigned
+    end: Unsigned
     name: str  # a path, or "[kind]"
 
 
 @dataclass(frozen=True)
 class Pc:
-    pid: int
-    walks: int
-    address: int
-    offset: int  # in the file
+    pid: Unsigned
+    walks: Unsigned
+    address: Unsigned
+    offset: Unsigned  # in the file
     name: str  # of the mapping that holds the instruction
     symbol: str | None = None
     symbol_offset: int | None = None
@@ -55,10 +63,10 @@ class Pc:
 class Placement:
     """Where the largest process's pages lay at its peak. Sizes are in 4 KiB pages."""
 
-    pid: int
-    stride: int
-    coverage: list[list[int]]  # so many of the largest mappings, and their size
-    pages: list[list[int]]  # every `stride`th: its two addresses, and its mapping's size
+    pid: Unsigned
+    stride: Unsigned
+    coverage: list[_Pair]  # so many of the largest mappings, and their size
+    pages: list[_Triple]  # every `stride`th: its two addresses, and its mapping's size
 
 
 @dataclass(frozen=True)
@@ -69,12 +77,12 @@ class Details:
     other_processes: dict[str, int] = field(default_factory=dict)
     intervals: list[Interval] = field(default_factory=list)
     mappings: list[Mapping] = field(default_factory=list)
-    other_mappings: int = 0
+    other_mappings: Unsigned = 0
     pcs: list[Pc] = field(default_factory=list)
-    other_pcs: int = 0
+    other_pcs: Unsigned = 0
     placement: Placement | None = None
     # Of a sampled run's totals, by counter: see uncertainty.py.
-    deviations: dict[str, list[int]] = field(default_factory=dict)
+    deviations: Deviations = field(default_factory=dict)
 
     # The config view: engine, threads, marker, children and tlb, and then the models. A result
     # keeps these in its configuration.

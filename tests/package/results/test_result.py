@@ -89,16 +89,27 @@ BAD_FILES = {
     "binary": (b"\x7fELF\xff\xfe", "truncated, or not JSON"),
     "deep": (b"[" * 100_000, "truncated, or not JSON"),
     "oversized": (changed() + b" " * result.MAX_BYTES, "the limit is 16 MiB"),
-    "text counter": (changed(counters={"traps": "1"}), "counter 'traps' is not"),
-    "negative counter": (changed(counters={"a\nb": -1}), r"counter 'a\nb' is not"),
-    "no configuration": (changed(configuration={}), "'command' is missing"),
-    "bad row": (changed(details={"processes": [{"pid": -1}]}), "'pid' is not an unsigned"),
-    "bad table": (changed(details={"processes": [1]}), "'processes' is not a list of objects"),
+    "text counter": (
+        changed(counters={"traps": "1"}),
+        "'counters.traps': expected 'int', got 'str'",
+    ),
+    "negative counter": (changed(counters={"a\nb": -1}), r"'counters.a\nb': expected 'int' >= 0"),
+    "huge counter": (changed(counters={"traps": 2**64}), f"{2**64} has more than 64 bits"),
+    "bad cost": (
+        changed(schemes=[{"model": "m", "variant": "", "meaning": "", "outcomes": {"a": "f()"}}]),
+        "the cost 'f()' is not arithmetic",
+    ),
+    "no configuration": (changed(configuration={}), "missing required field 'command'"),
+    "bad row": (
+        changed(details={"processes": [{"pid": -1}]}),
+        "'details.processes[0].pid': expected 'int' >= 0",
+    ),
+    "bad table": (changed(details={"processes": [1]}), "'details.processes[0]': expected 'object'"),
     "bad placement": (
         VERSION_1_PLACEMENT.read_bytes().replace(b'"pages": [[', b'"pages": [[1, '),
-        "'pages' is not a list of 3 numbers",
+        "'details.placement.pages[0]': expected 'array' of length <= 3",
     ),
-    "wrong type": (changed(provenance=[]), "'provenance' has the wrong type"),
+    "wrong type": (changed(provenance=[]), "'provenance': expected 'object', got 'array'"),
 }
 
 

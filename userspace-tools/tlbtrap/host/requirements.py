@@ -74,7 +74,7 @@ _BPF = (Job.BPF, Job.REPRODUCE)
 _SERVE = (Job.SERVERS, Job.REPRODUCE, Job.TEST)
 _LIBFUZZER = "/usr/lib/clang/*/lib/*/libclang_rt.fuzzer*.a"
 
-BINUTILS = Requirement("readelf", _COMPILE, "binutils")
+BINUTILS = Requirement("c++filt", _COMPILE, "binutils")
 GCC = Requirement("gcc", _COMPILE, "gcc")
 GIT = Requirement("git", (Job.PATCHES, Job.CHECK, Job.LINT), "git")
 PERF = Requirement("perf", (Job.CHECK,), "linux-perf", "perf", "linux-tools-generic")

@@ -10,11 +10,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.storage.schema import Unsigned
 
 LAUNCHER = "tlbtrap-launch"
 SETTINGS = Path("/sys/kernel/mm/transparent_hugepage")
@@ -26,12 +26,13 @@ _LEAST_PAUSE_S = 0.005
 _PAUSE_PER_LOOK = 10
 
 
-class Usage(NamedTuple):
+@dataclass(frozen=True)
+class Usage:
     """Memory at one moment, in bytes."""
 
-    resident: int = 0
-    anonymous: int = 0
-    huge: int = 0  # the part of `anonymous` that is in huge pages
+    resident: Unsigned = 0
+    anonymous: Unsigned = 0
+    huge: Unsigned = 0  # the part of `anonymous` that is in huge pages
 
     @property
     def share(self) -> float:
@@ -119,7 +120,7 @@ def watch(pid: int, *, with_root: bool = True) -> Iterator[Peak]:
 
 def _look(peak: Peak, pids: list[int]) -> None:
     usages = [_usage(pid) for pid in pids]
-    tree = Usage(*map(sum, zip(*usages, strict=True)))
+    tree = Usage(*map(sum, zip(*map(astuple, usages), strict=True)))
     # Of equals the later counts, as khugepaged may have been at work.
     peak.tree = max(tree, peak.tree, key=lambda usage: usage.anonymous)
     peak.largest = max([*usages, peak.largest], key=lambda usage: usage.resident)

@@ -1,4 +1,4 @@
-"""The details inside result.json: how they are cut down to fit, written and read."""
+"""The details inside result.json: how they are cut down to fit, and written."""
 
 import json
 from collections import Counter
@@ -7,11 +7,9 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from tlbtrap.details import Details, Interval, Mapping, Pc, Placement, Process, is_additive
-from tlbtrap.storage import fields
+from tlbtrap.details import Details, Interval, Mapping, Pc, Process, is_additive
 
 MAX_INTERVALS = 1024
-DEVIATIONS = 32
 MAX_TABLE_BYTES = 3 << 20
 TABLES = ("processes", "intervals", "mappings", "pcs")
 
@@ -102,65 +100,3 @@ def dumps(details: Details) -> str:
     if details.deviations:
         entries.append(f'    "deviations": {json.dumps(details.deviations)}')
     return "{\n" + ",\n".join(entries) + "\n  }"
-
-
-def load(document: dict[str, Any]) -> Details:
-    """Raises ValueError for a bad value."""
-    return Details(
-        processes=[
-            Process(
-                *_numbers(row, "pid", "parent"),
-                fields.value(row, "name", str),
-                fields.counters(row, "counters"),
-            )
-            for row in fields.objects(document, "processes")
-        ],
-        other_processes=fields.counters(document, "other_processes", signed=True),
-        intervals=[
-            Interval(
-                *_numbers(row, "start_ns", "end_ns"), fields.counters(row, "counters", signed=True)
-            )
-            for row in fields.objects(document, "intervals")
-        ],
-        mappings=[
-            Mapping(*_place(row, "start", "end")) for row in fields.objects(document, "mappings")
-        ],
-        other_mappings=fields.unsigned(document, "other_mappings"),
-        pcs=[
-            Pc(
-                *_place(row, "address", "offset"),
-                fields.value(row, "symbol", str, None),
-                fields.value(row, "symbol_offset", int, None),
-            )
-            for row in fields.objects(document, "pcs")
-        ],
-        other_pcs=fields.unsigned(document, "other_pcs"),
-        placement=_placement(fields.value(document, "placement", dict, None)),
-        deviations=read_deviations(document),
-    )
-
-
-def read_deviations(document: dict[str, Any]) -> dict[str, list[int]]:
-    rows: dict[str, list[int]] = fields.value(document, "deviations", dict, None) or {}
-    for key in rows:
-        numbers = fields.value(rows, key, list)
-        fields.counters({key: dict(enumerate(numbers))}, key, signed=True)
-        if len(numbers) != DEVIATIONS:
-            raise ValueError(f"'{key}' does not have {DEVIATIONS} deviations")
-    return rows
-
-
-def _placement(row: dict[str, Any] | None) -> Placement | None:
-    if row is None:
-        return None
-    tables = fields.tuples(row, "coverage", 2), fields.tuples(row, "pages", 3)
-    return Placement(*_numbers(row, "pid", "stride"), *tables)
-
-
-def _numbers(row: dict[str, Any], first: str, second: str) -> tuple[int, int]:
-    return fields.unsigned(row, first), fields.unsigned(row, second)
-
-
-def _place(row: dict[str, Any], first: str, second: str) -> tuple[int, int, int, int, str]:
-    name = fields.value(row, "name", str)
-    return *_numbers(row, "pid", "walks"), *_numbers(row, first, second), name

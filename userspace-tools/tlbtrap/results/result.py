@@ -13,7 +13,8 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.process_files import Locate
 from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, symbols, uncertainty
 from tlbtrap.results.schemes import Metric, Scheme
-from tlbtrap.storage import fields, new_file, stored
+from tlbtrap.storage import new_file, stored
+from tlbtrap.storage.schema import Counters
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.layout import ABSENT
 from tlbtrap.terminal.text import printable
@@ -122,12 +123,15 @@ class Configuration:
 class Result:
     configuration: Configuration
     provenance: dict[str, Any]
-    counters: dict[str, int]
+    counters: Counters
     details: Details = field(default_factory=Details)
     schemes: tuple[Scheme, ...] = schemes.UNSTORED
     metrics: tuple[Metric, ...] = ()
     # What /proc/paging_stats gained during the run, without the keys that gained nothing.
-    paging_counters: dict[str, int] = field(default_factory=dict)
+    paging_counters: Counters = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        schemes.check(self.schemes, self.metrics)
 
     def gaps(self) -> list[str]:
         gaps = [gap.format(count) for key, gap in GAPS.items() if (count := self.counters.get(key))]
@@ -229,57 +233,4 @@ def _write(result: Result, folder: Path) -> None:
 
 def load(source: Path) -> Result:
     """Read a result folder or its file. Fields that a later tlbtrap added are passed over."""
-    return stored.load(source, FORMAT, _parse)
-
-
-def _parse(document: dict[str, Any]) -> Result:
-    tables = fields.value(document, "details", dict, None)
-    return Result(
-        _configuration(fields.value(document, "configuration", dict)),
-        fields.value(document, "provenance", dict),
-        fields.counters(document, "counters"),
-        Details() if tables is None else details_json.load(tables),
-        schemes.load(document) if "schemes" in document else schemes.UNSTORED,
-        schemes.load_metrics(document) if "metrics" in document else (),
-        fields.counters(document, "paging_counters") if "paging_counters" in document else {},
-    )
-
-
-def _configuration(values: dict[str, Any]) -> Configuration:
-    def optional(key: str, *types: type) -> Any:
-        return fields.value(values, key, *types, None)
-
-    return Configuration(
-        command=fields.strings(values, "command"),
-        pid=optional("pid", int),
-        duration_s=optional("duration_s", float, int),
-        tlb=fields.value(values, "tlb", str),
-        models=fields.strings(values, "models"),
-        engine=fields.value(values, "engine", str),
-        threads=fields.value(values, "threads", str),
-        marker=optional("marker", str),
-        dimensions=optional("dimensions", int),
-        children=optional("children", bool),
-        stopped=optional("stopped", bool),
-        interval_s=optional("interval_s", float, int),
-        sample=optional("sample", str),
-        start_at=optional("start_at", str),
-        start_on_output=optional("start_on_output", str),
-        start_after_s=optional("start_after_s", float, int),
-        stop_after=optional("stop_after", int),
-        warmup=optional("warmup", str),
-        driver=optional("driver", str),
-        replay_of=optional("replay_of", str),
-        paging=optional("paging", str),
-        thp=optional("thp", str),
-        ordered_tables=optional("ordered_tables", bool),
-        fragment_percent=optional("fragment_percent", int),
-        fragment_grain=optional("fragment_grain", str),
-        fragment_seed=optional("fragment_seed", int),
-        aged=optional("aged", bool),
-        aslr=optional("aslr", bool),
-        vm=optional("vm", dict),
-        exit_status=optional("exit_status", int),
-        signal=optional("signal", int),
-        interrupted=optional("interrupted", bool),
-    )
+    return stored.load(source, FORMAT, Result)

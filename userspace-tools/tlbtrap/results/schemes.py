@@ -5,13 +5,11 @@ A model declares them in its own C file. A result stores them, so that a report 
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.storage import fields
 from tlbtrap.terminal.text import printable
 
 FREE = "0"
@@ -100,28 +98,11 @@ def _checked(formula: str) -> str:
     return formula
 
 
-def load(document: dict[str, Any]) -> tuple[Scheme, ...]:
-    """Raises ValueError for a bad value."""
-    loaded = []
-    for row in fields.objects(document, "schemes"):
-        outcomes = fields.value(row, "outcomes", dict)
-        for counter in outcomes:
-            _compile(fields.value(outcomes, counter, str))
-        words = (fields.value(row, key, str) for key in ("model", "variant", "meaning"))
-        model, variant, meaning = words
-        basis = fields.value(row, "basis", str, None) or WALKS
-        loaded.append(Scheme(model, variant, meaning, outcomes, basis))
-    return tuple(loaded)
-
-
-def load_metrics(document: dict[str, Any]) -> tuple[Metric, ...]:
-    loaded = []
-    for row in fields.objects(document, "metrics"):
-        words = (fields.value(row, key, str) for key in ("model", "meaning", "formula"))
-        model, meaning, formula = words
+def check(schemes: Iterable[Scheme], metrics: Iterable[Metric]) -> None:
+    """Raises ValueError for a cost or a formula that is not arithmetic."""
+    costs = (cost for scheme in schemes for cost in scheme.outcomes.values())
+    for formula in (*costs, *(metric.formula for metric in metrics)):
         _compile(formula)
-        loaded.append(Metric(model, meaning, formula, fields.value(row, "is_share", bool)))
-    return tuple(loaded)
 
 
 def evaluate(cost: str, look_up: Callable[[str], float]) -> float:

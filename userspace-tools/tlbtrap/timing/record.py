@@ -2,22 +2,27 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from tlbtrap import pages
 from tlbtrap.measure.thp import Usage
+from tlbtrap.storage.schema import Share, Unsigned
 
 SIDES = (pages.BASE, pages.HUGE)
 LEAST_RUNS = 3
 MOST_RUNS = 1000
 
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+
 
 @dataclass(frozen=True)
 class Run:
-    user_s: float
-    system_s: float
-    wall_s: float
-    minor_faults: int
+    user_s: Seconds
+    system_s: Seconds
+    wall_s: Seconds
+    minor_faults: Unsigned
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,17 @@ class WarmUp:
     """An untimed run on the host, whose memory was watched."""
 
     peak: Usage
-    huge_share: float  # of the largest process's resident memory, as a trapped run counts it
-    minor_faults: int
+    huge_share: Share  # of the largest process's resident memory, as a trapped run counts it
+    minor_faults: Unsigned
 
 
 @dataclass(frozen=True)
 class Trapped:
-    walks: int
-    huge_share: float
+    walks: Unsigned
+    huge_share: Share
     gaps: list[str]  # why the walks are not those of one whole run
     # Half of their 95% interval, if they were sampled. None: the bursts were too few for one.
-    margin: int | None = 0
+    margin: Unsigned | None = 0
 
 
 @dataclass(frozen=True, kw_only=True)

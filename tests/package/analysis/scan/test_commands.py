@@ -108,7 +108,7 @@ def test_the_page_has_the_picture_beside_results_and_keeps_names_as_text(tlbtrap
     [
         (lambda scan: scan.update(format_version=2), "newer"),
         (lambda scan: scan["figures"].pop("2M.all"), "'2M.all' is missing"),
-        (lambda scan: scan["samples"][0].update(time_ms="soon"), "'time_ms'"),
+        (lambda scan: scan["samples"][0].update(time_ms="soon"), "'samples[0].time_ms'"),
         (lambda scan: scan["gigabytes"][0].update(picture="x" * 512), "bad picture"),
         (lambda scan: scan["gigabytes"][0].update(picture="."), "differ in length"),
         (lambda scan: scan["gigabytes"].clear(), "is empty"),

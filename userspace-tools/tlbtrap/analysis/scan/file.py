@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tlbtrap.analysis.scan.vocabulary import CELLS, SIZES, VERDICTS, Gigabyte
-from tlbtrap.storage import fields, new_file, stored
+from tlbtrap.analysis.scan.vocabulary import SIZES, Gigabyte
+from tlbtrap.storage import new_file, stored
+from tlbtrap.storage.schema import Counters
 
 FORMAT = stored.Format("tlbtrap-scan", 1, "scan.json", 32 << 20)
 MAX_SAMPLES = 1024
@@ -24,10 +25,18 @@ class Scan:
     """All but `samples` are of the last look."""
 
     provenance: dict[str, Any]
-    figures: dict[str, int]
+    figures: Counters
     gigabytes: list[Gigabyte]
-    contiguitas: dict[str, int] = field(default_factory=dict)
-    samples: list[dict[str, int]] = field(default_factory=list)  # figures, with a time_ms
+    contiguitas: Counters = field(default_factory=dict)
+    samples: list[Counters] = field(default_factory=list)  # figures, with a time_ms
+
+    def __post_init__(self) -> None:
+        looks = [(self.figures, REQUIRED), *((one, (*REQUIRED, "time_ms")) for one in self.samples)]
+        for figures, keys in looks:
+            if missing := [key for key in keys if key not in figures]:
+                raise ValueError(f"the figure '{missing[0]}' is missing")
+        if len({len(one.picture) for one in self.gigabytes}) != 1:
+            raise ValueError("'gigabytes' is empty, or its pictures differ in length")
 
     def to_json(self) -> str:
         return json.dumps(FORMAT.head() | asdict(self), indent=1) + "\n"
@@ -53,32 +62,4 @@ def save(scan: Scan, folder: Path) -> None:
 
 
 def load(source: Path) -> Scan:
-    return stored.load(source, FORMAT, _parse)
-
-
-def _parse(document: dict[str, Any]) -> Scan:
-    samples = fields.objects(document, "samples")
-    scan = Scan(
-        fields.value(document, "provenance", dict),
-        _figures(fields.counters(document, "figures")),
-        list(map(_gigabyte, fields.objects(document, "gigabytes"))),
-        fields.counters(document, "contiguitas"),
-        [_figures(fields.counters({"samples": one}, "samples"), "time_ms") for one in samples],
-    )
-    if len({len(one.picture) for one in scan.gigabytes}) != 1:
-        raise ValueError("'gigabytes' is empty, or its pictures differ in length")
-    return scan
-
-
-def _figures(figures: dict[str, int], *more: str) -> dict[str, int]:
-    for key in (*REQUIRED, *more):
-        fields.unsigned(figures, key)
-    return figures
-
-
-def _gigabyte(values: dict[str, Any]) -> Gigabyte:
-    verdict, picture = (fields.value(values, key, str) for key in ("verdict", "picture"))
-    if verdict not in VERDICTS or not picture or set(picture) - set(CELLS):
-        raise ValueError("a gigabyte has an unknown verdict, or a bad picture")
-    pages = fields.counters(values, "pages")
-    return Gigabyte(fields.unsigned(values, "pfn"), verdict, pages, picture)
+    return stored.load(source, FORMAT, Scan)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tlbtrap.storage.schema import Counters, Unsigned
+
 HUGE = 512
 GIGABYTE = 512 * HUGE
 SIZES = {"2M": HUGE, "4M": 2 * HUGE, "32M": 16 * HUGE, "1G": GIGABYTE}
@@ -29,7 +31,11 @@ CELLS = {
 
 @dataclass
 class Gigabyte:
-    pfn: int
+    pfn: Unsigned
     verdict: str
-    pages: dict[str, int]  # by class, less those that it lacks
+    pages: Counters  # by class, less those that it lacks
     picture: str
+
+    def __post_init__(self) -> None:
+        if self.verdict not in VERDICTS or not self.picture or set(self.picture) - set(CELLS):
+            raise ValueError("it has an unknown verdict, or a bad picture")

@@ -10,21 +10,29 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tlbtrap.build.files import digest
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.child import TLBTRAP, complaint
-from tlbtrap.experiments.sweep.definition import Point, Run, Sweep
+from tlbtrap.experiments.sweep.definition import Point, Run, Sweep, Words
 from tlbtrap.measure import trap_options
 from tlbtrap.results import result
-from tlbtrap.storage import fields, new_file, stored
+from tlbtrap.storage import new_file, stored
 from tlbtrap.terminal.text import printable
 
 FORMAT = stored.Format("tlbtrap-point", 1, "point.json", 4 << 20)
 LOG_NAME = "output.log"
-_KEYS = "options", "command", "models"
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """What a point was made with."""
+
+    options: Words
+    command: Words
+    models: Words
 
 
 class Folder:
@@ -40,7 +48,7 @@ class Folder:
         folder = self.path / point.name
         if not folder.exists():
             return False
-        if stored.load(folder / FORMAT.file_name, FORMAT, _settings_in) != _settings(point):
+        if stored.load(folder / FORMAT.file_name, FORMAT, _Settings) != _settings(point):
             raise TlbtrapError(
                 f"{printable(folder)} was made with other settings; remove it, or choose another -o"
             )
@@ -86,7 +94,7 @@ class Folder:
         model = "asap" if run.for_asap else "none"
         options = *self._warm_up_for_all(point), *run.options, f"--model={model}", "--record"
         arguments = "run", *options, "--", *run.command
-        self._produce(recording, arguments, _settings(point) | {"models": []})
+        self._produce(recording, arguments, replace(_settings(point), models=()))
         return ["replay", *point.models, str(recording)]
 
     def _warm_up_for_all(self, point: Point) -> list[str]:
@@ -105,9 +113,9 @@ class Folder:
         )
         return [f"--sample-warm-up={max(needs)}"]
 
-    def _produce(self, folder: Path, arguments: Sequence[str], settings: dict[str, Any]) -> None:
+    def _produce(self, folder: Path, arguments: Sequence[str], settings: _Settings) -> None:
         draft = self.work / folder.name
-        described = (json.dumps(FORMAT.head() | settings, indent=1) + "\n").encode()
+        described = (json.dumps(FORMAT.head() | asdict(settings), indent=1) + "\n").encode()
         with draft.with_name(f"{draft.name}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if folder.exists():
@@ -141,13 +149,8 @@ class Folder:
             raise TlbtrapError(f"{reason} ({printable(draft / LOG_NAME)})")
 
 
-def _settings(point: Point) -> dict[str, list[str]]:
-    values = point.run.options, point.run.command, point.models
-    return dict(zip(_KEYS, map(list, values), strict=True))
-
-
-def _settings_in(document: dict[str, Any]) -> dict[str, list[str]]:
-    return {key: fields.strings(document, key) for key in _KEYS}
+def _settings(point: Point) -> _Settings:
+    return _Settings(point.run.options, point.run.command, point.models)
 
 
 def _is_whole(draft: Path, described: bytes) -> bool:
