@@ -10,7 +10,7 @@ from paging import lab
 from runner import Runner
 from tlbtrap import details
 from tlbtrap.measure.machines import tools_folder
-from tlbtrap.measure.trap_options import spec_arguments
+from tlbtrap.options.run import RunOptions
 
 
 def record(guest: Runner, command: Sequence[str], *options: str, thp: str = "never") -> Path:
@@ -23,7 +23,11 @@ def record(guest: Runner, command: Sequence[str], *options: str, thp: str = "nev
 
 
 def replay(trace: Path, models: Sequence[str], *options: str) -> Counter[str]:
-    command = [str(tools_folder() / "tlbtrap-replay"), *spec_arguments(None, models), *options]
+    command = [
+        str(tools_folder() / "tlbtrap-replay"),
+        *RunOptions(models=list(models)).arguments(),
+        *options,
+    ]
     return Counter(details.parse_report(subprocess.check_output([*command, trace], text=True))[1])
 
 

@@ -12,7 +12,8 @@ from tlbtrap import pages
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import thp
 from tlbtrap.measure.machines import GuestMachine, tools_folder
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.terminal import ui
 from tlbtrap.timing import Timing, cost, processor, summary, trapped, untrapped
 from tlbtrap.timing.record import Run, Trapped, WarmUp
@@ -130,19 +131,12 @@ def _busy_seconds() -> float:
 
 def _trap(workload: str) -> dict[str, Trapped]:
     # The precise engine would also trap the huge pages' L1 misses, and take twice as long.
-    trap = TrapOptions.resolve(models=["none"], engine="fast")
+    request = Request.resolve(RunOptions(models=["none"], engine="fast", thp=thp.system_mode()))
     counts = {}
     with guests.boot() as guest, ui.progress(f"Trapping {workload}") as progress:
         for name, case in _cases(workload, workload).items():
             progress.update(f"{name} THP")
-            measured = trapped.measure(
-                GuestMachine(guest.vm),
-                case.command,
-                case.pages,
-                trap,
-                paging="default",
-                thp_mode=thp.system_mode(),
-            )
+            measured = trapped.measure(GuestMachine(guest.vm), case.command, case.pages, request)
             counts[name] = trapped.summary(measured)
             cost.check_whole(name, counts[name])
     return counts

@@ -3,12 +3,15 @@
 import pytest
 
 from kernel.guest import parse_counters
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 
 
 def test_the_most_models_fit_the_system_call_when_spelt_out(guest):
     specs = [f"asap:name={'n' * 29}{i:02},scale=0.01" for i in range(16)]
-    counters, _ = guest.trapped("true", options=TrapOptions.resolve(models=specs).arguments())
+    counters, _ = guest.trapped(
+        "true", options=Request.resolve(RunOptions(models=specs)).arguments(["tlb", "models"])
+    )
     assert sum(key.endswith(".baseline_cycles") for key in counters) == 16
 
 

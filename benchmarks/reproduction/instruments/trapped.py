@@ -14,7 +14,8 @@ from reproduction.instruments import caches
 from reproduction.instruments.common import guest_of, has_phases, plan_of, scheme_name, work_of
 from reproduction.records import Findings, Record
 from runner import Runner
-from tlbtrap.measure import trap_options
+from tlbtrap.measure import specs
+from tlbtrap.options.run import DEFAULT_TLB
 from tlbtrap.terminal import ui
 
 Case = Mapping[str, Any]
@@ -33,7 +34,7 @@ def replayed(settings: Settings, findings: Findings) -> None:
                 counters, deviations = replay_with_deviations(trace, models)
                 where = {"workload": name, **labels, **chosen}
                 findings.records.append(Record(where, dict(counters), deviations))
-    for scheme in trap_options.declarations("broadwell", ["all"])[0]:
+    for scheme in specs.declarations(DEFAULT_TLB, ["all"])[0]:
         outcomes = {f"{scheme.model}.{key}": cost for key, cost in scheme.outcomes.items()}
         findings.costs[scheme_name(scheme.model, scheme.variant)] = outcomes
 
@@ -70,7 +71,7 @@ def _recorded(guest: Runner, name: str, case: Case, settings: Settings) -> Path:
 def _longest_warm_up(name: str, options: Sequence[str], settings: Settings) -> int:
     tlbs = [one.removeprefix("--tlb=") for one in options if one.startswith("--tlb=")]
     return max(
-        trap_options.warm_up_for(tlbs[-1] if tlbs else "broadwell", models)
+        specs.warm_up_for(tlbs[-1] if tlbs else DEFAULT_TLB, models)
         for _, models in _model_sets(name, None, settings)
     )
 

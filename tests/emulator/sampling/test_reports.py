@@ -9,7 +9,8 @@ import pytest
 import tlbtrap
 from tlbtrap.commands import make_parser
 from tlbtrap.details import Interval, Mapping, Pc, Process
-from tlbtrap.measure.trap_options import TrapOptions, declarations, sample_arguments
+from tlbtrap.measure.request import Request
+from tlbtrap.measure.specs import declarations
 from tlbtrap.results import result, uncertainty
 from tlbtrap.timing import summary, trapped
 
@@ -108,9 +109,9 @@ def test_too_few_bursts_give_no_interval(sampled, report):
 )
 def test_the_spec_is_spelt_out_with_the_warm_up_that_the_models_need(options, spec):
     args = make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
-    trap = TrapOptions.from_args(args)
+    trap = Request.from_args(args)
     assert trap.sample == spec
-    assert set(sample_arguments(spec)) <= set(trap.arguments())
+    assert {"--sample", f"--sample-warm-up={spec.rpartition('=')[2]}"} <= set(trap.arguments())
 
 
 @pytest.mark.parametrize(
@@ -128,4 +129,4 @@ def test_the_spec_is_spelt_out_with_the_warm_up_that_the_models_need(options, sp
 def test_bad_options_are_refused_before_the_boot(options, reason):
     args = make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
     with pytest.raises(tlbtrap.errors.TlbtrapError, match=reason):
-        TrapOptions.from_args(args)
+        Request.from_args(args)

@@ -14,7 +14,8 @@ from kernel.nested.conftest import QUICK_CPU
 from kernel.page_tables import BASE
 from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import GuestMachine
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.vm import nested
 from tools.replay.events import Type
 from tools.replay.reader import Stream
@@ -194,8 +195,8 @@ def test_asap_finds_the_entries_of_both_dimensions(guest):
 
 def test_without_disclosure_a_result_says_that_it_has_one_dimension(guest):
     def measure():
-        machine, trap = GuestMachine(guest.vm), TrapOptions.resolve()
-        return measurement.measure_command(machine, ["true"], trap, paging="default", thp="never")
+        machine, trap = GuestMachine(guest.vm), Request.resolve(RunOptions(thp="never"))
+        return measurement.measure_command(machine, ["true"], trap)
 
     switch = f"{guest.vm.files_on_host}/disclose_frames"
     guest.vm.on_host(f"echo 0 >{switch}")

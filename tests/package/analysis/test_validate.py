@@ -9,7 +9,8 @@ from tlbtrap import cli
 from tlbtrap.analysis import cachegrind
 from tlbtrap.commands import validate
 from tlbtrap.measure import measurement
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.vm import VmError
 from tools.support import assert_refused, sample_result, tlbtrap
 
@@ -18,7 +19,7 @@ GUPS = "--", "gups", "--size=16M", "--updates=100000"
 
 
 def test_the_default_tlb_is_the_geometry_of_the_other_checks():
-    assert tuple(cachegrind.geometry_of(TrapOptions.resolve().tlb)) == cachegrind.GEOMETRY
+    assert tuple(cachegrind.geometry_of(Request.resolve(RunOptions()).tlb)) == cachegrind.GEOMETRY
 
 
 @pytest.mark.vm

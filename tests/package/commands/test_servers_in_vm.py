@@ -4,7 +4,8 @@ import pytest
 
 from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import GuestMachine
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tools.support import assert_adds_up, assert_refused, measure, shell, sweeps
 
@@ -69,11 +70,16 @@ def test_redis(vm, workdir):
     measured = measurement.measure_command(
         GuestMachine(vm),
         ["redis-server", "--port", "7411", "--save", "", "--logfile", str(workdir / "log")],
-        TrapOptions.resolve("broadwell:l2=64x4", engine="fast"),
-        paging="ca",
-        thp="madvise",
-        warmup=f"{benchmark} -t set",
-        driver=f"{benchmark} -t get && redis-cli -p 7411 info commandstats >{workdir}/stats",
+        Request.resolve(
+            RunOptions(
+                tlb="broadwell:l2=64x4",
+                engine="fast",
+                paging="ca",
+                thp="madvise",
+                warmup=f"{benchmark} -t set",
+                driver=f"{benchmark} -t get && redis-cli -p 7411 info commandstats >{workdir}/stats",
+            )
+        ),
     )
     assert measured.configuration.exit_status == 0
     assert measured.counters["tlb.walks"] > 0

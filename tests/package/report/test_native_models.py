@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from package.report.samples import counted
-from tlbtrap.measure.trap_options import TrapOptions, declarations
+from tlbtrap.measure.request import Request
+from tlbtrap.measure.specs import declarations
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tools.support import VERSION_1_MODELS, sample_result
 
@@ -18,7 +20,7 @@ ASAP = {"asap.walks": 1000, "asap.cycles": 30_000, "asap.baseline_cycles": 40_00
 
 def saved(name, models, counters, **configuration):
     """A thousand walks, out of 4,000 L1 misses."""
-    trap = TrapOptions.resolve(models=models)
+    trap = Request.resolve(RunOptions(models=list(models)))
     counts = {"tlb.walks": 1000, "tlb.l1_misses": 4000} | counters
     one = sample_result(counts, command=["app"], models=trap.models, **configuration)
     schemes, metrics = declarations(trap.tlb, trap.models)

@@ -12,7 +12,9 @@ from package.analysis.agile.support import compare, run_of
 from package.report.samples import counted
 from tlbtrap import linear
 from tlbtrap.analysis.agile import designs
-from tlbtrap.measure.trap_options import TrapOptions, declarations
+from tlbtrap.measure.request import Request
+from tlbtrap.measure.specs import declarations
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tlbtrap.vm import HostOptions, VmOptions
 from tools.support import sample_result
@@ -27,7 +29,7 @@ FORMATS = pytest.mark.parametrize("form", ["table", "html"])
 
 
 def made(models=("none",), counters=None, dimensions=2, **configuration):
-    trap = TrapOptions.resolve(models=models, nested=True)
+    trap = Request.resolve(RunOptions(models=list(models)), nested=True)
     host = HostOptions() if dimensions else None
     configuration = {"vm": VmOptions(host=host).describe(), "command": ["app"]} | configuration
     counts = {"tlb.walks": WALKS} | (counters or {})

@@ -7,7 +7,8 @@ import pytest
 
 from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import GuestMachine
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.report import count_table
 from tlbtrap.results import result
 from tools.support import sample_result
@@ -63,7 +64,7 @@ def test_the_counters_are_stored(tmp_path):
 def test_a_run_gets_its_own_policys_counters(vm, paging, key):
     """4 MiB is enough for eager paging, and too little for a segment."""
     command = "gups", "--size=4M", "--updates=10"
-    trap = TrapOptions.resolve()
-    ran = measurement.measure_command(GuestMachine(vm), command, trap, paging=paging, thp="never")
+    trap = Request.resolve(RunOptions(paging=paging, thp="never"))
+    ran = measurement.measure_command(GuestMachine(vm), command, trap)
     assert 1024 <= ran.paging_counters[key] <= ran.counters["footprint.pages"]
     assert any("mostly fell back" in gap for gap in ran.gaps()) == (key == LEFT)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.measure.trap_options import declarations
+from tlbtrap.measure.specs import declarations
 from tlbtrap.results import result
 from tlbtrap.results.schemes import IDEAL_BY_WALL_TIME
 from tools.support import (

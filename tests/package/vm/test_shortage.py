@@ -9,7 +9,8 @@ import pytest
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import GuestMachine
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, guest
 from tlbtrap.vm.console import Console
@@ -65,7 +66,7 @@ def test_a_command_that_fills_tmp_keeps_its_counts(vm, capfd):
     assert vm.run(["sh", "-c", shrink]).returncode == 0
     try:
         measured = measurement.measure_command(
-            GuestMachine(vm), fill, TrapOptions.resolve(), paging="default", thp="madvise"
+            GuestMachine(vm), fill, Request.resolve(RunOptions())
         )
     finally:
         vm.run(["sh", "-c", "rm /tmp/filler; mount -o remount,size=50% /run"])

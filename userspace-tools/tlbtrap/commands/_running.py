@@ -3,11 +3,13 @@
 import argparse
 import os
 import shutil
+from collections.abc import Iterable
 from typing import Any
 
-from tlbtrap import host, policies
+from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.options.run import add_options
 from tlbtrap.terminal.text import printable
 from tlbtrap.vm import VmOptions, add_vm_arguments
 
@@ -20,29 +22,12 @@ class _StoreAndNote(argparse.Action):
         args.given = {*args.given, self.dest}
 
 
-def add_machine_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """The VM options and --paging. Returns the group for further OS options."""
+def add_machine_arguments(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """The VM's options, and the named ones of a run."""
     parser.register("action", None, _StoreAndNote)
     parser.set_defaults(given=())
     add_vm_arguments(parser)
-    group = parser.add_argument_group("OS options")
-    group.add_argument(
-        "--paging",
-        choices=policies.PAGING_POLICIES,
-        default="default",
-        metavar="POLICY",
-        help="%(choices)s (default: %(default)s, the ordinary allocator)",
-    )
-    return group
-
-
-def add_thp_argument(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        "--thp",
-        choices=policies.THP_MODES,
-        default="madvise",
-        help="transparent huge pages during the run (default %(default)s)",
-    )
+    add_options(parser, names)
 
 
 def add_command_argument(parser: argparse.ArgumentParser) -> None:

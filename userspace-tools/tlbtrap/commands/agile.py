@@ -10,17 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from tlbtrap import host
-from tlbtrap.commands import _running
+from tlbtrap.commands import _files, _running
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import measurement, thp_switch
 from tlbtrap.measure.machines import GuestMachine, path_as_in_the_vm
-from tlbtrap.measure.trap_options import (
-    ENGINES,
-    TrapOptions,
-    add_model_arguments,
-    check_seconds,
-    with_ordered_host,
-)
+from tlbtrap.measure.request import Request, with_ordered_host
+from tlbtrap.options.run import RunOptions
+from tlbtrap.options.values import check_seconds
 from tlbtrap.results import result
 from tlbtrap.terminal import ui
 from tlbtrap.vm import NestedVm, VmOptions
@@ -42,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "It must be one process, read no input, and do the same each time."
     )
     result.add_output_argument(parser)
-    _running.add_thp_argument(_running.add_machine_arguments(parser))
+    _running.add_machine_arguments(parser, ["paging", "thp", "tlb", "models"])
     parser.set_defaults(nested=True)
-    add_model_arguments(parser.add_argument_group("TRAP options"))
+    _files.add_trap_file_arguments(parser, record=False)
     group = parser.add_argument_group("policy options")
     group.add_argument(
         "--intervals",
@@ -82,12 +78,10 @@ def main(args: argparse.Namespace) -> int:
 
     command, nested, shadow = _running.command(args, "agile"), *_vm_options(args)
     _check(args)
-    trap = TrapOptions.resolve(
-        args.tlb, args.models, ENGINES[0], model_paths=args.model_files, nested=True
-    )
+    request = Request.resolve(RunOptions.from_args(args), args.model_files, nested=True)
     _running.check_guest_has(command[0])
     native_seconds = _time_natively(command) if args.interval and not args.slowdown else None
-    nested = with_ordered_host(trap, nested)
+    nested = with_ordered_host(request, nested)
 
     with tempfile.TemporaryDirectory(prefix="tlbtrap-") as name:
         folder, trace = Path(name), Path(name, result.TRACE_NAME)
@@ -108,10 +102,10 @@ def main(args: argparse.Namespace) -> int:
             raise TlbtrapError(f"the run has over {MAX_INTERVALS:,} intervals: raise --interval")
 
         ui.say("Step 2: trapping the walks of nested paging")
-        with NestedVm(nested, outbox=folder, model_files=trap.model_files) as vm:
+        with NestedVm(nested, outbox=folder, model_files=request.model_files) as vm:
             try:
                 trapped = measurement.measure_command(
-                    GuestMachine(vm), command, trap, paging=args.paging, thp=args.thp, trace=trace
+                    GuestMachine(vm), command, request, trace=trace
                 )
             except measurement.Interrupted as interrupted:
                 raise interrupted.cause from None

@@ -9,10 +9,12 @@ from tlbtrap.commands import _running
 from tlbtrap.contiguity import export, survey, tables
 from tlbtrap.contiguity.survey import Survey
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.measure import measurement, thp_switch
-from tlbtrap.measure.fragmentation import Fragmentation, add_fragmentation_arguments
+from tlbtrap.measure import fragmentation, measurement, thp_switch
+from tlbtrap.measure.fragmentation import Fragmentation
 from tlbtrap.measure.machines import LocalMachine, open_machine
-from tlbtrap.measure.trap_options import check_seconds, parse_pid
+from tlbtrap.options.option import Section
+from tlbtrap.options.run import RunOptions
+from tlbtrap.options.values import check_interval, check_seconds, parse_pid
 from tlbtrap.storage import new_file
 from tlbtrap.terminal import layout
 from tlbtrap.vm import VmOptions
@@ -23,7 +25,6 @@ EXAMPLES = (
     "tlbtrap contiguity --system",
 )
 
-MIN_INTERVAL_S = 0.001
 DEFAULT_INTERVAL_S = 0.25
 DEFAULT_BLOAT_PAGES = 1024
 FORMATS = {"table": tables.render, "csv": export.to_csv, "json": export.to_json}
@@ -35,13 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "CMD runs in place, which needs root. With a VM or an OS option, on a kernel without "
         "tlbtrap, it runs in the test VM."
     )
-    group = _running.add_machine_arguments(parser)
-    group.add_argument(
+    _running.add_machine_arguments(parser, ["paging", *fragmentation.OPTION_NAMES])
+    Section.OS.of(parser).add_argument(
         "--thp",
         choices=policies.THP_MODES,
         help="transparent huge pages during the run (default: as they are; madvise in the VM)",
     )
-    add_fragmentation_arguments(group)
     parser.add_argument("--system", action="store_true", help="give the sizes of the free runs")
     parser.add_argument(
         "--interval",
@@ -91,7 +91,7 @@ def main(args: argparse.Namespace) -> int:
     if args.system == bool(args.target):
         raise TlbtrapError("give one of PID, --system and -- CMD", status=2)
     # A kernel build and a boot may follow, so all that can be refused is refused first.
-    check_seconds("--interval", args.interval, MIN_INTERVAL_S)
+    check_interval("--interval", args.interval)
     check_seconds("--duration", args.duration or None)
     if not 0 <= (args.bloat_pages or 0) < 2**64:
         raise TlbtrapError("--bloat-pages takes a number from 0 to 2^64 - 1", status=2)
@@ -123,8 +123,8 @@ def _tool_options(args: argparse.Namespace) -> list[str]:
 
 def _has_machine_options(args: argparse.Namespace) -> bool:
     options = VmOptions.from_args(args)
-    names = {*options.describe(), "paging", "thp", "fragment", "fragment_grain", "fragment_seed"}
-    return bool(options != VmOptions() or names.intersection(args.given) or args.age)
+    names = {*options.describe(), "paging", "thp", *fragmentation.OPTION_NAMES}
+    return bool(options != VmOptions() or names.intersection(args.given) or args.aged)
 
 
 def _require_no_command_options(args: argparse.Namespace) -> None:
@@ -155,7 +155,7 @@ def _survey_process(args: argparse.Namespace, pid: int) -> Survey:
 def _survey_command(args: argparse.Namespace, command: list[str]) -> Survey:
     if args.duration == 0:
         raise TlbtrapError("a command needs a --duration above 0", status=2)
-    memory = Fragmentation.from_args(args)
+    memory = Fragmentation.of(RunOptions.from_args(args))
     # So a stock kernel's settings and free memory are never touched.
     vm_options = _running.vm_options(args) if _has_machine_options(args) else None
     if vm_options:

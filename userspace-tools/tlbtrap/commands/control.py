@@ -5,7 +5,7 @@ import os
 
 from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.measure.trap_options import parse_pid
+from tlbtrap.options.values import parse_pid
 
 HELP = "start, stop or reset the counting of a trapped process; its TLBs and models stay warm"
 EXAMPLES = ("tlbtrap control 1234 start",)

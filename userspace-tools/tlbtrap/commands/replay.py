@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 from tlbtrap import details
 from tlbtrap.build.model_files import read_model_files
+from tlbtrap.commands import _files
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.measure import measurement, trap_options
+from tlbtrap.measure import measurement, specs
 from tlbtrap.measure.machines import LocalMachine, tools_folder
+from tlbtrap.options.run import RunOptions, add_options
+from tlbtrap.options.values import check_interval
 from tlbtrap.results import real_tlb, result
 from tlbtrap.results.result import Configuration, Result
 from tlbtrap.storage.stamp import stamp
@@ -53,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[:key=value,...]",
         help="a model to feed the page walks to; repeatable; or all (default: as recorded)",
     )
-    trap_options.add_model_file_argument(parser)
+    _files.add_model_file_argument(parser)
     parser.add_argument(
         "--interval",
         type=float,
@@ -66,11 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("4K", "2M", "1G"),
         help="of every page in a lackey trace (default 4K)",
     )
-    trap_options.add_sample_arguments(parser)
+    add_options(parser, ["sample"])
 
 
 def main(args: argparse.Namespace) -> int:
-    trap_options.check_seconds("--interval", args.interval, trap_options.MIN_INTERVAL_S)
+    check_interval("--interval", args.interval)
     trace, original = _find_trace(args.source)
     result.check_destination(args.output)
     if original and args.interval is None:
@@ -106,10 +109,8 @@ def _find_trace(source: str) -> tuple[str, Result | None]:
 
 
 def _run_tool(trace: str, args: argparse.Namespace) -> _Replay:
-    options = trap_options.spec_arguments(args.tlb, args.models)
-    options += [] if args.interval is None else ["--interval", str(args.interval)]
+    options = replace(RunOptions.from_args(args), interval_s=args.interval).arguments()
     options += [] if args.page_size is None else ["--page-size", args.page_size]
-    options += trap_options.sample_arguments(trap_options.sample_spec(args))
     machine = LocalMachine()
     with machine.scratch_file() as details_file:
         done = subprocess.run(
@@ -155,7 +156,7 @@ def _result(
         how["page_size"] = args.page_size or "4K"
     provenance = {**(original.provenance if original else made), "replay": how}
     provenance |= real_tlb.provenance_of_probe(config)
-    declared = trap_options.declarations(configuration.tlb, configuration.models, args.model_files)
+    declared = specs.declarations(configuration.tlb, configuration.models, args.model_files)
     replayed = Result(configuration, provenance, replay.counters, replay.tables, *declared)
     return replace(replayed, paging_counters=original.paging_counters if original else {})
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tlbtrap.analysis.scan import file, tables
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure.machines import LocalMachine
-from tlbtrap.measure.trap_options import check_seconds
+from tlbtrap.options.values import check_seconds
 from tlbtrap.results import result
 from tlbtrap.storage.stamp import stamp
 from tlbtrap.terminal import layout, ui

@@ -14,9 +14,9 @@ from tlbtrap.experiments.sweep import continuity, definition, local
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep
 from tlbtrap.experiments.sweep.folder import Folder
 from tlbtrap.experiments.sweep.groups import Group
-from tlbtrap.measure.fragmentation import Fragmentation
-from tlbtrap.measure.start_options import Span
-from tlbtrap.measure.trap_options import TrapOptions, sample_spec
+from tlbtrap.measure import specs
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable, suggestion
 
@@ -127,15 +127,13 @@ def _check(parser: argparse.ArgumentParser, point: Point, checked: set[str]) -> 
     if stray := [*unknown, *args.command]:
         hint = suggestion(stray[0].partition("=")[0], parser._option_string_actions)
         raise TlbtrapError(printable(f"`run` has no option '{stray[0]}'{hint}"))
-    run.check_clients(args)
-    Fragmentation.from_args(args)
+    options = RunOptions.from_args(args)
     vm = _running.vm_options(args)
     if vm:
         _running.check_guest_has(point.run.command[0])
     # This one starts a program, so not for every policy and workload.
-    others = args.engine, args.interval, sample_spec(args), Span.from_args(args), vm and vm.host
-    specs = repr((args.tlb, point.models, *others))
-    if specs not in checked:
-        TrapOptions.from_args(args, vm)
-        checked.add(specs)
+    key = repr((options.values(specs.NAMES), point.models, vm and vm.host))
+    if key not in checked:
+        Request.from_args(args, vm)
+        checked.add(key)
     return needs_of(vm) if vm else None

@@ -4,21 +4,16 @@ import argparse
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from tlbtrap import host
-from tlbtrap.commands import _running
+from tlbtrap.commands import _files, _running
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import measurement, thp
 from tlbtrap.measure.machines import Machine, open_machine, path_as_in_the_vm
-from tlbtrap.measure.trap_options import (
-    ENGINES,
-    THREAD_MODES,
-    TrapOptions,
-    add_model_arguments,
-    add_sample_arguments,
-    sample_spec,
-)
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tlbtrap.storage.stamp import stamp
 from tlbtrap.terminal import ui
@@ -48,14 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"timed runs with each page size, {LEAST_RUNS} to {MOST_RUNS:,} (default %(default)s)",
     )
-    _running.add_machine_arguments(parser)
-    group = parser.add_argument_group("TRAP options")
-    add_model_arguments(group)
-    for option, choices in (("--engine", ENGINES), ("--threads", THREAD_MODES)):
-        group.add_argument(
-            option, choices=choices, default=choices[0], help="as for run (default %(default)s)"
-        )
-    add_sample_arguments(parser)
+    names = "paging", "tlb", "models", "engine", "threads", "sample"
+    _running.add_machine_arguments(parser, names)
+    _files.add_trap_file_arguments(parser, record=False)
     _running.add_command_argument(parser)
 
 
@@ -73,20 +63,14 @@ def main(args: argparse.Namespace) -> int:
     result.check_destination(args.output, file.FILE_NAME)
     for label in SIDES:
         result.check_destination(args.output / label)
-    trap = TrapOptions.resolve(
-        args.tlb,
-        args.models,
-        args.engine,
-        threads=args.threads,
-        model_paths=args.model_files,
-        sample=sample_spec(args),
-    )
+    request = Request.resolve(RunOptions.from_args(args), args.model_files)
     if vm_options:
         _running.check_guest_has(command[0])
         _check_vm_can_start()
 
     provenance = _provenance()
     thp_mode = thp.system_mode()
+    request = replace(request, thp=thp_mode)
     foresight = _Foresight()
     path = path_as_in_the_vm() if vm_options else None
     cases = {label: untrapped.Case(command, label, path) for label in SIDES}
@@ -103,9 +87,9 @@ def main(args: argparse.Namespace) -> int:
         cost.seconds_saved(runs)
 
     counts = {}
-    with open_machine(vm_options, model_files=trap.model_files) as machine:
+    with open_machine(vm_options, model_files=request.model_files) as machine:
         for label in SIDES:
-            counts[label] = _trap(machine, command, label, trap, args, thp_mode)
+            counts[label] = _trap(machine, command, label, request, args.output)
             with foresight.warning():
                 cost.check_whole(label, counts[label])
 
@@ -168,23 +152,16 @@ def _provenance() -> dict[str, object]:
 
 
 def _trap(
-    machine: Machine,
-    command: list[str],
-    label: str,
-    trap: TrapOptions,
-    args: argparse.Namespace,
-    thp_mode: str,
+    machine: Machine, command: list[str], label: str, request: Request, output: Path
 ) -> Trapped:
     # No spinner, as the command's stderr comes through.
     ui.say(f"Trapping the {label} run...")
     try:
-        measured = trapped.measure(
-            machine, command, label, trap, paging=args.paging, thp_mode=thp_mode
-        )
+        measured = trapped.measure(machine, command, label, request)
     except measurement.Interrupted as interrupted:
-        result.save(interrupted.result, args.output / label)
+        result.save(interrupted.result, output / label)
         measurement.warn_of_gaps(interrupted.result)
         raise interrupted.cause from None
-    result.save(measured, args.output / label)
+    result.save(measured, output / label)
     measurement.warn_of_gaps(measured)
     return trapped.summary(measured)

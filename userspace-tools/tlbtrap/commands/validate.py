@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tlbtrap import host
@@ -14,7 +15,8 @@ from tlbtrap.costs.perf import retired
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import measurement
 from tlbtrap.measure.machines import Machine, open_machine, tools_folder
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.terminal import layout, ui
 from tlbtrap.terminal.text import printable
 
@@ -35,10 +37,7 @@ QUIETLY = "sh", "-c", 'exec "$@" </dev/null >/dev/null', "sh"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [VM OPTIONS] [--tlb ...] [--tolerance PERCENT] [-- CMD...]"
     parser.epilog = "CMD runs up to three times, with no input and 4 KiB pages, and must repeat."
-    _running.add_machine_arguments(parser)
-    parser.add_argument(
-        "--tlb", metavar="PRESET[:key=value,...]", help="the TLB to model (default broadwell)"
-    )
+    _running.add_machine_arguments(parser, ["paging", "tlb"])
     parser.add_argument(
         "--tolerance",
         type=float,
@@ -55,13 +54,14 @@ def main(args: argparse.Namespace) -> int:
     commands = [_running.command(args, "validate")] if args.command else WORKLOADS
     vm_options = _running.vm_options(args)
     host.require(host.Job.VALIDATE)
-    trap = TrapOptions.resolve(args.tlb, ["none"], children=False)
+    options = replace(RunOptions.from_args(args), models=["none"], children=False, thp="never")
+    request = Request.resolve(options)
     _running.check_guest_has(commands[0][0])
 
-    geometry = cachegrind.geometry_of(trap.tlb)
+    geometry = cachegrind.geometry_of(request.tlb)
     simulated = [_simulated(command, geometry) for command in commands]
     with open_machine(vm_options) as machine:
-        trapped = [_trapped(machine, command, trap, args.paging) for command in commands]
+        trapped = [_trapped(machine, command, request) for command in commands]
     columns = [
         layout.Column(("program",), [printable(one[0]) for one in commands], numeric=False),
         layout.Column(("trapped",), [f"{walks:,}" for walks in trapped]),
@@ -100,11 +100,9 @@ def _simulated(command: Sequence[str], geometry: Sequence[str]) -> int:
     return walks
 
 
-def _trapped(machine: Machine, command: Sequence[str], trap: TrapOptions, paging: str) -> int:
+def _trapped(machine: Machine, command: Sequence[str], request: Request) -> int:
     try:
-        measured = measurement.measure_command(
-            machine, [*QUIETLY, *command], trap, paging=paging, thp="never"
-        )
+        measured = measurement.measure_command(machine, [*QUIETLY, *command], request)
     except measurement.Interrupted as interrupted:
         raise interrupted.cause from None
     if status := measured.configuration.exit_status:

@@ -3,7 +3,7 @@
 import argparse
 
 from tlbtrap.build.model_files import read_model_files
-from tlbtrap.measure.trap_options import add_model_file_argument
+from tlbtrap.commands._files import add_model_file_argument
 from tlbtrap.vm import VmOptions, add_vm_arguments, create_vm
 
 HELP = "run a shell or a command in the test VM"

@@ -1,108 +1,61 @@
 """--fragment and --age: running one of our tools on memory that tlbtrap-fragment has prepared."""
 
-import argparse
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from tlbtrap import details
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure.machines import GuestMachine, Machine, tools_folder
-from tlbtrap.policies import MAX_HOG_PERCENT
-from tlbtrap.results.result import Configuration
+from tlbtrap.options.run import RunOptions
+from tlbtrap.policies import DEFAULT_HOG_GRAIN, DEFAULT_HOG_SEED, HOG_GRAINS
 from tlbtrap.terminal.text import printable
 
 HOG = "tlbtrap-fragment"
-COARSE, FINE, KERNEL, KERNEL_PARTIAL = "coarse", "fine", "kernel", "kernel-partial"
-SWITCHES = {
-    COARSE: [],
-    FINE: ["--fine"],
-    KERNEL: ["--kernel"],
-    KERNEL_PARTIAL: ["--kernel", "--partial"],
-}
-DEFAULT_SEED = 1
+OPTION_NAMES = ("fragment_percent", "fragment_grain", "fragment_seed", "aged")
 
 
 @dataclass(frozen=True)
 class Fragmentation:
     """The state that the free memory is put in. Where it is left alone, there is None instead."""
 
-    percent: int = 0
-    grain: str = COARSE
-    seed: int = DEFAULT_SEED
-    aged: bool = False
+    percent: int
+    grain: str
+    seed: int
+    aged: bool
 
     @classmethod
-    def from_args(cls, args: argparse.Namespace) -> Self | None:
-        percent, grain, seed = args.fragment, args.fragment_grain, args.fragment_seed
-        if percent is None and grain:
-            raise TlbtrapError("--fragment-grain needs --fragment", status=2)
-        if percent is None and not args.age and seed is not None:
-            raise TlbtrapError("--fragment-seed needs --fragment or --age", status=2)
-        if not 0 <= (percent or 0) <= MAX_HOG_PERCENT:
-            raise TlbtrapError(
-                f"--fragment takes a percentage from 0 to {MAX_HOG_PERCENT}", status=2
-            )
-        if not 0 <= (seed or 0) < 2**64:
-            raise TlbtrapError("--fragment-seed takes a number from 0 to 2^64 - 1", status=2)
-        if not percent and not args.age:
-            return None
-        return cls(percent or 0, grain or COARSE, DEFAULT_SEED if seed is None else seed, args.age)
-
-    @classmethod
-    def of(cls, configuration: Configuration) -> Self | None:
-        if not configuration.fragment_percent and not configuration.aged:
+    def of(cls, options: RunOptions) -> Self | None:
+        if not options.fragment_percent and not options.aged:
             return None
         return cls(
-            configuration.fragment_percent or 0,
-            configuration.fragment_grain or COARSE,
-            configuration.fragment_seed or 0,
-            bool(configuration.aged),
+            options.fragment_percent or 0,
+            options.fragment_grain or DEFAULT_HOG_GRAIN,
+            DEFAULT_HOG_SEED if options.fragment_seed is None else options.fragment_seed,
+            bool(options.aged),
         )
+
+    @classmethod
+    def spell_out(cls, options: RunOptions) -> RunOptions:
+        """With the defaults filled in, or with None for each option if there is no hog."""
+        memory = cls.of(options)
+        return replace(options, **memory.describe() if memory else dict.fromkeys(OPTION_NAMES))
 
     def describe(self) -> dict[str, Any]:
         """As keys of a configuration."""
-        return {
-            "fragment_percent": self.percent,
-            "fragment_grain": self.grain if self.percent else None,
-            "fragment_seed": self.seed,
-            "aged": self.aged,
-        }
+        values = self.percent, self.grain if self.percent else None, self.seed, self.aged
+        return dict(zip(OPTION_NAMES, values, strict=True))
 
     def label(self, with_seed: bool) -> str:
-        hog = f"{self.percent}% {'hog' if self.grain == COARSE else f'{self.grain} hog'}"
+        hog = f"{self.percent}% {'hog' if self.grain == DEFAULT_HOG_GRAIN else f'{self.grain} hog'}"
         parts = [(self.aged, "aged"), (self.percent, hog), (with_seed, f"seed {self.seed}")]
         return ", ".join(text for applies, text in parts if applies)
 
     def arguments(self) -> list[str]:
         values = ["--percent", str(self.percent), "--seed", str(self.seed)]
-        return [*values, *(SWITCHES[self.grain] if self.percent else ()), *["--age"] * self.aged]
-
-
-def add_fragmentation_arguments(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        "--fragment",
-        type=int,
-        metavar="PERCENT",
-        help=f"have a hog hold this much of the free memory meanwhile, up to {MAX_HOG_PERCENT}",
-    )
-    group.add_argument(
-        "--fragment-grain",
-        choices=SWITCHES,
-        help="the hog holds aligned 4 MiB blocks (the default), or scattered 4 KiB pages; or "
-        "it scatters kernel objects, over all memory or a quarter, until PERCENT is unmovable",
-    )
-    group.add_argument(
-        "--fragment-seed",
-        type=int,
-        metavar="N",
-        help=f"for the hog and for --age (default {DEFAULT_SEED})",
-    )
-    group.add_argument(
-        "--age", action="store_true", help="first put the free lists in random order"
-    )
+        return [*values, *(HOG_GRAINS[self.grain] if self.percent else ()), *["--age"] * self.aged]
 
 
 def run_tool(

@@ -13,7 +13,9 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import fragmentation, model_modules, thp_switch
 from tlbtrap.measure.fragmentation import Fragmentation
 from tlbtrap.measure.machines import LocalMachine, Machine
-from tlbtrap.measure.trap_options import TrapOptions, declarations, orders_tables
+from tlbtrap.measure.request import Request
+from tlbtrap.measure.specs import declarations
+from tlbtrap.options.run import FOR_PROCESS
 from tlbtrap.results import fallbacks, real_tlb
 from tlbtrap.results.result import Configuration, Result
 from tlbtrap.storage.stamp import stamp
@@ -36,60 +38,39 @@ class Interrupted(BaseException):
 
 
 def measure_command(
-    machine: Machine,
-    command: Sequence[str],
-    trap: TrapOptions,
-    *,
-    paging: str,
-    thp: str,
-    ordered_tables: bool = False,
-    memory: Fragmentation | None = None,
-    warmup: str | None = None,
-    driver: str | None = None,
-    trace: Path | None = None,
+    machine: Machine, command: Sequence[str], request: Request, *, trace: Path | None = None
 ) -> Result:
     """Run a command, trapped from its first instruction. Its failure is a result too.
 
     With a driver the command is a server, and then its failure, or a client's, is an error.
     Raises Interrupted if the run is cut short and has counts; in a VM, that takes an outbox.
     """
-    ordered_tables = orders_tables(trap, asked=ordered_tables)
-    configuration = _configuration(
-        trap,
-        command=list(command),
-        paging=paging,
-        thp=thp,
-        ordered_tables=ordered_tables,
-        **(memory.describe() if memory else {}),
-        aslr=False,
-        vm=machine.vm_options(),
-        warmup=warmup,
-        driver=driver,
+    request = request.with_ordered_tables()
+    configuration = Configuration(
+        **request.values(), command=list(command), aslr=False, vm=machine.vm_options()
     )
     # With addresses randomized, pages would fall into other TLB sets on each run.
-    target = ["--paging", paging, "--no-aslr", "--", *command]
-    target[:0] = ["--ordered-tables"] if ordered_tables else []
-    for option, line in (("--driver", driver), ("--warmup", warmup)):
-        target[:0] = [] if line is None else [option, line]
-    with thp_switch.set_to(thp, machine):
-        return _measure(machine, configuration, trap, target, trace)
+    target = ["--no-aslr", "--", *command]
+    with thp_switch.set_to(request.thp, machine):
+        return _measure(machine, configuration, request.model_files, target, trace)
 
 
 def measure_process(
-    pid: int, duration_s: float | None, trap: TrapOptions, *, trace: Path | None = None
+    pid: int, duration_s: float | None, request: Request, *, trace: Path | None = None
 ) -> Result:
     """Trap a process on this machine until it exits, the time is up, or a signal comes."""
     machine = LocalMachine()
-    configuration = _configuration(
-        trap,
+    configuration = Configuration(
+        **request.values(FOR_PROCESS),
         command=command_line(pid),
         pid=pid,
         duration_s=duration_s,
         thp=thp_switch.mode(machine),
     )
     limit = [] if duration_s is None else ["--duration", str(duration_s)]
-    with model_modules.loaded(trap.model_files):
-        return _measure(machine, configuration, trap, ["--pid", str(pid), *limit], trace)
+    with model_modules.loaded(request.model_files):
+        target = ["--pid", str(pid), *limit]
+        return _measure(machine, configuration, request.model_files, target, trace)
 
 
 def provenance_of(machine: Machine) -> dict[str, Any]:
@@ -100,22 +81,17 @@ def provenance_of_models(files: ModelFiles) -> dict[str, Any]:
     return {"model_files": [file.describe() for file in files]} if files else {}
 
 
-def _configuration(trap: TrapOptions, **target: Any) -> Configuration:
-    options = {key: one for key, one in vars(trap).items() if key not in ("model_files", "span")}
-    return Configuration(**options, **vars(trap.span), **target)
-
-
 def _measure(
     machine: Machine,
     configuration: Configuration,
-    trap: TrapOptions,
+    model_files: ModelFiles,
     target: Sequence[str],
     trace: Path | None,
 ) -> Result:
-    arguments = [*trap.arguments(), *target]
-    provenance = provenance_of(machine) | provenance_of_models(trap.model_files)
+    arguments = [*configuration.arguments(), *target]
+    provenance = provenance_of(machine) | provenance_of_models(model_files)
     # Asked now, so that nothing can fail between the end of the run and its result.
-    schemes, metrics = declarations(trap.tlb, trap.models, trap.model_files)
+    schemes, metrics = declarations(configuration.tlb, configuration.models, model_files)
     blank = Result(configuration, provenance, {}, schemes=schemes, metrics=metrics)
     with (
         machine.scratch_file() as output,

@@ -11,6 +11,7 @@ from typing import Any
 from tlbtrap.details import Details
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.process_files import Locate
+from tlbtrap.options.run import SpeltOutOptions
 from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, symbols, uncertainty
 from tlbtrap.results.schemes import Metric, Scheme
 from tlbtrap.storage import new_file, stored
@@ -64,36 +65,15 @@ NO_WINDOWS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Configuration:
-    """What was measured, and how. None means unknown, or that the field does not apply."""
+class Configuration(SpeltOutOptions):
+    """A run's options, what it measured, and how that ended. None is unknown, or does not apply."""
 
     command: list[str]
     pid: int | None = None
     duration_s: float | None = None
-    tlb: str
-    models: list[str]
-    engine: str
-    threads: str = "shared"
+    replay_of: str | None = None
     marker: str | None = None
     dimensions: int | None = None
-    children: bool | None = None
-    stopped: bool | None = None
-    interval_s: float | None = None
-    sample: str | None = None
-    start_at: str | None = None
-    start_on_output: str | None = None
-    start_after_s: float | None = None
-    stop_after: int | None = None
-    warmup: str | None = None
-    driver: str | None = None
-    replay_of: str | None = None
-    paging: str | None = None
-    thp: str | None = None
-    ordered_tables: bool | None = None
-    fragment_percent: int | None = None
-    fragment_grain: str | None = None
-    fragment_seed: int | None = None
-    aged: bool | None = None
     aslr: bool | None = None
     vm: dict[str, Any] | None = None
     exit_status: int | None = None
@@ -107,16 +87,6 @@ class Configuration:
         if self.pid is not None:
             return f"PID {self.pid}"
         return PurePath(self.replay_of or ABSENT).name
-
-    def span(self) -> list[str]:
-        """Where a fast-forward started and stopped the trapping, as words for a legend."""
-        parts = {
-            "from {}()": self.start_at,
-            "from the first output to match '{}'": self.start_on_output,
-            "from {:g} s on": self.start_after_s,
-            "until about {:,} walks": self.stop_after,
-        }
-        return [words.format(value) for words, value in parts.items() if value is not None]
 
 
 @dataclass(frozen=True)
@@ -173,7 +143,8 @@ class Result:
     def to_json(self, indent: int | None = 2) -> str:
         document = {
             **FORMAT.head(),
-            "configuration": asdict(self.configuration),
+            # The command goes first, for whoever opens the file.
+            "configuration": {"command": []} | asdict(self.configuration),
             "provenance": self.provenance,
             "counters": self.counters,
         }

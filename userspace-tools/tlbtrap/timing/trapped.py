@@ -6,7 +6,7 @@ from dataclasses import replace
 from tlbtrap import pages
 from tlbtrap.measure import measurement, thp
 from tlbtrap.measure.machines import Machine, tools_folder
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
 from tlbtrap.results import result, uncertainty
 from tlbtrap.results.result import Result
 from tlbtrap.timing.record import Trapped
@@ -16,16 +16,8 @@ from tlbtrap.vm import guest
 _LOST_PARTS = ("process.untrapped_children", "process.untrapped_execs")
 
 
-def measure(
-    machine: Machine,
-    command: Sequence[str],
-    label: str,
-    trap: TrapOptions,
-    *,
-    paging: str,
-    thp_mode: str,
-) -> Result:
-    """Trap a command under the host's THP mode, with the pages and streams of a timed run."""
+def measure(machine: Machine, command: Sequence[str], label: str, request: Request) -> Result:
+    """Trap a command with the pages and streams of a timed run. `request.thp` is the host's."""
     in_vm = machine.vm_options() is not None
     if in_vm and thp.reading_first_keeps_huge_pages():
         machine.write(thp.ZERO_PAGE_SWITCH, "0")  # so that the VM's older kernel does the same
@@ -34,12 +26,12 @@ def measure(
     launched = [str(launcher), "--null-streams", label, *command]
 
     def as_the_program_had_it(measured: Result) -> Result:
-        mode = thp_mode if label == pages.HUGE else "never"
+        mode = request.thp if label == pages.HUGE else "never"
         configuration = replace(measured.configuration, command=list(command), thp=mode)
         return replace(measured, configuration=configuration)
 
     try:
-        measured = measurement.measure_command(machine, launched, trap, paging=paging, thp=thp_mode)
+        measured = measurement.measure_command(machine, launched, request)
     except measurement.Interrupted as interrupted:
         interrupted.result = as_the_program_had_it(interrupted.result)
         raise

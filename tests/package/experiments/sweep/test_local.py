@@ -20,7 +20,8 @@ from tlbtrap.experiments.scheduler import Needs
 from tlbtrap.experiments.sweep import definition, local
 from tlbtrap.experiments.sweep.folder import Folder
 from tlbtrap.experiments.sweep.groups import Group
-from tlbtrap.measure.trap_options import TrapOptions
+from tlbtrap.measure.request import Request
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tools.support import sample_result, tlbtrap
 
@@ -117,7 +118,7 @@ def test_it_adds_no_points_beside_those_of_other_defaults(tmp_path, capsys, tlb,
     # The sample result stores no schemes, and so has the ideal segment's older rule.
     name = model.partition(":")[0]
     file, point = tmp_path / "s.toml", tmp_path / f"s.out/a.default.goldencove.{name}.1"
-    trap = TrapOptions.resolve(tlb, [model])
+    trap = Request.resolve(RunOptions(tlb=tlb, models=[model]))
     result.save(sample_result(tlb=trap.tlb, models=trap.models), point)
     settings = {"command": ["true"], "models": [f"--model={name}"]}
     settings["options"] = ["--paging", "default", "--tlb=goldencove"]

@@ -10,7 +10,9 @@ from pathlib import Path
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.sweep.definition import AXES, Point
 from tlbtrap.experiments.sweep.folder import Folder
-from tlbtrap.measure.trap_options import TrapOptions, need_ordered_tables
+from tlbtrap.measure.request import Request
+from tlbtrap.measure.specs import need_ordered_tables
+from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result
 from tlbtrap.results.instances import judged_by_wall_time
 from tlbtrap.results.result import Configuration, Result
@@ -21,9 +23,10 @@ def check(folder: Folder, done: Sequence[Point], left: Sequence[Point]) -> None:
     """Looks only at the TLBs and the models that the points which are left have."""
     files = [folder.sweep.path.parent / name for name in folder.sweep.model_files]
 
-    def resolve(tlb: str, models: Sequence[str], old: Configuration) -> TrapOptions:
+    def resolve(tlb: str, models: Sequence[str], old: Configuration) -> Request:
         nested = old.dimensions == 2
-        return TrapOptions.resolve(tlb, models, old.engine, model_paths=files, nested=nested)
+        options = RunOptions(tlb=tlb, models=list(models), engine=old.engine)
+        return Request.resolve(options, files, nested=nested)
 
     def same_tlb(point: Point, stored: Result) -> bool:
         old = stored.configuration

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.measure.trap_options import need_ordered_tables
+from tlbtrap.measure.specs import need_ordered_tables
+from tlbtrap.options.run import DEFAULT_TLB, OPTIONS
 from tlbtrap.terminal.text import printable, suggestion
 
 FORMAT_VERSION = 1
@@ -23,7 +24,8 @@ AXES = ("workloads", "policies", "tlbs", "models", "seeds")
 KEYS = ("format_version", *AXES, "options", "model_files", "slurm")
 SLURM_KEYS = {"partition": str, "account": str, "qos": str, "constraint": str, "minutes": int}
 # What the sweep itself sets, and the key to use instead.
-RESERVED = {"--tlb": "tlbs", "--model": "models", "--model-file": "model_files"}
+RESERVED = {option.flag: option.sweep_key for option in OPTIONS.values() if option.sweep_key}
+RESERVED |= {"--model-file": "model_files"}
 RESERVED |= dict.fromkeys(("-o", "--output", "--record", "--help", "-h", "--"), "")
 
 Words = tuple[str, ...]
@@ -126,7 +128,7 @@ def _parse(path: Path, document: dict[str, Any]) -> Sweep:
         path,
         axis("workloads", None, _workload),
         axis("policies", ["default"], _policy),
-        axis("tlbs", ["broadwell"], _text),
+        axis("tlbs", [DEFAULT_TLB], _text),
         axis("models", None, _models) if "models" in document else {"default": ()},
         _seeds(document.get("seeds", [1])),
         _options(document.get("options", []), "options"),

@@ -17,7 +17,7 @@ from tlbtrap.build.files import digest
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.child import TLBTRAP, complaint
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep, Words
-from tlbtrap.measure import trap_options
+from tlbtrap.measure import specs
 from tlbtrap.results import result
 from tlbtrap.storage import new_file, stored
 from tlbtrap.terminal.text import printable
@@ -104,12 +104,12 @@ class Folder:
         *_, tlb, _, seed = point.name.split(".")
         files = [self.sweep.path.parent / name for name in self.sweep.model_files]
         needs = (
-            trap_options.warm_up_for(
+            specs.warm_up_for(
                 self.sweep.tlbs[tlb].replace("{seed}", seed),
-                [spec.replace("{seed}", seed) for spec in specs],
+                [spec.replace("{seed}", seed) for spec in models],
                 files,
             )
-            for specs in self.sweep.models.values()
+            for models in self.sweep.models.values()
         )
         return [f"--sample-warm-up={max(needs)}"]
 
