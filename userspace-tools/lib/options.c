@@ -1,130 +1,116 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options that badger-trap and tlbtrap-measure share. */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "../common/command_line.h"
 #include "internal.h"
 #include "options.h"
 
-/* Clear of the characters that a command uses for its own options. */
-enum {
-	OPTION_TLB = 256,
-	OPTION_MODEL,
-	OPTION_ENGINE,
-	OPTION_THREADS,
-	OPTION_NO_CHILDREN,
-	OPTION_STOPPED,
-	OPTION_STOP_AFTER,
-};
-
-static const struct option shared[] = {
-	{ "tlb", required_argument, NULL, OPTION_TLB },
-	{ "model", required_argument, NULL, OPTION_MODEL },
-	{ "engine", required_argument, NULL, OPTION_ENGINE },
-	{ "threads", required_argument, NULL, OPTION_THREADS },
-	{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
-	{ "stopped", no_argument, NULL, OPTION_STOPPED },
-	{ "stop-after", required_argument, NULL, OPTION_STOP_AFTER },
-	{ "sample", no_argument, NULL, OPTION_SAMPLE },
-	{ "sample-error", required_argument, NULL, OPTION_SAMPLE_ERROR },
-	{ "sample-seed", required_argument, NULL, OPTION_SAMPLE_SEED },
-	{ "sample-warm-up", required_argument, NULL, OPTION_SAMPLE_WARM_UP },
-};
-
 #define MAX_WALK_DIGITS 18
-#define NR_SHARED (sizeof(shared) / sizeof(*shared))
 
-void tlbtrap_default_options(const struct tlbtrap_parser *parser)
-{
-	*parser->models = NULL;
-	*parser->options = (struct tlbtrap_options){
-		.flags = TLBTRAP_CHILDREN,
-		.models = parser->models,
-	};
-}
+enum {
+	KEY_TLB = FIRST_KEY,
+	KEY_MODEL,
+	KEY_ENGINE,
+	KEY_THREADS,
+	KEY_NO_CHILDREN,
+	KEY_STOPPED,
+	KEY_STOP_AFTER,
+};
 
-static int parse_walks(const char *text, uint64_t *walks, struct tlbtrap_error *error)
+static const struct argp_option known[] = {
+	OPTION("tlb", KEY_TLB, "PRESET[:key=value,...]", "the TLB to model (default: broadwell)"),
+	OPTION("model", KEY_MODEL, "NAME[:key=value,...]",
+	       "repeatable (default: range, spot, segment)"),
+	OPTION("engine", KEY_ENGINE, "precise|fast|hardware",
+	       "what traps: L1 misses (default), walks, real misses"),
+	OPTION("threads", KEY_THREADS, "shared|private",
+	       "one TLB for a process (default), or for each thread"),
+	OPTION("no-children", KEY_NO_CHILDREN, NULL, "do not follow child processes"),
+	OPTION("stopped", KEY_STOPPED, NULL, "count nothing until told to start"),
+	OPTION("stop-after", KEY_STOP_AFTER, "WALKS", "detach once so many walks have been counted"),
+	{}
+};
+
+static uint64_t parse_walks(const char *text)
 {
 	size_t digits = strspn(text, "0123456789");
+	uint64_t walks = text[digits] || digits > MAX_WALK_DIGITS ? 0 : strtoull(text, NULL, 10);
 
-	*walks = text[digits] || digits > MAX_WALK_DIGITS ? 0 : strtoull(text, NULL, 10);
-	if (*walks)
-		return 0;
-	return tlbtrap_fail(error, EINVAL, "--stop-after takes a whole number of walks above 0, not '%.40s'",
-			    text);
+	if (!walks)
+		errx(STATUS_USAGE, "--stop-after takes a whole number of walks above 0, not '%.40s'",
+		     text);
+	return walks;
 }
 
-static int take_option(const struct tlbtrap_parser *parser, int option, const char *value,
-		       struct tlbtrap_error *error)
+static unsigned int parse_engine(const char *name)
 {
-	struct tlbtrap_options *options = parser->options;
-	const char **models = parser->models;
-	int engine;
+	struct tlbtrap_error error;
+	int engine = tlbtrap_find_engine(name, &error);
 
-	switch (option) {
-	case OPTION_TLB:
+	if (engine < 0)
+		errx(STATUS_USAGE, "%s", error.message);
+	return engine;
+}
+
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct trap_arguments *arguments = state->input;
+	struct tlbtrap_options *options = arguments->options;
+	const char **models = arguments->models;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		*models = NULL;
+		*options = (struct tlbtrap_options){ .flags = TLBTRAP_CHILDREN, .models = models };
+		state->child_inputs[0] = &arguments->sample;
+		break;
+	case KEY_TLB:
 		options->tlb = value;
 		break;
-	case OPTION_MODEL:
+	case KEY_MODEL:
 		while (*models)
 			models++;
 		models[0] = value;
 		models[1] = NULL;
 		break;
-	case OPTION_ENGINE:
-		engine = tlbtrap_find_engine(value, error);
-		if (engine < 0)
-			return engine;
-		options->engine = engine;
+	case KEY_ENGINE:
+		options->engine = parse_engine(value);
 		break;
-	case OPTION_THREADS:
+	case KEY_THREADS:
 		if (!strcmp(value, "private"))
 			options->flags |= TLBTRAP_PRIVATE_TLBS;
 		else if (!strcmp(value, "shared"))
 			options->flags &= ~TLBTRAP_PRIVATE_TLBS;
 		else
-			return tlbtrap_fail(error, EINVAL,
-					    "--threads takes shared or private, not '%s'", value);
+			errx(STATUS_USAGE, "--threads takes shared or private, not '%s'", value);
 		break;
-	case OPTION_NO_CHILDREN:
+	case KEY_NO_CHILDREN:
 		options->flags &= ~TLBTRAP_CHILDREN;
 		break;
-	case OPTION_STOPPED:
+	case KEY_STOPPED:
 		options->flags |= TLBTRAP_STOPPED;
 		break;
-	case OPTION_STOP_AFTER:
-		return parse_walks(value, &options->stop_after, error);
+	case KEY_STOP_AFTER:
+		options->stop_after = parse_walks(value);
+		break;
+	case ARGP_KEY_SUCCESS:
+		options->sample = *arguments->sample.text ? arguments->sample.text : NULL;
+		break;
 	default:
-		options->sample = parser->sample->text;
-		return tlbtrap_take_sample_option(parser->sample, option, value, error);
+		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
 }
 
-int tlbtrap_next_option(const struct tlbtrap_parser *parser, int argc, char **argv)
-{
-	size_t nr_own = 0;
-	int option;
+static const struct argp_child children[] = { { .argp = &tlbtrap_sample_argp }, {} };
 
-	while (parser->own[nr_own].name)
-		nr_own++;
-
-	struct option known[NR_SHARED + nr_own + 1];
-	struct tlbtrap_error error;
-
-	memcpy(known, shared, sizeof(shared));
-	memcpy(known + NR_SHARED, parser->own, (nr_own + 1) * sizeof(*known));
-	while ((option = getopt_long(argc, argv, "+h", known, NULL)) >= OPTION_TLB) {
-		if (take_option(parser, option, optarg, &error)) {
-			fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.message);
-			return '?';
-		}
-	}
-	return option;
-}
+const struct argp tlbtrap_trap_argp = {
+	.options = known,
+	.parser = take_option,
+	.children = children,
+};
 
 static bool is_of_kind(const char *spec, const char *kind)
 {

@@ -3,33 +3,17 @@
 #ifndef LIBTLBTRAP_SAMPLE_SPEC_H
 #define LIBTLBTRAP_SAMPLE_SPEC_H
 
-#include <getopt.h>
+#include <argp.h>
 
-#include "tlbtrap.h"
+#define SAMPLE_KEYS	3
 
-#define SAMPLE_USAGE										\
-	"  --sample                       estimate the counts from bursts, with few traps\n"	\
-	"  --sample-error PERCENT         the 95% interval to aim at (default: 4)\n"		\
-	"  --sample-seed N                seeds the bursts (default: 1)\n"			\
-	"  --sample-warm-up WALKS         at least so many before each burst\n"
-
-/* Clear of characters, and of options.c's values. */
-enum {
-	OPTION_SAMPLE = 512,
-	OPTION_SAMPLE_ERROR,
-	OPTION_SAMPLE_SEED,
-	OPTION_SAMPLE_WARM_UP,
-	OPTION_SAMPLE_END
-};
-
-/* All zeros at first. */
+/* All zeros at first. @text stays empty unless one of the options is given. */
 struct sample_spec {
-	const char *values[OPTION_SAMPLE_END - OPTION_SAMPLE];
+	const char *values[SAMPLE_KEYS];
 	char text[256];
 };
 
-/* Each of the options turns sampling on, and leaves the whole spec in spec->text. */
-int tlbtrap_take_sample_option(struct sample_spec *spec, int option, const char *value,
-			       struct tlbtrap_error *error);
+/* A child of a command's argp. Its input is a struct sample_spec. */
+extern const struct argp tlbtrap_sample_argp;
 
 #endif /* LIBTLBTRAP_SAMPLE_SPEC_H */

@@ -122,7 +122,7 @@ def test_what_cannot_be_a_model_is_refused_at_once(paths, complaint):
 
 
 def test_a_model_in_the_tree_needs_no_other_change(tmp_path):
-    for folder in ("emulator", "userspace-tools/tools/tlbtrap-spec"):
+    for folder in ("emulator", "userspace-tools/common", "userspace-tools/tools/tlbtrap-spec"):
         shutil.copytree(PROJECT / folder, tmp_path / folder)
     shutil.copy(EXAMPLE, tmp_path / "emulator/models")
     sources = [

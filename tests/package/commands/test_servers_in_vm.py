@@ -67,20 +67,15 @@ def test_a_signal_during_the_driver_keeps_the_counts(vm, workdir, sweeper):
 
 def test_redis(vm, workdir):
     benchmark = "redis-benchmark -p 7411 -q -r 1000 -n 500 -c 4 -P 10"
-    measured = measurement.measure_command(
-        GuestMachine(vm),
-        ["redis-server", "--port", "7411", "--save", "", "--logfile", str(workdir / "log")],
-        Request.resolve(
-            RunOptions(
-                tlb="broadwell:l2=64x4",
-                engine="fast",
-                paging="ca",
-                thp="madvise",
-                warmup=f"{benchmark} -t set",
-                driver=f"{benchmark} -t get && redis-cli -p 7411 info commandstats >{workdir}/stats",
-            )
-        ),
+    options = RunOptions(
+        tlb="broadwell:l2=64x4",
+        engine="fast",
+        paging="ca",
+        warmup=f"{benchmark} -t set",
+        driver=f"{benchmark} -t get && redis-cli -p 7411 info commandstats >{workdir}/stats",
     )
+    server = ["redis-server", "--port", "7411", "--save", "", "--logfile", str(workdir / "log")]
+    measured = measurement.measure_command(GuestMachine(vm), server, Request.resolve(options))
     assert measured.configuration.exit_status == 0
     assert measured.counters["tlb.walks"] > 0
     assert measured.gaps() == []

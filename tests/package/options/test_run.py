@@ -23,7 +23,7 @@ def words_for(name):
     """The option with a value that is not its default, and whatever it needs beside it."""
     option = OPTIONS[name]
     if option.choices:
-        words = [option.flag, option.choices[1]]
+        words = [option.flag, next(one for one in option.choices if one != option.default)]
     else:
         words = [option.flag, SPECS.get(name, "7")] if option.metavar else [option.flag]
     return words + (words_for(option.needs[0]) if option.needs else [])

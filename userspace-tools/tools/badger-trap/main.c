@@ -8,20 +8,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../common/status.h"
+#include "../../common/command_line.h"
 #include "internal.h"
 #include "options.h"
 
-static const char usage[] =
-	"usage: badger-trap [OPTIONS] command CMD [ARG...]\n"
-	"       badger-trap [OPTIONS] pid PID...\n"
-	"       badger-trap [OPTIONS] name [NAME...]\n"
-	"\n"
-	"Trap the TLB misses of a new command, of running processes, or of the named programs\n"
-	"whenever they start, until they exit. Each list of names replaces the last one.\n"
-	"The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the kernel log.\n"
-	"\n"
-	TRAP_OPTIONS_USAGE;
+static char **parse_arguments(int argc, char **argv, struct trap_arguments *arguments)
+{
+	struct argp argp = tlbtrap_trap_argp;
+
+	argp.args_doc = "command CMD [ARG...]\npid PID...\nname [NAME...]";
+	argp.doc = "Trap the TLB misses of a new command, of running processes, or of the named "
+		   "programs whenever they start, until they exit. Each list of names replaces the "
+		   "last one. The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the "
+		   "kernel log.";
+	return read_command_line(&argp, argc, argv, ARGP_IN_ORDER, arguments);
+}
 
 static int complain(const struct tlbtrap_error *error, int status)
 {
@@ -110,36 +111,21 @@ static int trap_names(char **names, const struct tlbtrap_options *options)
 
 int main(int argc, char **argv)
 {
-	static const struct option own[] = {
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
 	const char *models[argc + 1];
 	struct tlbtrap_options options;
-	struct sample_spec sample = {};
-	struct tlbtrap_parser parser = { own, &options, models, &sample };
-	const char *mode;
-	int option;
+	struct trap_arguments arguments = { .options = &options, .models = models };
+	char **words = parse_arguments(argc, argv, &arguments);
+	const char *mode = *words ?: "";
 
-	tlbtrap_default_options(&parser);
 	options.flags |= TLBTRAP_PERSIST;
-	option = tlbtrap_next_option(&parser, argc, argv);
-	if (option == 'h') {
-		fputs(usage, stdout);
-		return 0;
-	}
-	if (option != -1)
-		return STATUS_USAGE;
-
-	mode = argv[optind] ?: "";
 	if (!strcmp(mode, "command"))
-		return trap_command(argv + optind + 1, &options);
+		return trap_command(words + 1, &options);
 	if (tlbtrap_needs_ordered_tables(&options))
 		fputs("badger-trap: ASAP needs ordered page tables, which only 'command' turns on\n",
 		      stderr);
 	if (!strcmp(mode, "pid"))
-		return trap_pids(argv + optind + 1, &options);
+		return trap_pids(words + 1, &options);
 	if (!strcmp(mode, "name"))
-		return trap_names(argv + optind + 1, &options);
+		return trap_names(words + 1, &options);
 	return misused("expected 'command', 'pid' or 'name'");
 }

@@ -5,27 +5,49 @@
  * would take frames from under the program. This is its command line; the files
  * beside it do the work, and docs/contiguity.md has the output's keys.
  */
-#include <getopt.h>
-
+#include "../../common/command_line.h"
 #include "contiguity.h"
 
-static const char usage[] =
-	"usage: tlbtrap-contiguity [OPTIONS] [--paging POLICY] [--no-stops] -- CMD...\n"
-	"       tlbtrap-contiguity [OPTIONS] PID\n"
-	"       tlbtrap-contiguity [--kpageflags] [--output FILE] --system\n"
-	"\n"
-	"Sample how contiguous a program's memory is, or with --system the free memory.\n"
-	"The status is CMD's. Physical frames need CAP_SYS_ADMIN.\n"
-	"\n"
-	"  --interval S        between samples (default: 0.25)\n"
-	"  --duration S        stop then, and end CMD; 0 takes one sample of PID\n"
-	"  --bloat-pages N     read up to N pages in a sample (default: 1024); 0: no bloat\n"
-	"  --dimensions 1|2    in a guest: its own mappings, or those contiguous in the host too\n"
-	"  --no-stops          do not trace CMD, and so miss its children and maybe its peak\n"
-	"  --kpageflags        take free runs from there even if /proc/contiguity_map exists\n"
-	"  --no-pagemap-scan   find pages as on a kernel before 6.7\n"
-	"  --output FILE       (default: stdout, or with CMD stderr)\n"
-	"  --supervised        report errors in FILE alone\n";
+/* Those before KEY_SYSTEM are about samples. */
+enum {
+	KEY_INTERVAL = FIRST_KEY,
+	KEY_DURATION,
+	KEY_BLOAT_PAGES,
+	KEY_DIMENSIONS,
+	KEY_NO_PAGEMAP_SCAN,
+	KEY_SYSTEM,
+	KEY_PAGING,
+	KEY_NO_STOPS,
+	KEY_KPAGEFLAGS,
+	KEY_OUTPUT,
+	KEY_SUPERVISED,
+};
+
+static const struct argp_option known[] = {
+	OPTION("interval", KEY_INTERVAL, "S", "between samples (default: 0.25)"),
+	OPTION("duration", KEY_DURATION, "S", "stop then, and end CMD; 0 takes one sample of PID"),
+	OPTION("bloat-pages", KEY_BLOAT_PAGES, "N",
+	       "read up to N pages in a sample (default: 1024); 0: no bloat"),
+	OPTION("dimensions", KEY_DIMENSIONS, "1|2",
+	       "in a guest: its own mappings, or those contiguous in the host too"),
+	OPTION("no-pagemap-scan", KEY_NO_PAGEMAP_SCAN, NULL,
+	       "find pages as on a kernel before 6.7"),
+	OPTION("system", KEY_SYSTEM, NULL, "look at the free memory"),
+	OPTION("paging", KEY_PAGING, "POLICY", "give CMD this paging policy"),
+	OPTION("no-stops", KEY_NO_STOPS, NULL,
+	       "do not trace CMD, and so miss its children and maybe its peak"),
+	OPTION("kpageflags", KEY_KPAGEFLAGS, NULL,
+	       "take free runs from there even if /proc/contiguity_map exists"),
+	OPTION("output", KEY_OUTPUT, "FILE", "(default: stdout, or with CMD stderr)"),
+	OPTION("supervised", KEY_SUPERVISED, NULL, "report errors in FILE alone"),
+	{}
+};
+
+struct arguments {
+	struct request request;
+	const char *output;
+	bool system, supervised, about_samples;
+};
 
 static uint64_t take_seconds(const char *option, const char *text, double least)
 {
@@ -66,85 +88,82 @@ static void take_target(struct request *request, char **words, int nr_words, boo
 		misused("--kpageflags applies to a command or --system");
 }
 
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *given = state->input;
+	struct request *request = &given->request;
+
+	given->about_samples |= key >= FIRST_KEY && key < KEY_SYSTEM;
+	switch (key) {
+	case KEY_INTERVAL:
+		request->interval_ns = take_seconds("--interval", value, MIN_INTERVAL_S);
+		break;
+	case KEY_DURATION:
+		request->duration_ns = take_seconds("--duration", value, 0);
+		break;
+	case KEY_BLOAT_PAGES:
+		request->bloat_pages = parse_number("--bloat-pages", value);
+		break;
+	case KEY_DIMENSIONS:
+		if (strcmp(value, "1") && strcmp(value, "2"))
+			misused("--dimensions takes 1 or 2");
+		request->dimensions = *value - '0';
+		break;
+	case KEY_NO_PAGEMAP_SCAN:
+		request->pagemap_scan = false;
+		break;
+	case KEY_SYSTEM:
+		given->system = true;
+		break;
+	case KEY_PAGING:
+		request->paging = value;
+		break;
+	case KEY_NO_STOPS:
+		request->stops = false;
+		break;
+	case KEY_KPAGEFLAGS:
+		request->kpageflags = true;
+		break;
+	case KEY_OUTPUT:
+		given->output = value;
+		break;
+	case KEY_SUPERVISED:
+		given->supervised = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
 static struct request parse_arguments(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "system", no_argument, NULL, 'y' },
-		{ "paging", required_argument, NULL, 'g' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "bloat-pages", required_argument, NULL, 'b' },
-		{ "dimensions", required_argument, NULL, 'm' },
-		{ "no-stops", no_argument, NULL, 'n' },
-		{ "kpageflags", no_argument, NULL, 'k' },
-		{ "no-pagemap-scan", no_argument, NULL, 'c' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "supervised", no_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "-- CMD...\nPID\n--system",
+		.doc = "Sample how contiguous a program's memory is, or with --system the free memory. "
+		       "The status is CMD's. Physical frames need CAP_SYS_ADMIN.",
 	};
-	struct request request = {
-		.stops = true,
-		.interval_ns = NS_PER_S / 4,
-		.duration_ns = NEVER,
-		.bloat_pages = 1024,
-		.pagemap_scan = true,
+	struct arguments given = {
+		.request = {
+			.stops = true,
+			.interval_ns = NS_PER_S / 4,
+			.duration_ns = NEVER,
+			.bloat_pages = 1024,
+			.pagemap_scan = true,
+		},
 	};
-	bool system = false, supervised = false, sampling = false;
-	const char *path = NULL;
-	int option;
+	struct request *request = &given.request;
+	char **words;
 
-	argc = take_command(&request, argc, argv);
-	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
-		sampling |= !!strchr("idbcm", option);
-		switch (option) {
-		case 'y':
-			system = true;
-			break;
-		case 'g':
-			request.paging = optarg;
-			break;
-		case 'i':
-			request.interval_ns = take_seconds("--interval", optarg, MIN_INTERVAL_S);
-			break;
-		case 'd':
-			request.duration_ns = take_seconds("--duration", optarg, 0);
-			break;
-		case 'b':
-			request.bloat_pages = parse_number("--bloat-pages", optarg);
-			break;
-		case 'm':
-			if (strcmp(optarg, "1") && strcmp(optarg, "2"))
-				misused("--dimensions takes 1 or 2");
-			request.dimensions = *optarg - '0';
-			break;
-		case 'n':
-			request.stops = false;
-			break;
-		case 'k':
-			request.kpageflags = true;
-			break;
-		case 'c':
-			request.pagemap_scan = false;
-			break;
-		case 'o':
-			path = optarg;
-			break;
-		case 's':
-			supervised = true;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			exit(0);
-		default:
-			exit(STATUS_USAGE);
-		}
-	}
-	take_target(&request, argv + optind, argc - optind, system);
-	if (system && sampling)
+	argc = take_command(request, argc, argv);
+	words = read_command_line(&argp, argc, argv, 0, &given);
+	take_target(request, words, argv + argc - words, given.system);
+	if (given.system && given.about_samples)
 		misused("--system takes one look, and no option about samples");
-	output_open(path, request.command ? stderr : stdout, supervised);
-	return request;
+	output_open(given.output, request->command ? stderr : stdout, given.supervised);
+	return *request;
 }
 
 static int print_free_runs(bool kpageflags)

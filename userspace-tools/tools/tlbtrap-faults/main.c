@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tlbtrap-faults: counts and times a program's page faults. This is its command line. */
-#include <err.h>
-#include <getopt.h>
 #include <stdlib.h>
 
-#include "../../common/status.h"
+#include "../../common/command_line.h"
 #include "faults.h"
 #include "internal.h"
 #include "seconds.h"
 
-static const char usage[] =
-	"usage: tlbtrap-faults [OPTIONS] [--paging POLICY] -- CMD...\n"
-	"       tlbtrap-faults [OPTIONS] --pid PID [--duration SECONDS]\n"
-	"\n"
-	"Count and time the page faults of a process, its threads and its children.\n"
-	"\n"
-	"  --output FILE                 write the report there (default: stderr)\n"
-	"  --population-function NAME    time each call of this kernel function as one\n"
-	"                                population (default: eager paging's, if there is one)\n";
+enum { KEY_OUTPUT = FIRST_KEY, KEY_POPULATION_FUNCTION, KEY_PAGING, KEY_PID, KEY_DURATION };
+
+static const struct argp_option known[] = {
+	OPTION("output", KEY_OUTPUT, "FILE", "write the report there (default: stderr)"),
+	OPTION("population-function", KEY_POPULATION_FUNCTION, "NAME",
+	       "time each call of this kernel function as one population (default: eager paging's, if there is one)"),
+	OPTION("paging", KEY_PAGING, "POLICY", "give CMD this paging policy"),
+	OPTION("pid", KEY_PID, "PID", "watch this running process"),
+	OPTION("duration", KEY_DURATION, "SECONDS", "stop watching PID after this time"),
+	{}
+};
 
 struct request {
 	const char *output;
@@ -30,48 +30,46 @@ struct request {
 	int64_t duration_ns;
 };
 
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct request *request = state->input;
+	struct tlbtrap_error error;
+
+	switch (key) {
+	case KEY_OUTPUT:
+		request->output = value;
+		break;
+	case KEY_POPULATION_FUNCTION:
+		request->population_function = value;
+		break;
+	case KEY_PAGING:
+		request->paging = value;
+		break;
+	case KEY_PID:
+		if (tlbtrap_parse_pid(value, &request->pid, &error))
+			errx(STATUS_USAGE, "%s", error.message);
+		break;
+	case KEY_DURATION:
+		request->duration_ns = parse_duration(value, &error);
+		if (request->duration_ns < 0)
+			errx(STATUS_USAGE, "%s", error.message);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
 static void parse_arguments(int argc, char **argv, struct request *request)
 {
-	static const struct option known[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "population-function", required_argument, NULL, 'f' },
-		{ "paging", required_argument, NULL, 'g' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "-- CMD...\n--pid PID",
+		.doc = "Count and time the page faults of a process, its threads and its children.",
 	};
-	struct tlbtrap_error error;
-	int option;
 
-	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
-		switch (option) {
-		case 'o':
-			request->output = optarg;
-			break;
-		case 'f':
-			request->population_function = optarg;
-			break;
-		case 'g':
-			request->paging = optarg;
-			break;
-		case 'p':
-			if (tlbtrap_parse_pid(optarg, &request->pid, &error))
-				errx(STATUS_USAGE, "%s", error.message);
-			break;
-		case 'd':
-			request->duration_ns = parse_duration(optarg, &error);
-			if (request->duration_ns < 0)
-				errx(STATUS_USAGE, "%s", error.message);
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			exit(0);
-		default:
-			exit(STATUS_USAGE);
-		}
-	}
-	request->command = argv + optind;
+	request->command = read_command_line(&argp, argc, argv, ARGP_IN_ORDER, request);
 	if (!request->pid == !request->command[0])
 		errx(STATUS_USAGE, "give either a command or --pid");
 	if (request->pid && request->paging)

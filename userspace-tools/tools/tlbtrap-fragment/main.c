@@ -4,36 +4,56 @@
  * lists. This is its command line and its life; the files beside it do the work.
  * See docs/contiguity.md.
  */
-#include <getopt.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../common/command_line.h"
 #include "fragment.h"
 
 #define MAX_PERCENT	90
 #define PARTIAL_SPREAD	25
 #define MAX_PIECE_BYTES	(1UL << 30)
 
-static const char usage[] =
-	"usage: tlbtrap-fragment [--age] [--percent P [--fine | --piece SIZE]] [--seed N]\n"
-	"                        [--output FILE] [-- CMD...]\n"
-	"       tlbtrap-fragment --kernel --percent P [--partial | --spread S] [--kinds LIST] ...\n"
-	"\n"
-	"Hold a part of the free memory while CMD runs, and exit with its status. With no\n"
-	"CMD, hold it until a signal comes or the parent dies. It needs CAP_SYS_ADMIN.\n"
-	"\n"
-	"  --percent P     hold P% of the free memory, from 0 to 90\n"
-	"  --piece SIZE    in aligned pieces of this size: 2M, 4M (default), 8M, up to 1G\n"
-	"  --fine          in scattered 4K pages\n"
-	"  --kernel        instead make kernel objects, until P% of all memory is unmovable\n"
-	"  --spread S      scatter them over S% of the free memory (default: 100)\n"
-	"  --partial       the same as --spread 25\n"
-	"  --kinds LIST    of sockets, pipes, dentries, tables and pins (default: all)\n"
-	"  --age           leave the free lists in random order\n"
-	"  --seed N        (default: 1)\n"
-	"  --output FILE   for what was achieved (default: stdout, or with CMD stderr)\n"
-	"  --supervised    report errors in FILE alone\n";
+enum {
+	KEY_PERCENT = FIRST_KEY,
+	KEY_PIECE,
+	KEY_FINE,
+	KEY_KERNEL,
+	KEY_SPREAD,
+	KEY_PARTIAL,
+	KEY_KINDS,
+	KEY_AGE,
+	KEY_SEED,
+	KEY_OUTPUT,
+	KEY_SUPERVISED,
+};
+
+static const struct argp_option known[] = {
+	OPTION("percent", KEY_PERCENT, "P", "hold P% of the free memory, from 0 to 90"),
+	OPTION("piece", KEY_PIECE, "SIZE",
+	       "hold aligned pieces of this size: 2M, 4M (default), 8M, up to 1G"),
+	OPTION("fine", KEY_FINE, NULL, "hold scattered 4K pages"),
+	OPTION("kernel", KEY_KERNEL, NULL,
+	       "instead make kernel objects, until P% of all memory is unmovable"),
+	OPTION("spread", KEY_SPREAD, "S",
+	       "scatter the objects over S% of the free memory (default: 100)"),
+	OPTION("partial", KEY_PARTIAL, NULL, "the same as --spread 25"),
+	OPTION("kinds", KEY_KINDS, "LIST",
+	       "of sockets, pipes, dentries, tables and pins (default: all)"),
+	OPTION("age", KEY_AGE, NULL, "leave the free lists in random order"),
+	OPTION("seed", KEY_SEED, "N", "(default: 1)"),
+	OPTION("output", KEY_OUTPUT, "FILE",
+	       "for what was achieved (default: stdout, or with CMD stderr)"),
+	OPTION("supervised", KEY_SUPERVISED, NULL, "report errors in FILE alone"),
+	{}
+};
+
+struct arguments {
+	struct settings settings;
+	const char *output;
+	bool fine, has_percent, supervised, about_objects;
+};
 
 static uint64_t parse_piece(const char *text)
 {
@@ -44,88 +64,91 @@ static uint64_t parse_piece(const char *text)
 	return bytes / PAGE_BYTES;
 }
 
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *given = state->input;
+	struct settings *settings = &given->settings;
+
+	given->about_objects |= key == KEY_SPREAD || key == KEY_PARTIAL || key == KEY_KINDS;
+	switch (key) {
+	case KEY_PERCENT:
+		settings->percent = parse_number("--percent", value);
+		if (settings->percent > MAX_PERCENT)
+			misused("--percent takes a whole number from 0 to %d", MAX_PERCENT);
+		given->has_percent = true;
+		break;
+	case KEY_PIECE:
+		settings->piece_pages = parse_piece(value);
+		break;
+	case KEY_FINE:
+		given->fine = true;
+		break;
+	case KEY_KERNEL:
+		settings->kernel = true;
+		break;
+	case KEY_SPREAD:
+		settings->spread = parse_between("--spread", value, 0, 100);
+		break;
+	case KEY_PARTIAL:
+		settings->spread = PARTIAL_SPREAD;
+		break;
+	case KEY_KINDS:
+		settings->kinds = parse_kinds(value);
+		break;
+	case KEY_AGE:
+		settings->age = true;
+		break;
+	case KEY_SEED:
+		settings->seed = parse_number("--seed", value);
+		break;
+	case KEY_OUTPUT:
+		given->output = value;
+		break;
+	case KEY_SUPERVISED:
+		given->supervised = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static void check_arguments(const struct arguments *given)
+{
+	const struct settings *settings = &given->settings;
+	bool about_pieces = given->fine || settings->piece_pages;
+
+	if (given->about_objects && !settings->kernel)
+		misused("--spread, --partial and --kinds need --kernel");
+	if (settings->kernel && (!settings->percent || about_pieces))
+		misused("--kernel needs a --percent above 0, and takes neither --fine nor --piece");
+	if (!given->has_percent && about_pieces)
+		misused("--fine and --piece need --percent");
+	if (!given->has_percent && !settings->age)
+		misused("give --percent, --age or both; see --help");
+	if (given->fine && settings->piece_pages)
+		misused("give either --fine or --piece");
+}
+
 static struct settings parse_arguments(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "percent", required_argument, NULL, 'p' },
-		{ "piece", required_argument, NULL, 'c' },
-		{ "fine", no_argument, NULL, 'f' },
-		{ "kernel", no_argument, NULL, 'k' },
-		{ "spread", required_argument, NULL, 'd' },
-		{ "partial", no_argument, NULL, 't' },
-		{ "kinds", required_argument, NULL, 'i' },
-		{ "age", no_argument, NULL, 'a' },
-		{ "seed", required_argument, NULL, 'r' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "supervised", no_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "[-- CMD...]",
+		.doc = "Hold a part of the free memory while CMD runs, and exit with its status. "
+		       "With no CMD, hold it until a signal comes or the parent dies. "
+		       "It needs CAP_SYS_ADMIN.",
 	};
-	bool fine = false, has_percent = false, supervised = false, about_objects = false;
-	struct settings settings = { .seed = 1, .spread = 100 };
-	const char *path = NULL;
-	int option;
+	struct arguments given = { .settings = { .seed = 1, .spread = 100 } };
+	char **command = read_command_line(&argp, argc, argv, ARGP_IN_ORDER, &given);
+	struct settings settings = given.settings;
 
-	while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
-		about_objects |= !!strchr("dti", option);
-		switch (option) {
-		case 'p':
-			settings.percent = parse_number("--percent", optarg);
-			if (settings.percent > MAX_PERCENT)
-				misused("--percent takes a whole number from 0 to %d", MAX_PERCENT);
-			has_percent = true;
-			break;
-		case 'c':
-			settings.piece_pages = parse_piece(optarg);
-			break;
-		case 'f':
-			fine = true;
-			break;
-		case 'k':
-			settings.kernel = true;
-			break;
-		case 'd':
-			settings.spread = parse_between("--spread", optarg, 0, 100);
-			break;
-		case 't':
-			settings.spread = PARTIAL_SPREAD;
-			break;
-		case 'i':
-			settings.kinds = parse_kinds(optarg);
-			break;
-		case 'a':
-			settings.age = true;
-			break;
-		case 'r':
-			settings.seed = parse_number("--seed", optarg);
-			break;
-		case 'o':
-			path = optarg;
-			break;
-		case 's':
-			supervised = true;
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			exit(0);
-		default:
-			exit(STATUS_USAGE);
-		}
-	}
-	if (about_objects && !settings.kernel)
-		misused("--spread, --partial and --kinds need --kernel");
-	if (settings.kernel && (!settings.percent || fine || settings.piece_pages))
-		misused("--kernel needs a --percent above 0, and takes neither --fine nor --piece");
-	if (!has_percent && (fine || settings.piece_pages))
-		misused("--fine and --piece need --percent");
-	if (!has_percent && !settings.age)
-		misused("give --percent, --age or both; see --help");
-	if (fine && settings.piece_pages)
-		misused("give either --fine or --piece");
+	check_arguments(&given);
 	if (!settings.piece_pages)
-		settings.piece_pages = fine ? 1 : 2 * HUGE_PAGES;
-	settings.command = argv[optind] ? argv + optind : NULL;
-	output_open(path, settings.command ? stderr : stdout, supervised);
+		settings.piece_pages = given.fine ? 1 : 2 * HUGE_PAGES;
+	settings.command = *command ? command : NULL;
+	output_open(given.output, settings.command ? stderr : stdout, given.supervised);
 	return settings;
 }
 

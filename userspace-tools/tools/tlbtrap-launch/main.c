@@ -5,7 +5,6 @@
  * and a trapped run in the VM the same conditions.
  */
 #include <cpuid.h>
-#include <err.h>
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,24 +13,25 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "../../common/status.h"
+#include "../../common/command_line.h"
 #include "internal.h"
 
 #define HYPERVISOR_LEAF	0x40000000
-#define PAGING		"--paging="
 #define TUNABLES	"GLIBC_TUNABLES"
 #define MALLOC_HUGE	"glibc.malloc.hugetlb="
 
-static const char usage[] =
-	"usage: tlbtrap-launch [--null-streams] [--paging=POLICY] [--ordered-tables] 4K|THP CMD...\n"
-	"       tlbtrap-launch --hypervisor\n"
-	"\n"
-	"Run CMD with transparent huge pages refused (4K) or allowed (THP).\n"
-	"\n"
-	"  --null-streams   give CMD /dev/null as its input and its output\n"
-	"  --paging=POLICY  give it this paging policy\n"
-	"  --ordered-tables keep its page tables in order, and those of its VMs\n"
-	"  --hypervisor     print CPUID's hypervisor signature; on bare metal, arbitrary bytes\n";
+enum { KEY_NULL_STREAMS = FIRST_KEY, KEY_PAGING, KEY_ORDERED_TABLES, KEY_HYPERVISOR };
+
+static const struct argp_option known[] = {
+	OPTION("null-streams", KEY_NULL_STREAMS, NULL,
+	       "give CMD /dev/null as its input and its output"),
+	OPTION("paging", KEY_PAGING, "POLICY", "give CMD this paging policy"),
+	OPTION("ordered-tables", KEY_ORDERED_TABLES, NULL,
+	       "keep CMD's page tables in order, and those of its VMs"),
+	OPTION("hypervisor", KEY_HYPERVISOR, NULL,
+	       "print CPUID's hypervisor signature; on bare metal, arbitrary bytes"),
+	{}
+};
 
 /* The hypervisor feature bit is not consulted: a CPU model can hide it. */
 static int print_hypervisor(void)
@@ -74,42 +74,42 @@ static void make_malloc_ask_for_huge_pages(void)
 		err(EXIT_FAILURE, "cannot set " TUNABLES);
 }
 
-static bool take(char ***args, const char *word)
-{
-	if (!**args || strcmp(**args, word))
-		return false;
-	++*args;
-	return true;
-}
-
-static void take_os_options(char ***args)
+/* The input says whether CMD is to be quiet. The other options take effect at once. */
+static error_t take_option(int key, char *value, struct argp_state *state)
 {
 	struct tlbtrap_error error;
+	int ret = 0;
 
-	if (**args && !strncmp(**args, PAGING, strlen(PAGING)) &&
-	    tlbtrap_set_paging(*(*args)++ + strlen(PAGING), &error))
+	if (key == KEY_NULL_STREAMS)
+		*(bool *)state->input = true;
+	else if (key == KEY_PAGING)
+		ret = tlbtrap_set_paging(value, &error);
+	else if (key == KEY_ORDERED_TABLES)
+		ret = tlbtrap_set_ordered_tables(true, &error);
+	else if (key == KEY_HYPERVISOR)
+		exit(print_hypervisor());
+	else
+		return ARGP_ERR_UNKNOWN;
+	if (ret)
 		errx(EXIT_FAILURE, "%s", error.message);
-	if (take(args, "--ordered-tables") && tlbtrap_set_ordered_tables(true, &error))
-		errx(EXIT_FAILURE, "%s", error.message);
+	return 0;
 }
 
 int main(int argc, char **argv)
 {
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "4K|THP CMD...\n--hypervisor",
+		.doc = "Run CMD with transparent huge pages refused (4K) or allowed (THP).",
+	};
 	struct tlbtrap_error error;
-	char **args = argv + 1;
-	bool quiet, refused;
+	bool quiet = false, refused;
+	char **args = read_command_line(&argp, argc, argv, ARGP_IN_ORDER, &quiet);
 	int status;
 
-	if (argc == 2 && take(&args, "--hypervisor"))
-		return print_hypervisor();
-	if (take(&args, "--help") || take(&args, "-h")) {
-		fputs(usage, stdout);
-		return EXIT_SUCCESS;
-	}
-	quiet = take(&args, "--null-streams");
-	take_os_options(&args);
-	refused = take(&args, "4K");
-	if (!(refused || take(&args, "THP")) || !*args)
+	refused = args[0] && !strcmp(args[0], "4K");
+	if (!args[0] || !args[1] || (!refused && strcmp(args[0], "THP")))
 		errx(STATUS_USAGE, "give 4K or THP, and then a command; see --help");
 
 	if (quiet)
@@ -119,6 +119,6 @@ int main(int argc, char **argv)
 		err(EXIT_FAILURE, "cannot choose the page size");
 	make_malloc_ask_for_huge_pages();
 
-	status = tlbtrap_exec(args, &error);
+	status = tlbtrap_exec(args + 1, &error);
 	errx(status, "%s", error.message);
 }

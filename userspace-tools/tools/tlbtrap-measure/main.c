@@ -13,30 +13,56 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../common/command_line.h"
 #include "measure.h"
 #include "options.h"
 
-static const char usage[] =
-	"usage: tlbtrap-measure [OPTIONS] [--paging POLICY] [--no-aslr] --output FILE -- CMD...\n"
-	"       tlbtrap-measure [OPTIONS] --pid PID [--duration SECONDS] --output FILE\n"
-	"\n"
-	"Trap a process's TLB misses, and write the final counters to FILE.\n"
-	"\n"
-	TRAP_OPTIONS_USAGE
-	"  --start-at SYMBOL              trap nothing until this function is reached,\n"
-	"  --start-on-output REGEX        or until a line of CMD's output matches,\n"
-	"  --start-after SECONDS          or until this time has passed\n"
-	"  --progress                     after 10 s, keep a line on stderr that shows the walks\n"
-	"  --ordered-tables               keep CMD's page tables in order; ASAP implies it\n"
-	"  --details FILE                 write each process's counts and the profile there\n"
-	"  --interval SECONDS             add the totals so far to the details, this often\n"
-	"  --record TRACE                 write a trace, for tlbtrap-replay\n"
-	"  --copy-to FOLDER               also leave the counts and the details there\n"
-	"  --driver LINE                  CMD is a server: count only while this shell command\n"
-	"                                 line runs beside it, and then stop the server\n"
-	"  --warmup LINE                  run this one before the driver, uncounted\n"
-	"  --supervised                   report errors in FILE alone, and detach from PID or\n"
-	"                                 stop the server if the parent dies\n";
+enum {
+	KEY_OUTPUT = FIRST_KEY,
+	KEY_DETAILS,
+	KEY_RECORD,
+	KEY_COPY_TO,
+	KEY_INTERVAL,
+	KEY_SUPERVISED,
+	KEY_PAGING,
+	KEY_ORDERED_TABLES,
+	KEY_NO_ASLR,
+	KEY_WARMUP,
+	KEY_DRIVER,
+	KEY_START_AT,
+	KEY_START_ON_OUTPUT,
+	KEY_START_AFTER,
+	KEY_PROGRESS,
+	KEY_PID,
+	KEY_DURATION,
+};
+
+static const struct argp_option known[] = {
+	OPTION("output", KEY_OUTPUT, "FILE", "write the final counters there"),
+	OPTION("details", KEY_DETAILS, "FILE", "write each process's counts and the profile there"),
+	OPTION("record", KEY_RECORD, "TRACE", "write a trace, for tlbtrap-replay"),
+	OPTION("copy-to", KEY_COPY_TO, "FOLDER", "also leave the counts and the details there"),
+	OPTION("interval", KEY_INTERVAL, "SECONDS",
+	       "add the totals so far to the details, this often"),
+	OPTION("supervised", KEY_SUPERVISED, NULL,
+	       "report errors in FILE alone, and detach from PID or stop the server if the parent dies"),
+	OPTION("paging", KEY_PAGING, "POLICY", "give CMD this paging policy"),
+	OPTION("ordered-tables", KEY_ORDERED_TABLES, NULL,
+	       "keep CMD's page tables in order; ASAP implies it"),
+	OPTION("no-aslr", KEY_NO_ASLR, NULL, "do not randomize CMD's addresses"),
+	OPTION("driver", KEY_DRIVER, "LINE",
+	       "CMD is a server: count only while this shell command line runs beside it, and then stop the server"),
+	OPTION("warmup", KEY_WARMUP, "LINE", "run this line before the driver, uncounted"),
+	OPTION("start-at", KEY_START_AT, "SYMBOL", "trap nothing until this function is reached"),
+	OPTION("start-on-output", KEY_START_ON_OUTPUT, "REGEX",
+	       "trap nothing until a line of CMD's output matches"),
+	OPTION("start-after", KEY_START_AFTER, "SECONDS", "trap nothing until this time has passed"),
+	OPTION("progress", KEY_PROGRESS, NULL,
+	       "after 10 s, keep a line on stderr that shows the walks"),
+	OPTION("pid", KEY_PID, "PID", "trap this running process"),
+	OPTION("duration", KEY_DURATION, "SECONDS", "detach from PID after this time"),
+	{}
+};
 
 struct paths {
 	const char *output;
@@ -45,152 +71,150 @@ struct paths {
 	const char *copies;
 };
 
-static int misused(const char *problem)
+struct arguments {
+	struct request request;
+	struct paths paths;
+	struct trap_arguments trap;
+};
+
+static void misused(const char *problem)
 {
-	fprintf(stderr, "tlbtrap-measure: %s\n", problem);
-	return STATUS_USAGE;
+	errx(STATUS_USAGE, "%s", problem);
 }
 
-static int check_request(const struct request *request, const struct paths *paths)
+static void check_request(const struct request *request, const struct paths *paths)
 {
 	const struct start_request *start = &request->start;
 
 	if (!paths->output)
-		return misused("--output is required");
+		misused("--output is required");
 	if (!request->pid == !request->command[0])
-		return misused("give either a command or --pid");
+		misused("give either a command or --pid");
 	if (request->pid && (request->paging || request->no_aslr))
-		return misused("--paging and --no-aslr apply to a command, not to --pid");
+		misused("--paging and --no-aslr apply to a command, not to --pid");
 	if (request->pid && request->ordered_tables)
-		return misused("--ordered-tables applies to a command, not to --pid");
+		misused("--ordered-tables applies to a command, not to --pid");
 	if (request->pid && (request->warmup || request->driver))
-		return misused("--warmup and --driver apply to a command, not to --pid");
+		misused("--warmup and --driver apply to a command, not to --pid");
 	if (!request->pid && request->duration_ns)
-		return misused("--duration applies to --pid, not to a command");
+		misused("--duration applies to --pid, not to a command");
 	if (request->warmup && !request->driver)
-		return misused("--warmup needs --driver, which says when to count");
+		misused("--warmup needs --driver, which says when to count");
 	if (!!start->after_ns + !!start->pattern + !!start->symbol + !!request->driver > 1)
-		return misused("give at most one of --start-at, --start-on-output, --start-after and --driver");
+		misused("give at most one of --start-at, --start-on-output, --start-after and --driver");
 	if (request->pid && start->pattern)
-		return misused("--start-on-output applies to a command, not to --pid");
+		misused("--start-on-output applies to a command, not to --pid");
 	if (start->symbol && (!*start->symbol || strlen(start->symbol) > LONGEST_LINE))
-		return misused("--start-at takes a function's name, of up to 4096 characters");
+		misused("--start-at takes a function's name, of up to 4096 characters");
 	if (request->trap.stop_after && request->driver)
-		return misused("--stop-after does not go with --driver, which says when to count");
+		misused("--stop-after does not go with --driver, which says when to count");
 	if (request->interval_ns && !paths->details)
-		return misused("--interval needs --details, where the intervals go");
+		misused("--interval needs --details, where the intervals go");
 	if (paths->copies && !paths->details)
-		return misused("--copy-to needs --details");
+		misused("--copy-to needs --details");
+}
+
+/* Takes what one of seconds.h's parsers returns. */
+static int64_t checked(int64_t ns, const struct tlbtrap_error *error)
+{
+	if (ns < 0)
+		misused(error->message);
+	return ns;
+}
+
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	struct request *request = &arguments->request;
+	struct paths *paths = &arguments->paths;
+	struct tlbtrap_error error;
+	int64_t ns;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->trap;
+		break;
+	case KEY_OUTPUT:
+		paths->output = value;
+		break;
+	case KEY_DETAILS:
+		paths->details = value;
+		break;
+	case KEY_RECORD:
+		paths->trace = value;
+		request->trap.flags |= TLBTRAP_RECORD;
+		break;
+	case KEY_COPY_TO:
+		paths->copies = value;
+		break;
+	case KEY_INTERVAL:
+		request->interval_ns = checked(parse_interval(value, &error), &error);
+		break;
+	case KEY_SUPERVISED:
+		request->supervised = true;
+		break;
+	case KEY_PAGING:
+		request->paging = value;
+		break;
+	case KEY_ORDERED_TABLES:
+		request->ordered_tables = true;
+		break;
+	case KEY_NO_ASLR:
+		request->no_aslr = true;
+		break;
+	case KEY_WARMUP:
+		request->warmup = value;
+		break;
+	case KEY_DRIVER:
+		request->driver = value;
+		break;
+	case KEY_START_AT:
+		request->start.symbol = value;
+		request->trap.flags |= TLBTRAP_OFFER_CODE;
+		break;
+	case KEY_START_ON_OUTPUT:
+		request->start.pattern = value;
+		break;
+	case KEY_START_AFTER:
+		ns = parse_seconds("--start-after", value, MIN_INTERVAL_S, &error);
+		request->start.after_ns = checked(ns, &error);
+		break;
+	case KEY_PROGRESS:
+		request->shows_progress = true;
+		break;
+	case KEY_PID:
+		if (tlbtrap_parse_pid(value, &request->pid, &error))
+			misused(error.message);
+		break;
+	case KEY_DURATION:
+		request->duration_ns = checked(parse_duration(value, &error), &error);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
 	return 0;
 }
 
-static int parse_arguments(int argc, char **argv, const char **models, struct request *request,
-			   struct paths *paths)
+static void parse_arguments(int argc, char **argv, struct arguments *arguments)
 {
-	static const struct option own[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "details", required_argument, NULL, 'e' },
-		{ "record", required_argument, NULL, 'r' },
-		{ "copy-to", required_argument, NULL, 'c' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "supervised", no_argument, NULL, 's' },
-		{ "paging", required_argument, NULL, 'g' },
-		{ "ordered-tables", no_argument, NULL, 't' },
-		{ "no-aslr", no_argument, NULL, 'a' },
-		{ "warmup", required_argument, NULL, 'w' },
-		{ "driver", required_argument, NULL, 'v' },
-		{ "start-at", required_argument, NULL, 'S' },
-		{ "start-on-output", required_argument, NULL, 'O' },
-		{ "start-after", required_argument, NULL, 'A' },
-		{ "progress", no_argument, NULL, 'P' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp_child children[] = { { .argp = &tlbtrap_trap_argp }, {} };
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "--output FILE -- CMD...\n--output FILE --pid PID",
+		.doc = "Trap a process's TLB misses, and write the final counters to FILE.",
+		.children = children,
 	};
-	struct tlbtrap_parser parser = { own, &request->trap, models, &request->sample };
-	struct tlbtrap_error error;
-	int option;
+	struct request *request = &arguments->request;
 
-	tlbtrap_default_options(&parser);
-	while ((option = tlbtrap_next_option(&parser, argc, argv)) != -1) {
-		switch (option) {
-		case 'o':
-			paths->output = optarg;
-			break;
-		case 'e':
-			paths->details = optarg;
-			break;
-		case 'r':
-			paths->trace = optarg;
-			request->trap.flags |= TLBTRAP_RECORD;
-			break;
-		case 'c':
-			paths->copies = optarg;
-			break;
-		case 'i':
-			request->interval_ns = parse_interval(optarg, &error);
-			if (request->interval_ns < 0)
-				return misused(error.message);
-			break;
-		case 's':
-			request->supervised = true;
-			break;
-		case 'g':
-			request->paging = optarg;
-			break;
-		case 't':
-			request->ordered_tables = true;
-			break;
-		case 'a':
-			request->no_aslr = true;
-			break;
-		case 'w':
-			request->warmup = optarg;
-			break;
-		case 'v':
-			request->driver = optarg;
-			break;
-		case 'S':
-			request->start.symbol = optarg;
-			request->trap.flags |= TLBTRAP_OFFER_CODE;
-			break;
-		case 'O':
-			request->start.pattern = optarg;
-			break;
-		case 'A':
-			request->start.after_ns = parse_seconds("--start-after", optarg,
-								MIN_INTERVAL_S, &error);
-			if (request->start.after_ns < 0)
-				return misused(error.message);
-			break;
-		case 'P':
-			request->shows_progress = true;
-			break;
-		case 'p':
-			if (tlbtrap_parse_pid(optarg, &request->pid, &error))
-				return misused(error.message);
-			break;
-		case 'd':
-			request->duration_ns = parse_duration(optarg, &error);
-			if (request->duration_ns < 0)
-				return misused(error.message);
-			break;
-		case 'h':
-			fputs(usage, stdout);
-			exit(0);
-		default:
-			return STATUS_USAGE;
-		}
-	}
-	request->command = argv + optind;
+	request->command = read_command_line(&argp, argc, argv, ARGP_IN_ORDER, arguments);
 	if (request->driver || start_is_asked(&request->start))
 		request->trap.flags |= TLBTRAP_ASLEEP;
 	if (request->command[0]) {
 		request->trap.flags |= TLBTRAP_ON_EXEC;
 		request->ordered_tables |= tlbtrap_needs_ordered_tables(&request->trap);
 	}
-	return check_request(request, paths);
+	check_request(request, &arguments->paths);
 }
 
 static int cannot_write(const char *path, struct tlbtrap_error *error)
@@ -225,30 +249,29 @@ static int complain(const struct tlbtrap_error *error)
 int main(int argc, char **argv)
 {
 	const char *models[argc + 1];
-	struct request request = {};
+	struct arguments arguments = { .trap = { &arguments.request.trap, models, {} } };
+	struct request *request = &arguments.request;
+	struct paths *paths = &arguments.paths;
 	struct tlbtrap_error error;
-	struct paths paths = {};
 	int status;
 
-	status = parse_arguments(argc, argv, models, &request, &paths);
-	if (status)
-		return status;
-	if (create(paths.output, &request.output, &error))
+	parse_arguments(argc, argv, &arguments);
+	if (create(paths->output, &request->output, &error))
 		return complain(&error);
 
-	status = measure(&request, &paths, &error);
+	status = measure(request, paths, &error);
 	if (status) {
-		fprintf(request.output, "error %s\n", error.message);
-		if (!request.supervised)
+		fprintf(request->output, "error %s\n", error.message);
+		if (!request->supervised)
 			complain(&error);
 	}
-	if (ferror(request.output) || fclose(request.output)) {
-		cannot_write(paths.output, &error);
+	if (ferror(request->output) || fclose(request->output)) {
+		cannot_write(paths->output, &error);
 		return complain(&error);
 	}
 	/* These are spares, so the run does not fail with them. "output" marks a whole pair. */
-	if (!status && paths.copies && !(copy_whole(paths.details, paths.copies, "details") &&
-					 copy_whole(paths.output, paths.copies, "output")))
-		fprintf(stderr, "tlbtrap-measure: left no spare copies in %s\n", paths.copies);
+	if (!status && paths->copies && !(copy_whole(paths->details, paths->copies, "details") &&
+					  copy_whole(paths->output, paths->copies, "output")))
+		fprintf(stderr, "tlbtrap-measure: left no spare copies in %s\n", paths->copies);
 	return status;
 }

@@ -14,7 +14,6 @@
 #include "internal.h"
 #include "launch.h"
 #include "paging_stats.h"
-#include "sample_spec.h"
 #include "seconds.h"
 #include "start.h"
 
@@ -22,7 +21,6 @@
 
 struct request {
 	struct tlbtrap_options trap;
-	struct sample_spec sample;
 	struct start_request start;
 	bool supervised;
 	bool shows_progress;

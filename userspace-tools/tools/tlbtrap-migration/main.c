@@ -7,16 +7,16 @@
  * it cannot do its job.
  */
 #include <ctype.h>
-#include <err.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../common/command_line.h"
 #include "migration/migration.h"
 
-#define EXIT_BAD_INPUT	2
 #define ALL_METHODS	EMU_MIG_METHODS
+
+enum { KEY_VARIANT = FIRST_KEY, KEY_FIRST_NUMBER };
 
 static const char *const methods[] = {
 	[EMU_MIG_SOFTWARE] = "software",
@@ -51,22 +51,13 @@ static const struct number {
 	COST("interrupt", interrupt, 0, "assumed: from there to its handler"),
 };
 
-static void print_usage(void)
-{
-	puts("usage: tlbtrap-migration [--variant NAME] [--OPTION N]...\n\n"
-	     "Model the move of one 4 KiB page, by software and by Contiguitas-HW.\n\n"
-	     "  --variant               software, noncacheable, cacheable or all (default)");
-	for (const struct number *n = numbers; n < numbers + ARRAY_SIZE(numbers); n++)
-		printf("  --%-21s %s (default: %u)\n", n->name, n->help, *n->value);
-}
-
 static void parse_number(const struct number *number, const char *text)
 {
 	char *end;
 	unsigned long long value = strtoull(text, &end, 10);
 
 	if (!isdigit((unsigned char)*text) || *end || value < number->least || value > number->most)
-		errx(EXIT_BAD_INPUT, "--%s takes a whole number from %u to %u",
+		errx(STATUS_USAGE, "--%s takes a whole number from %u to %u",
 		     number->name, number->least, number->most);
 	*number->value = value;
 }
@@ -77,37 +68,42 @@ static enum emu_mig_method parse_variant(const char *text)
 		if (!strcmp(text, methods[i]))
 			return i;
 	}
-	errx(EXIT_BAD_INPUT, "--variant takes software, noncacheable, cacheable or all");
+	errx(STATUS_USAGE, "--variant takes software, noncacheable, cacheable or all");
+}
+
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	if (key == KEY_VARIANT)
+		*(enum emu_mig_method *)state->input = parse_variant(value);
+	else if (key >= KEY_FIRST_NUMBER && key < KEY_FIRST_NUMBER + (int)ARRAY_SIZE(numbers))
+		parse_number(&numbers[key - KEY_FIRST_NUMBER], value);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
 }
 
 static enum emu_mig_method parse_arguments(int argc, char **argv)
 {
-	enum { FIRST_NUMBER = 256 };
-	struct option known[ARRAY_SIZE(numbers) + 3] = {
-		{ "variant", required_argument, NULL, 'v' },
-		{ "help", no_argument, NULL, 'h' },
+	struct argp_option known[ARRAY_SIZE(numbers) + 2] = {
+		OPTION("variant", KEY_VARIANT, "NAME",
+		       "software, noncacheable, cacheable or all (default)"),
+	};
+	const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.doc = "Model the move of one 4 KiB page, by software and by Contiguitas-HW.",
 	};
 	enum emu_mig_method chosen = ALL_METHODS;
-	int option;
+	char helps[ARRAY_SIZE(numbers)][100];
 
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		known[2 + i] = (struct option){ numbers[i].name, required_argument, NULL,
-						FIRST_NUMBER + i };
-
-	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
-		if (option >= FIRST_NUMBER) {
-			parse_number(&numbers[option - FIRST_NUMBER], optarg);
-		} else if (option == 'v') {
-			chosen = parse_variant(optarg);
-		} else if (option == 'h') {
-			print_usage();
-			exit(EXIT_SUCCESS);
-		} else {
-			exit(EXIT_BAD_INPUT);
-		}
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		snprintf(helps[i], sizeof(helps[i]), "%s (default: %u)", numbers[i].help,
+			 *numbers[i].value);
+		known[1 + i] = (struct argp_option)OPTION(numbers[i].name, KEY_FIRST_NUMBER + i, "N",
+							  helps[i]);
 	}
-	if (optind < argc)
-		errx(EXIT_BAD_INPUT, "only options are taken; see --help");
+	if (*read_command_line(&argp, argc, argv, 0, &chosen))
+		errx(STATUS_USAGE, "only options are taken; see --help");
 	return chosen;
 }
 

@@ -4,33 +4,45 @@
  * It writes what tlbtrap-measure writes: "key value" lines about the run (error,
  * on failure), an empty line, and the counters.
  */
-#include <getopt.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../common/status.h"
+#include "../../common/command_line.h"
 #include "record.h"
 #include "replay.h"
 #include "sample_spec.h"
 #include "seconds.h"
 #include "trace_file.h"
 
-static const char usage[] =
-	"usage: tlbtrap-replay [OPTIONS] TRACE\n"
-	"\n"
-	"Run a TLB and models over TRACE, which is from --record or from\n"
-	"valgrind --tool=lackey --trace-mem=yes. - is standard input.\n"
-	"\n"
-	"  --tlb PRESET[:key=value,...]   the TLB to model (default: the recorded one)\n"
-	"  --model NAME[:key=value,...]   repeatable (default: the recorded ones)\n"
-	SAMPLE_USAGE
-	"  --page-size 4K|2M|1G           of every page in a lackey trace (default: 4K)\n"
-	"  --interval SECONDS             also give the totals this often, in the details\n"
-	"  --output FILE                  for the counters (default: standard output)\n"
-	"  --details FILE                 for the intervals, processes and profile\n"
-	"  --walks FILE, --regions FILE   for each walk, and each change to a region\n"
-	"  --flushes FILE                 for the number of walks before each flush\n";
+enum {
+	KEY_TLB = FIRST_KEY,
+	KEY_MODEL,
+	KEY_PAGE_SIZE,
+	KEY_INTERVAL,
+	KEY_OUTPUT,
+	KEY_DETAILS,
+	KEY_WALKS,
+	KEY_REGIONS,
+	KEY_FLUSHES,
+};
+
+static const struct argp_option known[] = {
+	OPTION("tlb", KEY_TLB, "PRESET[:key=value,...]",
+	       "the TLB to model (default: the recorded one)"),
+	OPTION("model", KEY_MODEL, "NAME[:key=value,...]",
+	       "repeatable (default: the recorded ones)"),
+	OPTION("page-size", KEY_PAGE_SIZE, "4K|2M|1G",
+	       "of every page in a lackey trace (default: 4K)"),
+	OPTION("interval", KEY_INTERVAL, "SECONDS",
+	       "also give the totals this often, in the details"),
+	OPTION("output", KEY_OUTPUT, "FILE", "for the counters (default: standard output)"),
+	OPTION("details", KEY_DETAILS, "FILE", "for the intervals, processes and profile"),
+	OPTION("walks", KEY_WALKS, "FILE", "for each walk"),
+	OPTION("regions", KEY_REGIONS, "FILE", "for each change to a region"),
+	OPTION("flushes", KEY_FLUSHES, "FILE", "for the number of walks before each flush"),
+	{}
+};
 
 static struct {
 	struct request request;
@@ -57,112 +69,97 @@ void note(const char *format, ...)
 	fputc('\n', stderr);
 }
 
-static int add_model(const char *spec, struct tlbtrap_error *error)
+static void add_model(const char *spec)
 {
 	char *earlier = options.models;
 
 	if (!*spec || strchr(spec, ' '))
-		return tlbtrap_fail(error, EINVAL, "--model takes one NAME[:key=value,...], not '%s'",
-				    spec);
+		errx(STATUS_USAGE, "--model takes one NAME[:key=value,...], not '%s'", spec);
 	if (asprintf(&options.models, "%s%s%s", earlier ?: "", earlier ? " " : "", spec) < 0)
-		return out_of_memory(error);
+		errx(EXIT_FAILURE, "out of memory");
 	free(earlier);
 	options.request.models = options.models;
-	return 0;
 }
 
-static int set_interval(const char *text, struct tlbtrap_error *error)
+static void set_interval(const char *text)
 {
-	int64_t ns = parse_interval(text, error);
+	struct tlbtrap_error error;
+	int64_t ns = parse_interval(text, &error);
 
 	if (ns < 0)
-		return ns;
+		errx(STATUS_USAGE, "%s", error.message);
 	options.request.interval_ns = ns;
-	return 0;
 }
 
-static int parse_page_size(const char *text, struct tlbtrap_error *error)
+static unsigned int parse_page_shift(const char *text)
 {
 	if (!strcasecmp(text, "4K"))
-		options.request.page_shift = EMU_SHIFT_4K;
-	else if (!strcasecmp(text, "2M"))
-		options.request.page_shift = EMU_SHIFT_2M;
-	else if (!strcasecmp(text, "1G"))
-		options.request.page_shift = EMU_SHIFT_1G;
-	else
-		return tlbtrap_fail(error, EINVAL, "--page-size takes 4K, 2M or 1G");
-	return 0;
+		return EMU_SHIFT_4K;
+	if (!strcasecmp(text, "2M"))
+		return EMU_SHIFT_2M;
+	if (!strcasecmp(text, "1G"))
+		return EMU_SHIFT_1G;
+	errx(STATUS_USAGE, "--page-size takes 4K, 2M or 1G");
 }
 
-static int parse_option(int option, struct tlbtrap_error *error)
+static error_t take_option(int key, char *value, struct argp_state *state)
 {
-	switch (option) {
-	case 't':
-		options.request.tlb = optarg;
-		return 0;
-	case 'm':
-		return add_model(optarg, error);
-	case OPTION_SAMPLE ... OPTION_SAMPLE_END - 1:
-		options.request.sample = options.sample.text;
-		return tlbtrap_take_sample_option(&options.sample, option, optarg, error);
-	case 'p':
-		return parse_page_size(optarg, error);
-	case 'i':
-		return set_interval(optarg, error);
-	case 'o':
-		options.output = optarg;
-		return 0;
-	case 'd':
-		options.details = optarg;
-		return 0;
-	case 'w':
-		options.walks = optarg;
-		return 0;
-	case 'r':
-		options.regions = optarg;
-		return 0;
-	case 'f':
-		options.flushes = optarg;
-		return 0;
-	case 'h':
-		fputs(usage, stdout);
-		exit(0);
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options.sample;
+		break;
+	case KEY_TLB:
+		options.request.tlb = value;
+		break;
+	case KEY_MODEL:
+		add_model(value);
+		break;
+	case KEY_PAGE_SIZE:
+		options.request.page_shift = parse_page_shift(value);
+		break;
+	case KEY_INTERVAL:
+		set_interval(value);
+		break;
+	case KEY_OUTPUT:
+		options.output = value;
+		break;
+	case KEY_DETAILS:
+		options.details = value;
+		break;
+	case KEY_WALKS:
+		options.walks = value;
+		break;
+	case KEY_REGIONS:
+		options.regions = value;
+		break;
+	case KEY_FLUSHES:
+		options.flushes = value;
+		break;
 	default:
-		exit(STATUS_USAGE);
+		return ARGP_ERR_UNKNOWN;
 	}
+	return 0;
 }
 
-static int parse_arguments(int argc, char **argv, struct tlbtrap_error *error)
+static void parse_arguments(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "tlb", required_argument, NULL, 't' },
-		{ "model", required_argument, NULL, 'm' },
-		{ "sample", no_argument, NULL, OPTION_SAMPLE },
-		{ "sample-error", required_argument, NULL, OPTION_SAMPLE_ERROR },
-		{ "sample-seed", required_argument, NULL, OPTION_SAMPLE_SEED },
-		{ "sample-warm-up", required_argument, NULL, OPTION_SAMPLE_WARM_UP },
-		{ "page-size", required_argument, NULL, 'p' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "details", required_argument, NULL, 'd' },
-		{ "walks", required_argument, NULL, 'w' },
-		{ "regions", required_argument, NULL, 'r' },
-		{ "flushes", required_argument, NULL, 'f' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp_child children[] = { { .argp = &tlbtrap_sample_argp }, {} };
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.args_doc = "TRACE",
+		.doc = "Run a TLB and models over TRACE, which is from --record or from "
+		       "valgrind --tool=lackey --trace-mem=yes. - is standard input.",
+		.children = children,
 	};
-	int option, ret = 0;
+	char **traces = read_command_line(&argp, argc, argv, 0, NULL);
 
-	while (!ret && (option = getopt_long(argc, argv, "h", known, NULL)) != -1)
-		ret = parse_option(option, error);
-	if (ret)
-		return ret;
-	if (optind != argc - 1)
-		return tlbtrap_fail(error, EINVAL, "give one trace, or - for standard input");
+	if (!traces[0] || traces[1])
+		errx(STATUS_USAGE, "give one trace, or - for standard input");
 	if (options.request.interval_ns && !options.details)
-		return tlbtrap_fail(error, EINVAL, "--interval needs --details, where they go");
-	options.input = argv[optind];
-	return 0;
+		errx(STATUS_USAGE, "--interval needs --details, where they go");
+	options.request.sample = *options.sample.text ? options.sample.text : NULL;
+	options.input = *traces;
 }
 
 static bool is_same_file(const char *path, FILE *stream)
@@ -253,8 +250,10 @@ static int open_and_replay(struct tlbtrap_error *error)
 int main(int argc, char **argv)
 {
 	struct tlbtrap_error error;
-	int ret = parse_arguments(argc, argv, &error) ?: open_and_replay(&error);
+	int ret;
 
+	parse_arguments(argc, argv);
+	ret = open_and_replay(&error);
 	if (ret && options.output && outputs.report)
 		fprintf(outputs.report, "error %s\n", error.message);
 	ret = ret ?: close_output(outputs.report, options.output, &error);

@@ -11,16 +11,35 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../common/command_line.h"
 #include "inspect.h"
 #include "spec.h"
 
-#define EXIT_BAD_INPUT	2
-#define USAGE		"usage: tlbtrap-spec [--engine precise|fast|hardware] [--sees-hits] [--nested] " \
-			"[--schemes] [--tlb SPEC] [--model SPEC]... [--sample SPEC]"
+enum {
+	KEY_TLB = FIRST_KEY,
+	KEY_MODEL,
+	KEY_SAMPLE,
+	KEY_ENGINE,
+	KEY_SEES_HITS,
+	KEY_NESTED,
+	KEY_SCHEMES,
+};
+
+static const struct argp_option known[] = {
+	OPTION("tlb", KEY_TLB, "SPEC", "(default: broadwell)"),
+	OPTION("model", KEY_MODEL, "SPEC", "repeatable (default: range, spot, segment)"),
+	OPTION("sample", KEY_SAMPLE, "SPEC", "check that the run can be sampled so"),
+	OPTION("engine", KEY_ENGINE, "precise|fast|hardware", "the engine that is to feed them"),
+	OPTION("sees-hits", KEY_SEES_HITS, NULL, "allow what only a lackey log can feed"),
+	OPTION("nested", KEY_NESTED, NULL, "allow the models of two dimensions"),
+	OPTION("schemes", KEY_SCHEMES, NULL, "print what the models' outcomes cost"),
+	{}
+};
 
 struct options {
 	struct emu_config config;
 	struct emu_text models;
+	struct emu_text error;
 	bool schemes;
 };
 
@@ -56,49 +75,56 @@ static int parse_engine(const char *name, struct emu_config *config, struct emu_
 	return emu_refuse(error, "engine: use one of: precise, fast, hardware");
 }
 
-static int parse_option(const char *option, const char *value, struct options *options,
-			struct emu_text *error)
+static int take_tlb(const char *spec, struct options *options)
 {
-	struct emu_config *config = &options->config;
-	bool is_tlb = !strcmp(option, "--tlb");
-
-	if (value && !strcmp(option, "--engine"))
-		return parse_engine(value, config, error);
-	if (value && !strcmp(option, "--sample")) {
-		config->sample = value;
-		return 0;
-	}
-	if (!value || (!is_tlb && strcmp(option, "--model")))
-		return emu_refuse(error, USAGE);
-	if (check_one_spec(option, value, error))
+	if (check_one_spec("--tlb", spec, &options->error))
 		return -EINVAL;
-	if (is_tlb && config->tlb)
-		return emu_refuse(error, "--tlb is given twice; keep one");
-
-	if (is_tlb) {
-		config->tlb = value;
-	} else {
-		emu_print(&options->models, "%s%s", config->models ? " " : "", value);
-		config->models = options->models.buffer;
-	}
+	if (options->config.tlb)
+		return emu_refuse(&options->error, "--tlb is given twice; keep one");
+	options->config.tlb = spec;
 	return 0;
 }
 
-static int parse_options(char **args, struct options *options, struct emu_text *error)
+static int take_model(const char *spec, struct options *options)
 {
-	while (*args) {
-		const char *option = *args++;
-
-		if (!strcmp(option, "--sees-hits"))
-			options->config.sees_hits = true;
-		else if (!strcmp(option, "--nested"))
-			options->config.nested = true;
-		else if (!strcmp(option, "--schemes"))
-			options->schemes = true;
-		else if (parse_option(option, *args++, options, error))
-			return -EINVAL;
-	}
+	if (check_one_spec("--model", spec, &options->error))
+		return -EINVAL;
+	emu_print(&options->models, "%s%s", options->config.models ? " " : "", spec);
+	options->config.models = options->models.buffer;
 	return 0;
+}
+
+static int refuse(int err, const char *message)
+{
+	/* Without the tool's name, as `tlbtrap` passes it on. */
+	fprintf(stderr, "%s\n", message);
+	return err == -EINVAL ? STATUS_USAGE : EXIT_FAILURE;
+}
+
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct options *options = state->input;
+	int err = 0;
+
+	if (key == KEY_TLB)
+		err = take_tlb(value, options);
+	else if (key == KEY_MODEL)
+		err = take_model(value, options);
+	else if (key == KEY_ENGINE)
+		err = parse_engine(value, &options->config, &options->error);
+	else if (key == KEY_SAMPLE)
+		options->config.sample = value;
+	else if (key == KEY_SEES_HITS)
+		options->config.sees_hits = true;
+	else if (key == KEY_NESTED)
+		options->config.nested = true;
+	else if (key == KEY_SCHEMES)
+		options->schemes = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	if (err)
+		refuse(err, options->error.buffer);
+	return -err;
 }
 
 static int print_schemes(const struct emu *emu)
@@ -117,26 +143,26 @@ static int print_schemes(const struct emu *emu)
 
 int main(int argc, char **argv)
 {
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.doc = "Check the specs of a TLB and of models, and print them with every parameter.",
+	};
 	/* One character over the limit, so that a list cut short is still refused. */
 	char models[EMU_MAX_SPEC + 2];
 	char message[512];
-	struct options options = { .models = { models, sizeof(models), 0 } };
-	struct emu_text error = { message, sizeof(message), 0 };
+	struct options options = {
+		.models = { models, sizeof(models), 0 },
+		.error = { message, sizeof(message), 0 },
+	};
 	struct emu *emu;
 	int err;
 
-	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-		puts(USAGE);
-		return EXIT_SUCCESS;
-	}
-
-	err = parse_options(argv + 1, &options, &error);
-	if (!err)
-		err = emu_create(&emu, &options.config, message, sizeof(message));
-	if (err) {
-		fprintf(stderr, "%s\n", message);
-		return err == -EINVAL ? EXIT_BAD_INPUT : EXIT_FAILURE;
-	}
+	if (*read_command_line(&argp, argc, argv, 0, &options))
+		errx(STATUS_USAGE, "only options are taken; see --help");
+	err = emu_create(&emu, &options.config, message, sizeof(message));
+	if (err)
+		return refuse(err, message);
 
 	err = options.schemes ? print_schemes(emu) : fputs(emu_describe(emu), stdout);
 	emu_destroy(emu);

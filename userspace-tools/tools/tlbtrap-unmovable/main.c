@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tlbtrap-unmovable: watches the page allocator, and then says whose the unmovable pages are. */
-#include <getopt.h>
 #include <unistd.h>
 
 #include <linux/kernel-page-flags.h>
 
+#include "../../common/command_line.h"
 #include "seconds.h"
 #include "unmovable.h"
 
@@ -14,19 +14,21 @@
 #define FLAG(name)	(1ULL << KPF_##name)
 #define NOT_UNMOVABLE	(FLAG(NOPAGE) | FLAG(BUDDY) | FLAG(LRU) | FLAG(ANON) | FLAG(HUGE))
 
-static const char usage[] =
-	"usage: tlbtrap-unmovable [--duration SECONDS] [--no-page-owner] [--output FILE]\n"
-	"\n"
-	"Watch the kernel's allocations until a signal comes, and then count the unmovable\n"
-	"pages that are alive by their source. It needs root.\n"
-	"\n"
-	"  --duration SECONDS  stop after this long; with 0, only page_owner can attribute\n"
-	"  --no-page-owner     leave older pages unattributed, even if that is on\n"
-	"  --output FILE       overwrite it with the report (default: stdout)\n";
+enum { KEY_DURATION = FIRST_KEY, KEY_NO_PAGE_OWNER, KEY_OUTPUT };
+
+static const struct argp_option known[] = {
+	OPTION("duration", KEY_DURATION, "SECONDS",
+	       "stop after this long; with 0, only page_owner can attribute"),
+	OPTION("no-page-owner", KEY_NO_PAGE_OWNER, NULL,
+	       "leave older pages unattributed, even if that is on"),
+	OPTION("output", KEY_OUTPUT, "FILE", "overwrite it with the report (default: stdout)"),
+	{}
+};
 
 struct request {
 	int64_t seconds;	/* or -1 */
 	bool with_owners;
+	const char *output;
 };
 
 struct counts {
@@ -35,28 +37,35 @@ struct counts {
 	uint64_t unattributed, lost, reserved;
 };
 
+static error_t take_option(int key, char *value, struct argp_state *state)
+{
+	struct request *request = state->input;
+
+	if (key == KEY_DURATION)
+		request->seconds = parse_between("--duration", value, 0, MAX_SECONDS);
+	else if (key == KEY_NO_PAGE_OWNER)
+		request->with_owners = false;
+	else if (key == KEY_OUTPUT)
+		request->output = value;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
 static struct request parse_arguments(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "duration", required_argument, NULL, 'd' },
-		{ "no-page-owner", no_argument, NULL, 'n' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
+	static const struct argp argp = {
+		.options = known,
+		.parser = take_option,
+		.doc = "Watch the kernel's allocations until a signal comes, and then count the "
+		       "unmovable pages that are alive by their source. It needs root.",
 	};
 	struct request request = { .seconds = -1, .with_owners = true };
-	const char *path = NULL;
-	int option;
+	char **others = read_command_line(&argp, argc, argv, 0, &request);
 
-	while ((option = next_option(argc, argv, known, usage)) != -1) {
-		if (option == 'd')
-			request.seconds = parse_between("--duration", optarg, 0, MAX_SECONDS);
-		else if (option == 'n')
-			request.with_owners = false;
-		else
-			path = optarg;
-	}
-	output_open(path, stdout, false);
+	if (*others)
+		misused("unexpected argument '%s'", *others);
+	output_open(request.output, stdout, false);
 	return request;
 }
 

@@ -64,6 +64,7 @@ class Sweep:
     options: Words
     model_files: Words
     slurm: dict[str, Any]
+    lists_policies: bool
 
     @property
     def replays(self) -> bool:
@@ -86,7 +87,10 @@ class Sweep:
         def seeded(*words: str) -> Words:
             return tuple(word.replace("{seed}", seed) for word in words)
 
-        options = *self.options, *self.workloads[workload].options, *self.policies[policy]
+        options = *self.options, *self.workloads[workload].options
+        # The policy of a file that lists none must not undo a --paging among its options.
+        if self.lists_policies or "--paging" not in (word.partition("=")[0] for word in options):
+            options += self.policies[policy]
         ordered = "--ordered-tables" in options and (
             "--nested" not in options or "--host-ordered-tables" in options
         )
@@ -134,6 +138,7 @@ def _parse(path: Path, document: dict[str, Any]) -> Sweep:
         _options(document.get("options", []), "options"),
         _words(document.get("model_files", []), "model_files"),
         _slurm(document.get("slurm", {})),
+        "policies" in document,
     )
     if (count := math.prod(len(getattr(sweep, key)) for key in AXES)) > MAX_POINTS:
         raise ValueError(f"it has {count:,} points, and the limit is {MAX_POINTS:,}")
