@@ -13,16 +13,12 @@ from tlbtrap import details
 from tlbtrap.analysis import cachegrind
 from tlbtrap.build import Kernel
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.storage import key_values
 from tlbtrap.terminal.text import printable
 from tlbtrap.vm import Vm, VmOptions, create_vm
 
 _STDOUT = Path("/run/runner-stdout")
 _COUNTS = Path("/run/runner-counts")
-
-
-def numbers(report: str) -> dict[str, int]:
-    """Of a tool's `key value` lines."""
-    return {key: int(value) for key, value in map(str.split, report.splitlines())}
 
 
 class Trapped(NamedTuple):
@@ -64,7 +60,7 @@ class Runner:
     def output_values(self) -> dict[str, list[int]]:
         """The latest command's `key value` lines. A key may repeat."""
         values: dict[str, list[int]] = {}
-        for key, value in map(str.split, self.call("cat", _STDOUT).splitlines()):
+        for key, value in key_values.pairs(self.call("cat", _STDOUT)):
             values.setdefault(key, []).append(int(value))
         return values
 

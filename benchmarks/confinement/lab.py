@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from runner import Runner, booted, numbers
+from runner import Runner, booted
 from tlbtrap.analysis.scan.file import Scan
 from tlbtrap.analysis.scan.series import Series
 from tlbtrap.analysis.scan.trial import POOL
 from tlbtrap.build.tools import require_program
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import fragmentation
+from tlbtrap.storage.key_values import numbers
 from tlbtrap.vm import VmOptions
 
 # Any contiguitas= gives all three the same memory map. With it off, the kernel acts as stock.

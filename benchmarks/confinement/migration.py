@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Iterator
 
 from parts import Rows
-from runner import numbers
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.storage.key_values import numbers
 
 CORES = (1, 2, 4, 8, 16, 32, 64)
 COLUMNS = {

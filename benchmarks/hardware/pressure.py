@@ -12,6 +12,7 @@ from parts import Rows
 from tlbtrap.build.files import PROJECT
 from tlbtrap.build.tools import EMULATOR_INCLUDES
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.storage import key_values
 
 # Lackey is slow, so the programs are small, and the TLB and the L3 shrink with them.
 SIZE = 8 << 20
@@ -45,7 +46,7 @@ def compare(program: Path, command: Sequence[str]) -> dict[str, float]:
         os.close(writing)
         with open(reading, "rb") as log:
             text = subprocess.check_output([program, TLB, WALKER], stdin=log, text=True)
-    return {key: float(value) for key, value in map(str.split, text.splitlines())}
+    return {key: float(value) for key, value in key_values.pairs(text)}
 
 
 def against_full_traces() -> Iterator[Rows]:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import suite
-from runner import Runner, booted, numbers
+from runner import Runner, booted
 from tlbtrap.contiguity import survey
 from tlbtrap.contiguity.survey import Survey
+from tlbtrap.storage.key_values import numbers
 from tlbtrap.terminal import ui
 from tlbtrap.vm import HostOptions, VmOptions
 

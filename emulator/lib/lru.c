@@ -2,24 +2,6 @@
 /* What changes a fully associative table. */
 #include "lru.h"
 
-static void link_after(struct emu_lru *lru, u32 slot, u32 older)
-{
-	struct emu_lru_slot *slots = lru->slots;
-
-	slots[slot].older = older;
-	slots[slot].newer = slots[older].newer;
-	slots[slots[older].newer].older = slot;
-	slots[older].newer = slot;
-}
-
-static void leave_ring(struct emu_lru *lru, u32 slot)
-{
-	struct emu_lru_slot *slots = lru->slots;
-
-	slots[slots[slot].older].newer = slots[slot].newer;
-	slots[slots[slot].newer].older = slots[slot].older;
-}
-
 static void leave_bucket(struct emu_lru *lru, u32 slot)
 {
 	u16 *link;
@@ -43,16 +25,17 @@ int emu_lru_init(struct emu_lru *lru, u32 capacity, struct emu_pool *pool)
 	lru->buckets = emu_pool_zalloc(pool, sizeof(*lru->buckets) << bits);
 	if (!lru->slots || !lru->buckets)
 		return -ENOMEM;
+	emu_ages_init(&lru->slots[0].age);
 	for (u32 slot = 1; slot <= capacity; slot++)
-		link_after(lru, slot, slot - 1);
+		emu_age_link_newest(&lru->slots[0].age, &lru->slots[slot].age);
 	return 0;
 }
 EMU_EXPORT(emu_lru_init);
 
 void emu_lru_touch(struct emu_lru *lru, u32 slot)
 {
-	leave_ring(lru, slot);
-	link_after(lru, slot, lru->slots[0].older);
+	emu_age_unlink(&lru->slots[slot].age);
+	emu_age_link_newest(&lru->slots[0].age, &lru->slots[slot].age);
 }
 EMU_EXPORT(emu_lru_touch);
 
@@ -72,16 +55,21 @@ EMU_EXPORT(emu_lru_fill);
 void emu_lru_remove(struct emu_lru *lru, u32 slot)
 {
 	leave_bucket(lru, slot);
-	leave_ring(lru, slot);
-	link_after(lru, slot, 0);
+	emu_age_unlink(&lru->slots[slot].age);
+	emu_age_link_oldest(&lru->slots[0].age, &lru->slots[slot].age);
 }
 EMU_EXPORT(emu_lru_remove);
+
+static u32 older_than(const struct emu_lru *lru, u32 slot)
+{
+	return emu_lru_slot_of(lru, lru->slots[slot].age.older);
+}
 
 void emu_lru_invalidate(struct emu_lru *lru, u32 shift, const struct emu_invalidation *inval)
 {
 	if (emu_invlpg_sweeps(inval)) {
-		for (u32 slot = lru->slots[0].older, older; lru->slots[slot].key; slot = older) {
-			older = lru->slots[slot].older;
+		for (u32 slot = older_than(lru, 0), older; lru->slots[slot].key; slot = older) {
+			older = older_than(lru, slot);
 			if (emu_invlpg_drops_page(inval, emu_page_of(lru->slots[slot].key)))
 				emu_lru_remove(lru, slot);
 		}

@@ -7,13 +7,13 @@
 #ifndef TLBTRAP_LRU_H
 #define TLBTRAP_LRU_H
 
+#include "ages.h"
 #include "page_array.h"
 
 struct emu_lru_slot {
-	u64 key;	/* 0 if empty */
-	u16 newer;
-	u16 older;
-	u16 chain;	/* the next in its bucket */
+	struct emu_age age;	/* first, so that a link is also its slot */
+	u64 key;		/* 0 if empty */
+	u16 chain;		/* the next in its bucket */
 };
 
 /* Slot 0 closes the ring of ages. Empty slots are the oldest. */
@@ -35,9 +35,14 @@ void emu_lru_remove(struct emu_lru *lru, u32 slot);
 /* For a table whose keys are each an emu_page_tag() with this @shift. */
 void emu_lru_invalidate(struct emu_lru *lru, u32 shift, const struct emu_invalidation *inval);
 
+static inline u32 emu_lru_slot_of(const struct emu_lru *lru, const struct emu_age *age)
+{
+	return (const struct emu_lru_slot *)age - lru->slots;
+}
+
 static inline u32 emu_lru_oldest(const struct emu_lru *lru)
 {
-	return lru->slots[0].newer;
+	return emu_lru_slot_of(lru, lru->slots[0].age.newer);
 }
 
 static inline u16 *emu_lru_bucket(const struct emu_lru *lru, u64 key)

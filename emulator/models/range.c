@@ -4,6 +4,7 @@
  * entries that each translate a contiguous range of any length. A hit removes
  * the page walk.
  */
+#include "ages.h"
 #include "assoc.h"
 #include "invlpg.h"
 #include "model.h"
@@ -46,11 +47,10 @@ static const struct emu_metric metrics[] = {
 };
 
 struct range_entry {
+	struct emu_age age;	/* first, so that a link is also its entry */
 	u64 start;
 	u64 end;
 	u64 offset;
-	struct range_entry *newer;
-	struct range_entry *older;
 	u8 perms;
 };
 
@@ -60,7 +60,7 @@ struct range_tlb {
 	u32 used;
 	u32 capacity;
 	u64 min_size;
-	/* Covers nothing, and closes the ring of ages: the newest is just older than it. */
+	/* Covers nothing, and closes the ring of ages. */
 	struct range_entry ring;
 	const struct range_entry *mru;	/* the newest, or the ring once that is dropped */
 	struct emu_range_table table;
@@ -75,8 +75,7 @@ static int range_init(struct emu_model *model, struct emu_pool *pool, struct emu
 	tlb->capacity = emu_model_param(model, PARAM_ENTRIES);
 	tlb->min_size = emu_model_param(model, PARAM_MIN_PAGES) << EMU_SHIFT_4K;
 	model->warm_up = emu_warm_up_for(tlb->capacity);
-	tlb->ring.newer = &tlb->ring;
-	tlb->ring.older = &tlb->ring;
+	emu_ages_init(&tlb->ring.age);
 	tlb->mru = &tlb->ring;
 	tlb->sorted = emu_pool_alloc(pool, tlb->capacity * sizeof(*tlb->sorted));
 	entries = emu_pool_alloc(pool, tlb->capacity * sizeof(*entries));
@@ -87,18 +86,9 @@ static int range_init(struct emu_model *model, struct emu_pool *pool, struct emu
 	return emu_range_table_init(&tlb->table, emu_model_param(model, PARAM_TABLE), pool);
 }
 
-static void leave_ring(struct range_entry *entry)
-{
-	entry->newer->older = entry->older;
-	entry->older->newer = entry->newer;
-}
-
 static void make_newest(struct range_tlb *tlb, struct range_entry *entry)
 {
-	entry->newer = &tlb->ring;
-	entry->older = tlb->ring.older;
-	entry->older->newer = entry;
-	tlb->ring.older = entry;
+	emu_age_link_newest(&tlb->ring.age, &entry->age);
 	tlb->mru = entry;
 }
 
@@ -128,7 +118,7 @@ static void drop_entry(struct range_tlb *tlb, u32 index)
 {
 	if (tlb->mru == tlb->sorted[index])
 		tlb->mru = &tlb->ring;
-	leave_ring(tlb->sorted[index]);
+	emu_age_unlink(&tlb->sorted[index]->age);
 	move_entry(tlb, index, --tlb->used);
 }
 
@@ -147,8 +137,10 @@ static void fill(struct range_tlb *tlb, const struct emu_miss *miss, u32 index)
 	if (tlb->used < tlb->capacity) {
 		taken = tlb->used++;
 	} else {
-		taken = first_ending_after(tlb, tlb->ring.newer->start);
-		leave_ring(tlb->ring.newer);
+		struct range_entry *oldest = (struct range_entry *)tlb->ring.age.newer;
+
+		taken = first_ending_after(tlb, oldest->start);
+		emu_age_unlink(&oldest->age);
 		index -= taken < index;
 	}
 	entry = tlb->sorted[taken];
@@ -174,7 +166,7 @@ static emu_out_of_line void search(struct emu_model *model, const struct emu_mis
 		struct range_entry *entry = tlb->sorted[index];
 
 		if (is_current(entry, miss)) {
-			leave_ring(entry);
+			emu_age_unlink(&entry->age);
 			make_newest(tlb, entry);
 			model->counters[HITS]++;
 			return;

@@ -9,6 +9,7 @@
  * While no range changes, the list is a plain stack, of which each size has the top. The
  * bits then follow from an entry's depth, and are not kept up to date.
  */
+#include "ages.h"
 #include "model.h"
 
 #define NR_SIZES	128
@@ -64,10 +65,9 @@ static const struct emu_scheme schemes[] = {
 };
 
 struct shared_entry {
+	struct emu_age age;		/* first, so that a link is also its entry */
 	u64 start;
 	u64 end;
-	struct shared_entry *older;
-	struct shared_entry *newer;
 	emu_u128 sizes;			/* bit N is for the TLB of N + 1 entries */
 	u64 offset;
 	struct shared_entry *next;	/* that is spare, or that overlaps this walk's range */
@@ -75,7 +75,7 @@ struct shared_entry {
 };
 
 struct range_sizes {
-	struct shared_entry *ring;	/* the newest is just older than it */
+	struct shared_entry *ring;	/* covers nothing, and closes the ring of ages */
 	struct shared_entry *unused;	/* from here on, they have never been in use */
 	struct shared_entry *spare;
 	u64 min_size;
@@ -97,7 +97,8 @@ static int sizes_init(struct emu_model *model, struct emu_pool *pool, struct emu
 	tlbs->ring = emu_pool_alloc(pool, NR_ENTRIES * sizeof(*tlbs->ring));
 	if (!tlbs->ring)
 		return -ENOMEM;
-	*tlbs->ring = (struct shared_entry){ .older = tlbs->ring, .newer = tlbs->ring };
+	*tlbs->ring = (struct shared_entry){};
+	emu_ages_init(&tlbs->ring->age);
 	tlbs->unused = tlbs->ring + 1;
 	for (u32 size = 1; size <= NR_SIZES; size++)
 		for (u32 bit = 0; bit < ROOM_BITS; bit++)
@@ -129,18 +130,14 @@ static emu_u128 take_room(struct range_sizes *tlbs, emu_u128 sizes)
 	return full;
 }
 
-static void unlink_entry(struct shared_entry *entry)
+static inline struct shared_entry *older(const struct shared_entry *entry)
 {
-	entry->newer->older = entry->older;
-	entry->older->newer = entry->newer;
+	return (struct shared_entry *)entry->age.older;
 }
 
-static void link_as_newest(struct range_sizes *tlbs, struct shared_entry *entry)
+static inline struct shared_entry *newer(const struct shared_entry *entry)
 {
-	entry->newer = tlbs->ring;
-	entry->older = tlbs->ring->older;
-	entry->older->newer = entry;
-	tlbs->ring->older = entry;
+	return (struct shared_entry *)entry->age.newer;
 }
 
 /* Leaves the entry's links to older and newer ones as they were. */
@@ -149,7 +146,7 @@ static inline void take_out(struct range_sizes *tlbs, struct shared_entry *entry
 	entry->sizes &= ~sizes;
 	if (entry->sizes)
 		return;
-	unlink_entry(entry);
+	emu_age_unlink(&entry->age);
 	entry->next = tlbs->spare;
 	tlbs->spare = entry;
 }
@@ -162,7 +159,7 @@ static void drop(struct range_sizes *tlbs, struct shared_entry *entry, emu_u128 
 
 static void evict_oldest(struct range_sizes *tlbs, emu_u128 sizes)
 {
-	for (struct shared_entry *entry = tlbs->ring->newer; sizes; entry = entry->newer) {
+	for (struct shared_entry *entry = newer(tlbs->ring); sizes; entry = newer(entry)) {
 		emu_u128 lost = entry->sizes & sizes;
 
 		sizes ^= lost;
@@ -186,7 +183,7 @@ static struct shared_entry *overlapping(const struct range_sizes *tlbs, u64 star
 {
 	struct shared_entry *found = NULL, *ring = tlbs->ring;
 
-	for (struct shared_entry *entry = ring->older; entry != ring; entry = entry->older) {
+	for (struct shared_entry *entry = older(ring); entry != ring; entry = older(entry)) {
 		if (entry->start < end && entry->end > start) {
 			entry->next = found;
 			found = entry;
@@ -206,7 +203,7 @@ static void add_entry(struct range_sizes *tlbs, const struct emu_miss *miss, emu
 	entry->offset = emu_miss_offset(miss);
 	entry->perms = miss->perms;
 	entry->sizes = sizes;
-	link_as_newest(tlbs, entry);
+	emu_age_link_newest(&tlbs->ring->age, &entry->age);
 }
 
 /* @same is an entry of other sizes for just this range, or NULL. */
@@ -226,7 +223,7 @@ static void leave_stack(struct range_sizes *tlbs)
 
 	if (!tlbs->is_stack)
 		return;
-	for (struct shared_entry *entry = tlbs->ring->older; entry != tlbs->ring; entry = entry->older) {
+	for (struct shared_entry *entry = older(tlbs->ring); entry != tlbs->ring; entry = older(entry)) {
 		entry->sizes = sizes;
 		sizes <<= 1;
 	}
@@ -237,9 +234,9 @@ static void leave_stack(struct range_sizes *tlbs)
 
 static void check_for_stack(struct range_sizes *tlbs)
 {
-	struct shared_entry *entry = tlbs->ring->older;
+	struct shared_entry *entry = older(tlbs->ring);
 
-	for (tlbs->depth = 0; entry != tlbs->ring; entry = entry->older)
+	for (tlbs->depth = 0; entry != tlbs->ring; entry = older(entry))
 		if (tlbs->depth == NR_SIZES || entry->sizes != ALL_SIZES << tlbs->depth++)
 			return;
 	tlbs->is_stack = true;
@@ -250,21 +247,21 @@ static bool look_up_in_stack(struct range_sizes *tlbs, const struct emu_miss *mi
 {
 	bool fills = emu_miss_range_size(miss) >= tlbs->min_size;
 	u64 start = fills ? miss->range_start : miss->va, end = fills ? miss->range_end : miss->va + 1;
-	struct shared_entry *entry = tlbs->ring->older;
+	struct shared_entry *entry = older(tlbs->ring);
 	u32 depth = 0;
 
 	for (; depth < tlbs->depth && !((entry->start < end) & (entry->end > start)); depth++)
-		entry = entry->older;
+		entry = older(entry);
 
 	*missing = depth < tlbs->depth ? ~(ALL_SIZES << depth) : ALL_SIZES;
 	if (depth < tlbs->depth) {
 		if (!fills || entry->start != start || entry->end != end || !translates(entry, miss))
 			return false;
-		unlink_entry(entry);
-		link_as_newest(tlbs, entry);
+		emu_age_unlink(&entry->age);
+		emu_age_link_newest(&tlbs->ring->age, &entry->age);
 	} else if (fills) {
 		if (tlbs->depth == NR_SIZES)
-			take_out(tlbs, tlbs->ring->newer, ALL_SIZES);
+			take_out(tlbs, newer(tlbs->ring), ALL_SIZES);
 		else
 			tlbs->depth++;
 		add_entry(tlbs, miss, ALL_SIZES);
@@ -291,8 +288,8 @@ static emu_u128 look_up(struct range_sizes *tlbs, const struct emu_miss *miss)
 			drop(tlbs, entry, missing);
 			continue;
 		}
-		unlink_entry(entry);
-		link_as_newest(tlbs, entry);
+		emu_age_unlink(&entry->age);
+		emu_age_link_newest(&tlbs->ring->age, &entry->age);
 		if (entry->start == miss->range_start && entry->end == miss->range_end)
 			same = entry;
 	}
@@ -304,7 +301,7 @@ static emu_u128 look_up(struct range_sizes *tlbs, const struct emu_miss *miss)
 static void sizes_walk(struct emu_model *model, const struct emu_miss *miss)
 {
 	struct range_sizes *tlbs = model->state;
-	const struct shared_entry *newest = tlbs->ring->older;
+	const struct shared_entry *newest = older(tlbs->ring);
 	emu_u128 missing, changes;
 
 	model->counters[HITS]++;
@@ -329,7 +326,7 @@ static void sizes_invalidate(struct emu_model *model, const struct emu_invalidat
 {
 	struct range_sizes *tlbs = model->state;
 
-	for (struct shared_entry *entry = tlbs->ring->older; entry != tlbs->ring; entry = entry->older) {
+	for (struct shared_entry *entry = older(tlbs->ring); entry != tlbs->ring; entry = older(entry)) {
 		if (emu_invlpg_drops(inval, entry->start, entry->end - 1)) {
 			leave_stack(tlbs);
 			drop(tlbs, entry, ALL_SIZES);

@@ -58,27 +58,20 @@ static bool is_exact(const char *key)
 	return !strcmp(key, "tlb.invalidations") || !strcmp(key, "tlb.flushes");
 }
 
-static u64 value_of(const struct emu_sample_reading *reading, const char *key)
-{
-	for (size_t i = 0; i < reading->nr_keys; i++)
-		if (!strcmp(reading->keys[i], key))
-			return reading->values[i];
-	return 0;
-}
-
-void emu_print_sample_counters(const struct emu_sample_reading *reading, struct emu_text *text)
+void emu_print_sample_counters(const struct emu_reading *reading, struct emu_text *text)
 {
 	static const u64 zeros[EMU_SAMPLE_ROW];
 	const u64 *facts = reading->facts;
-	u64 t = t_for(facts[EMU_SAMPLE_BURSTS]), walks = value_of(reading, "tlb.walks") ?: 1;
+	u64 walks = emu_find_value(reading->keys, reading->values, "tlb.walks") ?: 1;
+	u64 t = t_for(facts[EMU_SAMPLE_BURSTS]);
 
 	for (u32 i = 0; i < EMU_NR_SAMPLE_FACTS; i++)
 		emu_print(text, "sample.%s %llu\n", fact_names[i], facts[i]);
 	emu_print(text, "sample.t_percent %llu\n", t);
 
-	for (size_t i = 0; i < reading->nr_keys; i++) {
+	for (size_t i = 0; i < reading->keys->count; i++) {
 		const u64 *row = reading->rows ? reading->rows + i * EMU_SAMPLE_ROW : zeros;
-		const char *key = reading->keys[i];
+		const char *key = reading->keys->names[i];
 		u64 value = reading->values[i], margin = length_of(row + 1) * t / 100;
 		/* The ideal segment's outcomes may yet move to the other side. */
 		u64 added = (s64)row[0] < 0 ? 0 : row[0] < value ? row[0] : value;
@@ -92,15 +85,17 @@ void emu_print_sample_counters(const struct emu_sample_reading *reading, struct 
 	}
 }
 
-void emu_print_deviations(const struct emu_sample_reading *reading, struct emu_text *text)
+void emu_print_deviations(const struct emu_reading *reading, struct emu_text *text)
 {
+	if (!reading->keys->sampled)
+		return;
 	emu_print(text, "[deviations]\n");
-	for (size_t i = 0; reading->rows && i < reading->nr_keys; i++) {
+	for (size_t i = 0; reading->rows && i < reading->keys->count; i++) {
 		const u64 *deviations = reading->rows + i * EMU_SAMPLE_ROW + 1;
 
 		if (!length_of(deviations))
 			continue;
-		emu_print(text, "%s", reading->keys[i]);
+		emu_print(text, "%s", reading->keys->names[i]);
 		for (u32 n = 0; n < EMU_DEVIATIONS; n++)
 			emu_print(text, " %lld", (s64)deviations[n]);
 		emu_print(text, "\n");

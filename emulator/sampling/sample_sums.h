@@ -9,8 +9,7 @@
 #ifndef TLBTRAP_SAMPLE_SUMS_H
 #define TLBTRAP_SAMPLE_SUMS_H
 
-#include "record.h"
-#include "text.h"
+#include "counters.h"
 
 #define EMU_DEVIATIONS	32
 #define EMU_SAMPLE_ROW	(1 + EMU_DEVIATIONS)
@@ -28,19 +27,10 @@ static inline size_t emu_sample_sums_length(size_t nr_keys)
 	return EMU_NR_SAMPLE_FACTS + nr_keys * EMU_SAMPLE_ROW;
 }
 
-/* Some counters, as emu_read() gives them, and their sums. */
-struct emu_sample_reading {
-	size_t nr_keys;
-	char *const *keys;
-	const u64 *values;
-	const u64 *facts;
-	const u64 *rows;	/* NULL stands for zeros */
-};
-
 /* A "sample.FACT N" line for each fact, and sample.raw.KEY, .low.KEY and .high.KEY for each key. */
-void emu_print_sample_counters(const struct emu_sample_reading *reading, struct emu_text *text);
+void emu_print_sample_counters(const struct emu_reading *reading, struct emu_text *text);
 
-/* A line "[deviations]", and then each key that has any, with its deviations. */
-void emu_print_deviations(const struct emu_sample_reading *reading, struct emu_text *text);
+/* If the keys are sampled: a line "[deviations]", and then each key that has any, with them. */
+void emu_print_deviations(const struct emu_reading *reading, struct emu_text *text);
 
 #endif /* TLBTRAP_SAMPLE_SUMS_H */

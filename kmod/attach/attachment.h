@@ -19,7 +19,7 @@
 #include <linux/timekeeping.h>
 #include <linux/wait.h>
 
-#include "output/counters.h"
+#include "output/reading.h"
 #include "output/ring.h"
 #include "start_at.h"
 

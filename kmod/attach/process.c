@@ -90,9 +90,10 @@ static struct tlbtrap_process *create(struct attachment *att, struct task_struct
 	process->final = reading_alloc(setup);
 	process->path_buffer = kmalloc(EMU_NAME_MAX, GFP_KERNEL);
 	process->footprint = kvzalloc(sizeof(*process->footprint), GFP_KERNEL);
+	/* The keys may not fit: a model's module can have been replaced since @setup was made. */
 	if (!process->final || !process->path_buffer || !process->footprint ||
 	    emu_create(&process->emu, &setup->emu, NULL, 0) ||
-	    !setup_fits(setup, process->emu) ||
+	    !emu_keys_fit(&setup->keys, process->emu) ||
 	    range_cache_init(&process->ranges, CACHED_RANGES)) {
 		process_put(process);
 		return NULL;

@@ -19,9 +19,7 @@ static void release(struct kref *refs)
 {
 	struct setup *setup = container_of(refs, struct setup, refs);
 
-	for (unsigned int i = 0; setup->keys && i < setup->nr_keys; i++)
-		kfree(setup->keys[i]);
-	kfree(setup->keys);
+	emu_keys_free(&setup->keys);
 	kfree(setup->text);
 	kfree(setup->emu.sample);
 	kfree(setup->emu.models);
@@ -67,42 +65,6 @@ static int check(struct tlbtrap_request *request, bool *tlb_probed)
 	return 0;
 }
 
-static void count_key(void *context, const char *group, const char *name, u64 value)
-{
-	++*(unsigned int *)context;
-}
-
-struct key_check {
-	const struct setup *setup;
-	unsigned int seen;
-	bool differs;
-};
-
-static void check_key(void *context, const char *group, const char *name, u64 value)
-{
-	struct key_check *check = context;
-	unsigned int index = check->seen++;
-
-	check->differs |= index >= check->setup->nr_keys ||
-			  strcmp(strchr(check->setup->keys[index], '.') + 1, name);
-}
-
-/* A model's module may have been replaced by another since @setup was made. */
-bool setup_fits(const struct setup *setup, struct emu *emu)
-{
-	struct key_check check = { setup };
-
-	emu_read(emu, 0, check_key, &check);
-	return !check.differs && check.seen == setup->nr_keys;
-}
-
-static void store_key(void *context, const char *group, const char *name, u64 value)
-{
-	char ***next = context;
-
-	*(*next)++ = kasprintf(GFP_KERNEL, "%s.%s", group, name);
-}
-
 /* Only a KVM guest has any doubt about it. */
 static const char *guest_line(const struct setup *setup)
 {
@@ -121,8 +83,6 @@ static const char *probe_line(const struct setup *setup, bool tlb_probed)
 
 static int describe(struct setup *setup, struct emu *emu, bool tlb_probed)
 {
-	char **next;
-
 	setup->text = kasprintf(GFP_KERNEL, "engine %s\nthreads %s\nmarker %s\nchildren %s\n%s%s%s",
 				engine_names[setup->engine],
 				setup->flags & TLBTRAP_PRIVATE_TLBS ? "private" : "shared",
@@ -130,18 +90,7 @@ static int describe(struct setup *setup, struct emu *emu, bool tlb_probed)
 				setup->flags & TLBTRAP_CHILDREN ? "followed" : "untrapped",
 				guest_line(setup), probe_line(setup, tlb_probed),
 				emu_describe(emu));
-
-	emu_read(emu, 0, count_key, &setup->nr_keys);
-	setup->keys = kcalloc(setup->nr_keys, sizeof(*setup->keys), GFP_KERNEL);
-	if (!setup->text || !setup->keys)
-		return -ENOMEM;
-
-	next = setup->keys;
-	emu_read(emu, 0, store_key, &next);
-	while (next-- != setup->keys)
-		if (!*next)
-			return -ENOMEM;
-	return 0;
+	return setup->text ? emu_keys_init(&setup->keys, emu, setup->emu.sample) : -ENOMEM;
 }
 
 /* Takes the TLB's and the models' descriptions out of @request. */

@@ -5,7 +5,7 @@
 #include <linux/kref.h>
 #include <linux/tlbtrap_consumer.h>
 
-#include "emulator.h"
+#include "counters.h"
 
 /* A request, checked. Constant, and shared by the attachments that one list of names makes. */
 struct setup {
@@ -15,13 +15,10 @@ struct setup {
 	u64 stop_after;		/* walks; 0 for no limit */
 	struct emu_config emu;
 	char *text;		/* the config file */
-	/* The keys of the emulator's counters, in the order of emu_read(). */
-	unsigned int nr_keys;
-	char **keys;
+	struct emu_keys keys;
 };
 
 struct setup *setup_create(struct tlbtrap_request *request);
-bool setup_fits(const struct setup *setup, struct emu *emu);
 void setup_put(struct setup *setup);
 
 static inline struct setup *setup_get(struct setup *setup)

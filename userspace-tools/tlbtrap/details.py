@@ -5,7 +5,6 @@ tlbtrap-measure and tlbtrap-replay write that text; docs/commands.md has its for
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Annotated
@@ -13,6 +12,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.storage import key_values
 from tlbtrap.storage.schema import Counters, Unsigned
 from tlbtrap.terminal.text import printable
 
@@ -100,7 +100,7 @@ def parse_report(text: str) -> tuple[dict[str, str], dict[str, int]]:
     """Split an output file into what it says about the run, and the counters."""
     header, _, stats = f"\n{text}".partition("\n\n")
     try:
-        return dict(_pairs(header)), _counters(stats)
+        return dict(key_values.pairs(header)), key_values.numbers(stats)
     except ValueError as error:
         raise TlbtrapError(printable(f"the counters are garbled: {error}")) from None
 
@@ -124,18 +124,18 @@ def _parse(text: str) -> Details:
     parts = _HEADING.split(text)
     for section, title, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         if section == "config":
-            config += _pairs(body)
+            config += key_values.pairs(body)
         elif section == "interval":
-            samples.append((int(title), _counters(body)))
+            samples.append((int(title), key_values.numbers(body)))
         elif section == "process":
             pid, parent, name = _split(title, 2)
-            processes.append(Process(int(pid), int(parent), name, _counters(body)))
+            processes.append(Process(int(pid), int(parent), name, key_values.numbers(body)))
         elif section == "profile":
-            profile += [(int(title), kind, rest) for kind, rest in _pairs(body)]
+            profile += [(int(title), kind, rest) for kind, rest in key_values.pairs(body)]
         elif section == "placement":
             placement = _placement(int(title), body)
         elif section == "deviations":
-            deviations = {key: list(map(int, rest.split())) for key, rest in _pairs(body)}
+            deviations = {key: list(map(int, rest.split())) for key, rest in key_values.pairs(body)}
 
     return Details(
         processes=processes,
@@ -153,7 +153,7 @@ def _parse(text: str) -> Details:
 
 def _placement(pid: int, text: str) -> Placement:
     def rows(wanted: str) -> list[list[int]]:
-        lines = (rest for kind, rest in _pairs(text) if kind == wanted)
+        lines = (rest for kind, rest in key_values.pairs(text) if kind == wanted)
         return [[int(word, 0) for word in line.split()] for line in lines]
 
     [[stride]] = rows("stride")
@@ -183,14 +183,6 @@ def _was_revised(before: dict[str, int], after: dict[str, int]) -> bool:
 
 def _gains(before: dict[str, int], after: dict[str, int]) -> dict[str, int]:
     return {key: count - before.get(key, 0) for key, count in after.items() if is_additive(key)}
-
-
-def _pairs(text: str) -> Iterator[tuple[str, str]]:
-    return (line.partition(" ")[::2] for line in text.split("\n") if line)
-
-
-def _counters(text: str) -> dict[str, int]:
-    return {key: int(value) for key, value in _pairs(text)}
 
 
 def _row(text: str) -> tuple[int, int, int, str]:

@@ -7,7 +7,7 @@
  * contiguous.
  */
 #include "bursts.h"
-#include "counters.h"
+#include "reading.h"
 #include "patterns.h"
 
 #define BASE		(1ULL << 32)
@@ -72,17 +72,17 @@ static void start(struct run *run, struct emu_config config, u32 threads)
 
 static void finish(struct run *run, u32 threads)
 {
-	struct keys keys;
+	struct emu_keys keys;
 	u64 *values;
 
-	keys_init(&keys, run->emu, run != runs, NULL);
+	emu_keys_init(&keys, run->emu, run != runs);
 	values = counters_alloc(&keys);
 	counters_add_all(&keys, values, run->emu, 0);
 	printf("[run]\ntraps %llu\n", run->bursts.traps);
 	counters_print_with_facts(&keys, values, "", stdout);
 	counters_print_deviations(&keys, values, stdout);
 	free(values);
-	keys_free(&keys);
+	emu_keys_free(&keys);
 	for (u32 i = 1; i < threads; i++) {
 		emu_thread_leave(run->threads[i]);
 		emu_thread_destroy(run->threads[i]);

@@ -73,3 +73,17 @@ def test_attach_has_the_options_that_apply_to_a_process():
 def test_the_manual_lists_every_key():
     quoted = set(re.findall(r"`(\w+)`", (PROJECT / "docs/results.md").read_text()))
     assert OPTIONS.keys() - quoted == set()
+
+
+@pytest.mark.parametrize(
+    ("header", "macro", "names"),
+    [
+        ("tlbtrap.h", "TLBTRAP_ENGINE_NAMES", OPTIONS["engine"].choices),
+        # The first is no policy: it gives a process back to the system's.
+        ("paging_policy.h", "PAGING_POLICY_NAMES", ("system", *OPTIONS["paging"].choices)),
+    ],
+)
+def test_the_choices_are_the_kernels(header, macro, names):
+    text = (tools_folder().parent / "include/linux" / header).read_text()
+    listed = re.search(rf"#define {macro}\b[^{{]*{{(.*?)}}", text, re.DOTALL)[1]
+    assert tuple(re.findall(r'"(.*?)"', listed)) == names

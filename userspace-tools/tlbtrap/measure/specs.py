@@ -14,6 +14,7 @@ from tlbtrap.measure.machines import tools_folder
 from tlbtrap.options import sampling
 from tlbtrap.options.run import RunOptions
 from tlbtrap.results import schemes
+from tlbtrap.storage import key_values
 
 # All the options that decide whether a spec is accepted, and what it then means.
 NAMES = ("tlb", "models", "engine", "sample")
@@ -23,7 +24,7 @@ def spell_out(options: RunOptions, files: ModelFiles = (), *, nested: bool = Fal
     arguments = options.arguments(["tlb", "models", "engine"]) + ["--nested"] * nested
     arguments += ["--sample", options.sample] if options.sample else []
     found: dict[str, list[str]] = {"tlb": [], "model": [], "sample": []}
-    for kind, spec in map(str.split, _ask(files, *arguments).splitlines()):
+    for kind, spec in key_values.pairs(_ask(files, *arguments)):
         found[kind].append(spec)
     sample = next(iter(found["sample"]), None)
     return replace(options, tlb=found["tlb"][0], models=found["model"], sample=sample)

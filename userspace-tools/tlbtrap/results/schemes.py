@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.storage import key_values
 from tlbtrap.terminal.text import printable
 
 FREE = "0"
@@ -72,8 +73,7 @@ def parse(text: str) -> tuple[tuple[Scheme, ...], tuple[Metric, ...]]:
     """The output of tlbtrap-spec --schemes, where each instance repeats its model's."""
     found: dict[str, Scheme] = {}
     metrics = []
-    for line in text.splitlines():
-        kind, _, rest = line.partition(" ")
+    for kind, rest in key_values.pairs(text):
         if kind == "scheme":
             name, _, meaning = rest.partition(" ")
             found[name] = Scheme(*name.partition(".")[::2], meaning, {})

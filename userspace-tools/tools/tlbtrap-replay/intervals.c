@@ -5,12 +5,12 @@
 #define MAX_INTERVALS	4096
 #define NEVER		(~0ULL)
 
-static size_t row_width(const struct keys *keys)
+static size_t row_width(const struct emu_keys *keys)
 {
 	return 1 + keys->count;
 }
 
-int intervals_init(struct intervals *intervals, const struct keys *keys, u64 length_ns,
+int intervals_init(struct intervals *intervals, const struct emu_keys *keys, u64 length_ns,
 		   struct tlbtrap_error *error)
 {
 	*intervals = (struct intervals){ .length_ns = length_ns, .due_ns = length_ns ?: NEVER };
@@ -52,7 +52,7 @@ void intervals_advance(struct intervals *intervals, struct processes *all, u64 n
 }
 
 /* A reader takes differences, and so must know where the totals began again. */
-static void print_interval(const struct keys *keys, u64 end_ns, u64 resets, const u64 *totals,
+static void print_interval(const struct emu_keys *keys, u64 end_ns, u64 resets, const u64 *totals,
 			   FILE *output)
 {
 	fprintf(output, "[interval %llu]\nengine.resets %llu\n", end_ns, resets);

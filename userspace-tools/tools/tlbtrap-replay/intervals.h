@@ -13,7 +13,7 @@ struct intervals {
 };
 
 /* @intervals needs intervals_free() even after a failure. */
-int intervals_init(struct intervals *intervals, const struct keys *keys, u64 length_ns,
+int intervals_init(struct intervals *intervals, const struct emu_keys *keys, u64 length_ns,
 		   struct tlbtrap_error *error);
 void intervals_free(struct intervals *intervals);
 

@@ -288,7 +288,7 @@ static void read_process(const void *node, VISIT visit, void *context)
 	const struct reading *reading = context;
 
 	if (visit == leaf || visit == postorder)
-		counters_add(reading->values, process->emu, reading->now_ns);
+		emu_add_values(reading->values, process->emu, reading->now_ns);
 }
 
 void processes_read(struct processes *all, u64 now_ns, u64 *values)

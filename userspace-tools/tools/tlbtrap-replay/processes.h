@@ -3,7 +3,7 @@
 #ifndef REPLAY_PROCESSES_H
 #define REPLAY_PROCESSES_H
 
-#include "counters.h"
+#include "reading.h"
 #include "trace/trace.h"
 
 /* The module's limits. A trace that passes the last two is damaged. */
@@ -24,7 +24,7 @@ struct process;
 /* All zeros at the start, but for the first four. */
 struct processes {
 	const struct emu_config *config;
-	const struct keys *keys;
+	const struct emu_keys *keys;
 	const struct outputs *outputs;
 	bool draws_bursts;	/* the trace is exact, and is to be sampled here */
 	u64 burst_traps;	/* that this would have taken */

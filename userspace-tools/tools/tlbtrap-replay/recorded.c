@@ -68,9 +68,9 @@ static int check_processes_view(const struct replay *replay, struct tlbtrap_erro
 	return *line ? trace_damaged(error, "its end lists a process that never started") : 0;
 }
 
-static void print_profile(const struct keys *keys, const struct listing *listing, FILE *output)
+static void print_profile(const struct emu_keys *keys, const struct listing *listing, FILE *output)
 {
-	u64 walks = counters_find(keys, listing->values, "tlb.walks");
+	u64 walks = emu_find_value(keys, listing->values, "tlb.walks");
 
 	fprintf(output, "[profile %u]\n", listing->pid);
 	if (listing->profile)

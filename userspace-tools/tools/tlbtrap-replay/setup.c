@@ -171,6 +171,13 @@ static int check_warm_up(const struct setup *setup, struct tlbtrap_error *error)
 	return ret;
 }
 
+static int read_keys(struct setup *setup, struct tlbtrap_error *error)
+{
+	if (emu_keys_init(&setup->keys, setup->example, setup->config.sample))
+		return out_of_memory(error);
+	return 0;
+}
+
 int setup_init(struct setup *setup, const char *view, const struct request *request,
 	       struct tlbtrap_error *error)
 {
@@ -183,7 +190,7 @@ int setup_init(struct setup *setup, const char *view, const struct request *requ
 	       choose_sampling(setup, request->sample, error) ?:
 	       create_emulator(&setup->example, &setup->config, error) ?:
 	       check_warm_up(setup, error) ?:
-	       keys_init(&setup->keys, setup->example, setup->config.sample, error);
+	       read_keys(setup, error);
 }
 
 void list_models(const struct emu *emu, u32 needs, bool needy, const char *separator,
@@ -212,7 +219,7 @@ int setup_check_version(const struct setup *setup, u32 version, struct tlbtrap_e
 
 void setup_free(struct setup *setup)
 {
-	keys_free(&setup->keys);
+	emu_keys_free(&setup->keys);
 	emu_destroy(setup->example);
 	free(setup->recorded_tlb);
 	free(setup->recorded_models);

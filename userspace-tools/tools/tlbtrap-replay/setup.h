@@ -3,12 +3,12 @@
 #ifndef REPLAY_SETUP_H
 #define REPLAY_SETUP_H
 
-#include "counters.h"
+#include "reading.h"
 
 struct setup {
 	struct emu_config config;	/* for each process's emulator */
 	struct emu *example;		/* one made from that */
-	struct keys keys;
+	struct emu_keys keys;
 	char *recorded_tlb;
 	char *recorded_models;
 	char *recorded_sample;		/* empty if the run was exact */

@@ -14,6 +14,7 @@ from tlbtrap.analysis.scan import pages
 from tlbtrap.analysis.scan.pages import Classes, Page
 from tlbtrap.analysis.scan.vocabulary import GIGABYTE
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.storage import key_values
 
 PAGE_SHIFT = 12
 MAX_GIGABYTES = 32 * 1024
@@ -78,7 +79,7 @@ def read(proc: Path = PROC) -> Machine:
         list(_zones(zoneinfo)),
         sum(map(int, re.findall(r"^ +count: +(\d+)", zoneinfo, re.MULTILINE))),
         available_pages(proc),
-        {key: int(value) for key, value in map(str.split, contiguitas.splitlines())},
+        key_values.numbers(contiguitas),
         bool(contiguitas) or _optional(proc / "sys/vm/movable_gigantic_pages").strip() == "1",
     )
 

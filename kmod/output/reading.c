@@ -3,7 +3,7 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
-#include "counters.h"
+#include "reading.h"
 #include "seq_text.h"
 
 static const char *const own_keys[NR_COUNTERS] = {
@@ -36,14 +36,15 @@ static const char *const own_keys[NR_COUNTERS] = {
 
 static size_t row_values(const struct setup *setup)
 {
-	return setup->nr_keys * EMU_SAMPLE_ROW;
+	return setup->keys.count * EMU_SAMPLE_ROW;
 }
 
 /* Returns zeros, or NULL. */
 struct reading *reading_alloc(const struct setup *setup)
 {
-	struct reading *reading = kzalloc(struct_size(reading, emu, setup->nr_keys), GFP_KERNEL);
+	struct reading *reading;
 
+	reading = kzalloc(struct_size(reading, emu, setup->keys.count), GFP_KERNEL);
 	if (!reading || !setup->emu.sample)
 		return reading;
 	reading->rows = kvcalloc(row_values(setup), sizeof(*reading->rows), GFP_KERNEL);
@@ -69,18 +70,9 @@ void reading_free(struct reading *reading)
 	kfree(reading);
 }
 
-static void add_next(void *context, const char *group, const char *name, u64 value)
-{
-	u64 **next = context;
-
-	*(*next)++ += value;
-}
-
 void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns)
 {
-	u64 *next = sum->emu;
-
-	emu_read(emu, now_ns, add_next, &next);
+	emu_add_values(sum->emu, emu, now_ns);
 	if (sum->rows)
 		emu_read_sample(emu, now_ns, sum->facts, sum->rows);
 }
@@ -89,7 +81,7 @@ void reading_add(struct reading *sum, const struct reading *part, const struct s
 {
 	for (unsigned int i = 0; i < NR_COUNTERS; i++)
 		sum->own[i] += part->own[i];
-	for (unsigned int i = 0; i < setup->nr_keys; i++)
+	for (unsigned int i = 0; i < setup->keys.count; i++)
 		sum->emu[i] += part->emu[i];
 	for (unsigned int i = 0; i < EMU_NR_SAMPLE_FACTS; i++)
 		sum->facts[i] += part->facts[i];
@@ -105,7 +97,7 @@ void reading_add(struct reading *sum, const struct reading *part, const struct s
 void reading_reset(struct reading *reading, const struct setup *setup)
 {
 	memset(reading->own, 0, NR_EVENT_COUNTERS * sizeof(*reading->own));
-	memset(reading->emu, 0, setup->nr_keys * sizeof(*reading->emu));
+	memset(reading->emu, 0, setup->keys.count * sizeof(*reading->emu));
 	memset(reading->facts, 0, sizeof(reading->facts));
 	if (reading->rows)
 		memset(reading->rows, 0, row_values(setup) * sizeof(*reading->rows));
@@ -114,9 +106,7 @@ void reading_reset(struct reading *reading, const struct setup *setup)
 /* One of the emulator's counters, or 0 if it has none of that name. */
 u64 reading_find(const struct reading *reading, const struct setup *setup, const char *key)
 {
-	int index = match_string((const char *const *)setup->keys, setup->nr_keys, key);
-
-	return index < 0 ? 0 : reading->emu[index];
+	return emu_find_value(&setup->keys, reading->emu, key);
 }
 
 static void show_footprint(struct seq_file *m, const struct peak_footprint *tracker)
@@ -129,24 +119,20 @@ static void show_footprint(struct seq_file *m, const struct peak_footprint *trac
 	seq_printf(m, "footprint.failed_measurements %lu\n", tracker->failures);
 }
 
-static void show_sums(struct seq_file *m, const struct reading *reading, const struct setup *setup,
-		      void (*print)(const struct emu_sample_reading *, struct emu_text *))
+static void show_emu(struct seq_file *m, const struct reading *reading, const struct setup *setup,
+		     void (*print)(const struct emu_reading *, struct emu_text *))
 {
-	struct emu_sample_reading sums = {
-		setup->nr_keys, setup->keys, reading->emu, reading->facts, reading->rows
-	};
+	struct emu_reading counters = { &setup->keys, reading->emu, reading->facts, reading->rows };
 	struct emu_text text = seq_text_open(m);
 
-	if (!setup->emu.sample)
-		return;
-	print(&sums, &text);
+	print(&counters, &text);
 	seq_text_close(m, &text);
 }
 
 void reading_show_deviations(struct seq_file *m, const struct reading *reading,
 			     const struct setup *setup)
 {
-	show_sums(m, reading, setup, emu_print_deviations);
+	show_emu(m, reading, setup, emu_print_deviations);
 }
 
 void reading_show(struct seq_file *m, const struct reading *reading, const struct setup *setup,
@@ -155,9 +141,7 @@ void reading_show(struct seq_file *m, const struct reading *reading, const struc
 	for (unsigned int i = 0; i < NR_COUNTERS; i++)
 		if (setup->emu.nested || i < TRAPS_SPLIT || i >= NR_EVENT_COUNTERS)
 			seq_printf(m, "%s %llu\n", own_keys[i], reading->own[i]);
-	for (unsigned int i = 0; i < setup->nr_keys; i++)
-		seq_printf(m, "%s %llu\n", setup->keys[i], reading->emu[i]);
-	show_sums(m, reading, setup, emu_print_sample_counters);
+	show_emu(m, reading, setup, emu_print_counters);
 	seq_printf(m, "process.finished %d\n", final);
 	if (final)
 		show_footprint(m, &reading->footprint);

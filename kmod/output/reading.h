@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The module's own counters, and a reading of them together with the emulator's. */
-#ifndef TLBTRAP_COUNTERS_H
-#define TLBTRAP_COUNTERS_H
+#ifndef TLBTRAP_READING_H
+#define TLBTRAP_READING_H
 
 #include "attach/setup.h"
 #include "footprint.h"
@@ -68,4 +68,4 @@ void reading_show(struct seq_file *m, const struct reading *reading, const struc
 void reading_show_deviations(struct seq_file *m, const struct reading *reading,
 			     const struct setup *setup);
 
-#endif /* TLBTRAP_COUNTERS_H */
+#endif /* TLBTRAP_READING_H */
