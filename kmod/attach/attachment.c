@@ -12,7 +12,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "out_of_the_way.h"
+#include "low_pfn.h"
 #include "trap/watching.h"
 
 /* Each takes about 1.5 MiB while it lives. */
@@ -87,7 +87,7 @@ static struct attachment *create(struct setup *setup)
 	if (!att)
 		return NULL;
 
-	guard(out_of_the_way)();
+	guard(low_pfn)();
 
 	kref_init(&att->refs);
 	init_waitqueue_head(&att->waiters);

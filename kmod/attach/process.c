@@ -9,7 +9,7 @@
 #include <asm/tlbflush.h>
 
 #include "nested/host_map.h"
-#include "out_of_the_way.h"
+#include "low_pfn.h"
 #include "process.h"
 #include "trap/audit.h"
 
@@ -63,7 +63,7 @@ static struct tlbtrap_process *create(struct attachment *att, struct task_struct
 	if (!process)
 		return NULL;
 
-	guard(out_of_the_way)();
+	guard(low_pfn)();
 
 	kref_init(&process->refs);
 	kref_get(&att->refs);

@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 
 #include "nested/host_map.h"
-#include "out_of_the_way.h"
+#include "low_pfn.h"
 #include "setup.h"
 #include "trap/trap.h"
 
@@ -116,7 +116,7 @@ struct setup *setup_create(struct tlbtrap_request *request)
 	setup->stop_after = request->stop_after;
 	setup->emu.resident = resident_sets[request->engine];
 
-	guard(out_of_the_way)();
+	guard(low_pfn)();
 
 	err = host_map_open();
 	setup->emu.nested = !err;

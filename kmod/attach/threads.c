@@ -209,5 +209,5 @@ void threads_remove_all(struct tlbtrap_process *process)
 		}
 		threads_remove(process, task);
 	}
-	memset(threads->stranger.graces, 0, sizeof(threads->stranger.graces));
+	memset(threads->stranger.progress, 0, sizeof(threads->stranger.progress));
 }

@@ -7,7 +7,7 @@
 #include <linux/tlbtrap_consumer.h>
 
 #include "emulator.h"
-#include "trap/grace.h"
+#include "trap/forward_progress.h"
 
 /* A task that runs in a process's mm. */
 struct thread {
@@ -15,8 +15,9 @@ struct thread {
 	struct task_struct *task;	/* held */
 	pid_t tid;			/* as it was at first: exec can change it */
 	struct emu_thread *tlb;		/* its own, or the shared one */
-	struct grace graces[GRACE_LEVELS];
-	struct grace *last_grace;	/* the level of its last trap, or NULL; deeper levels are empty */
+	struct progress progress[PROGRESS_LEVELS];
+	/* The level of its last trap, or NULL. Deeper levels are empty. */
+	struct progress *last_progress;
 	/* Huge pages on smaller host pages; 0 for none. */
 	unsigned long to_split;
 	unsigned long unsplittable;

@@ -14,7 +14,7 @@
 #include "attach/process.h"
 #include "host_blocks.h"
 #include "host_map.h"
-#include "out_of_the_way.h"
+#include "low_pfn.h"
 
 #define BLOCK_PAGES	KVM_FRAMES_BLOCK_PAGES
 #define CACHED_RANGES	16384
@@ -346,7 +346,7 @@ int host_map_open(void)
 		return -ENODEV;
 
 	guard(mutex)(&open_lock);
-	guard(out_of_the_way)();
+	guard(low_pfn)();
 
 	err = (is_open ? 0 : start()) ?: connect() ?: host_blocks_cover();
 	if (err)

@@ -16,7 +16,7 @@
 /* Growth, or an unmap, by this part of the RSS is worth another measurement. */
 #define NOTABLE_PART	16
 
-struct census {
+struct measurement {
 	struct leaf_reader reader;
 	struct footprint footprint;
 	struct placement *placement;
@@ -29,20 +29,20 @@ struct census {
 	bool nested;
 };
 
-static void tally_repeats(struct census *census)
+static void tally_repeats(struct measurement *measurement)
 {
-	void *count = xa_load(&census->sizes, census->size);
+	void *count = xa_load(&measurement->sizes, measurement->size);
 
-	count = xa_mk_value((count ? xa_to_value(count) : 0) + census->repeats);
-	if (xa_is_err(xa_store(&census->sizes, census->size, count,
+	count = xa_mk_value((count ? xa_to_value(count) : 0) + measurement->repeats);
+	if (xa_is_err(xa_store(&measurement->sizes, measurement->size, count,
 			       GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)))
-		census->failed = true;
-	census->repeats = 0;
+		measurement->failed = true;
+	measurement->repeats = 0;
 }
 
-static void add_mapping(struct census *census, const struct page_range *mapping)
+static void add_mapping(struct measurement *measurement, const struct page_range *mapping)
 {
-	struct footprint *footprint = &census->footprint;
+	struct footprint *footprint = &measurement->footprint;
 	unsigned long pages = PHYS_PFN(mapping->end - mapping->start);
 
 	if (!pages)
@@ -50,23 +50,23 @@ static void add_mapping(struct census *census, const struct page_range *mapping)
 	footprint->pages += pages;
 	footprint->mappings++;
 	footprint->largest_mapping = max(footprint->largest_mapping, pages);
-	placement_add(census->placement, mapping);
+	placement_add(measurement->placement, mapping);
 
-	if (census->repeats && pages != census->size)
-		tally_repeats(census);
-	census->size = pages;
-	census->repeats++;
+	if (measurement->repeats && pages != measurement->size)
+		tally_repeats(measurement);
+	measurement->size = pages;
+	measurement->repeats++;
 }
 
 /* Leaves out the smallest mappings for as long as they add up to 1% or less. */
-static unsigned long mappings_for_99(struct census *census)
+static unsigned long mappings_for_99(struct measurement *measurement)
 {
-	unsigned long spare = census->footprint.pages / 100;
-	unsigned long needed = census->footprint.mappings;
+	unsigned long spare = measurement->footprint.pages / 100;
+	unsigned long needed = measurement->footprint.mappings;
 	unsigned long size;
 	void *count;
 
-	xa_for_each(&census->sizes, size, count) {
+	xa_for_each(&measurement->sizes, size, count) {
 		unsigned long left_out = min(xa_to_value(count), spare / size);
 
 		needed -= left_out;
@@ -76,7 +76,8 @@ static unsigned long mappings_for_99(struct census *census)
 }
 
 /* The contiguous pages from @addr on in one table, or else the hole there. */
-static bool next_piece(struct census *census, unsigned long addr, struct page_range *piece)
+static bool next_piece(struct measurement *measurement, unsigned long addr,
+		       struct page_range *piece)
 {
 	unsigned long limit = TASK_SIZE_MAX, to_host = 0;
 	struct emu_host_page host = { .shift = PUD_SHIFT };
@@ -85,14 +86,14 @@ static bool next_piece(struct census *census, unsigned long addr, struct page_ra
 
 	guard(rcu)();
 
-	mapped = leaf_read(&census->reader, addr, &leaf);
+	mapped = leaf_read(&measurement->reader, addr, &leaf);
 	*piece = range_of_leaf(&leaf, addr);
 	if (!mapped)
 		return false;
 
 	/* A huge page that appears under the scan must not be counted twice. */
 	piece->start = addr;
-	if (census->nested) {
+	if (measurement->nested) {
 		struct page_range in_host;
 
 		/* A page that the host does not back is a mapping of its own. */
@@ -102,37 +103,37 @@ static bool next_piece(struct census *census, unsigned long addr, struct page_ra
 			limit = addr + PAGE_SIZE;
 		to_host = host.pa - (addr + piece->offset);
 	}
-	range_scan_table(&census->reader, piece, &leaf, true, limit);
+	range_scan_table(&measurement->reader, piece, &leaf, true, limit);
 	piece->end = min(piece->end, limit);
 	piece->offset += to_host;
 	if (leaf.shift != PAGE_SHIFT && host.shift > PAGE_SHIFT)
-		census->footprint.huge_pages += PHYS_PFN(piece->end - piece->start);
+		measurement->footprint.huge_pages += PHYS_PFN(piece->end - piece->start);
 	return true;
 }
 
-static void take_census(struct census *census)
+static void measure_mappings(struct measurement *measurement)
 {
 	struct page_range mapping = {}, piece;
 
-	placement_start(census->placement);
+	placement_start(measurement->placement);
 	for (unsigned long addr = 0; addr < TASK_SIZE_MAX; addr = piece.end) {
 		if (IS_ALIGNED(addr, PMD_SIZE))
 			cond_resched();
-		if (!next_piece(census, addr, &piece))
+		if (!next_piece(measurement, addr, &piece))
 			continue;
 
 		if (mapping.end == addr && ranges_translate_alike(&mapping, &piece)) {
 			mapping.end = piece.end;
 		} else {
-			add_mapping(census, &mapping);
+			add_mapping(measurement, &mapping);
 			mapping = piece;
 		}
 	}
-	add_mapping(census, &mapping);
-	if (census->repeats)
-		tally_repeats(census);
-	census->footprint.mappings_99 = mappings_for_99(census);
-	placement_finish(census->placement, &census->sizes);
+	add_mapping(measurement, &mapping);
+	if (measurement->repeats)
+		tally_repeats(measurement);
+	measurement->footprint.mappings_99 = mappings_for_99(measurement);
+	placement_finish(measurement->placement, &measurement->sizes);
 }
 
 static unsigned long resident_pages(struct mm_struct *mm)
@@ -148,7 +149,7 @@ static unsigned long resident_pages(struct mm_struct *mm)
 static void measure(struct footprint_tracker *tracker, struct mm_struct *mm,
 		    struct maple_tree *leaving_vmas)
 {
-	struct census census = {
+	struct measurement measurement = {
 		.reader = { .mm = mm, .reads_hints = true, .leaving_vmas = leaving_vmas },
 		.placement = &tracker->draft,
 		.nested = tracker->nested,
@@ -157,14 +158,14 @@ static void measure(struct footprint_tracker *tracker, struct mm_struct *mm,
 
 	counts->resident = max(counts->resident, resident_pages(mm));
 
-	xa_init(&census.sizes);
-	take_census(&census);
-	xa_destroy(&census.sizes);
+	xa_init(&measurement.sizes);
+	measure_mappings(&measurement);
+	xa_destroy(&measurement.sizes);
 
-	if (census.failed) {
+	if (measurement.failed) {
 		counts->failures++;
-	} else if (census.footprint.pages >= counts->peak.pages) {
-		counts->peak = census.footprint;
+	} else if (measurement.footprint.pages >= counts->peak.pages) {
+		counts->peak = measurement.footprint;
 		tracker->at_peak = tracker->draft;
 	}
 }

@@ -23,7 +23,7 @@ struct peak_footprint {
 
 /*
  * Guarded by the mmap lock. The draft is kept here too, since memory that a
- * census allocated might be the frames that a paging policy is aiming at.
+ * measurement allocated might be the frames that a paging policy is aiming at.
  */
 struct footprint_tracker {
 	bool nested;	/* a mapping must be contiguous in the host too */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Enough of a census to draw it: a coverage curve, and evenly spaced pages with their frames. */
+/* Enough of a footprint to draw it: a coverage curve, and evenly spaced pages with their frames. */
 #include <linux/log2.h>
 #include <linux/pfn.h>
 #include <linux/seq_file.h>

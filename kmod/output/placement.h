@@ -14,7 +14,7 @@ struct placement_sample {
 	unsigned long mapping_pages;	/* of the contiguous mapping around it */
 };
 
-/* Where a process's pages lay at one census, in a fixed space. Sizes are in 4 KiB pages. */
+/* Where a process's pages lay at one measurement, in a fixed space. Sizes are in 4 KiB pages. */
 struct placement {
 	pid_t pid;
 	unsigned long pages;

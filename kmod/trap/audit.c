@@ -24,9 +24,9 @@ static void match(void *context, struct emu_page page)
 
 static void match_spared(struct search *search, const struct thread *thread)
 {
-	for (unsigned int level = 0; level < GRACE_LEVELS; level++)
-		for (unsigned int i = 0; i < thread->graces[level].nr_spared; i++)
-			match(search, (struct emu_page) { thread->graces[level].spared[i] });
+	for (unsigned int level = 0; level < PROGRESS_LEVELS; level++)
+		for (unsigned int i = 0; i < thread->progress[level].nr_spared; i++)
+			match(search, (struct emu_page) { thread->progress[level].spared[i] });
 }
 
 static bool may_be_unpoisoned(struct threads *threads, unsigned long addr, unsigned int shift)

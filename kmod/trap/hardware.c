@@ -63,7 +63,7 @@ static bool load(const struct trap *trap)
 void hardware_resolve(struct trap *trap)
 {
 	struct tlbtrap_process *process = trap->process;
-	struct grace *grace = trap->grace;
+	struct progress *progress = trap->progress;
 	unsigned long page = trap_page(trap);
 	struct emu_page none;
 	bool stalled = false;
@@ -74,18 +74,18 @@ void hardware_resolve(struct trap *trap)
 		return;
 	}
 
-	if (grace_needs(grace, page)) {
+	if (progress_needs(progress, page)) {
 		process_count(process, TRAPS_REPEATED);
-		stalled = ++grace->repeats >= REPEATS_BEFORE_STALL;
+		stalled = ++progress->repeats >= REPEATS_BEFORE_STALL;
 		if (stalled)
 			process_count(process, STALLS);
 	} else {
 		trap_model(trap, &none);
-		grace_need(grace, page);
+		progress_need(progress, page);
 	}
 
 	/* A forbidden access has to get past the poison, to reach its real fault. */
-	if ((stalled || !load(trap)) && grace_spare(grace, page))
+	if ((stalled || !load(trap)) && progress_spare(progress, page))
 		process_count(process, SPARED_EVICTIONS);
 	else
 		tlbtrap_set_poison(&trap->leaf, true);

@@ -28,10 +28,12 @@ bool residency_poison_spared(struct tlbtrap_process *process, struct thread *thr
 {
 	bool any = false;
 
-	for (struct grace *grace = thread->graces; grace < thread->graces + GRACE_LEVELS; grace++) {
-		any |= grace->nr_spared;
-		while (grace->nr_spared)
-			poison(process, grace->spared[--grace->nr_spared]);
+	for (unsigned int level = 0; level < PROGRESS_LEVELS; level++) {
+		struct progress *progress = &thread->progress[level];
+
+		any |= progress->nr_spared;
+		while (progress->nr_spared)
+			poison(process, progress->spared[--progress->nr_spared]);
 	}
 	return any;
 }
@@ -51,46 +53,46 @@ static void evict(struct trap *trap, unsigned long page)
 	trap->evicted[trap->nr_evicted++] = page;
 }
 
-static void evict_spared(struct trap *trap, struct grace *grace)
+static void evict_spared(struct trap *trap, struct progress *progress)
 {
-	while (grace->nr_spared)
-		evict(trap, grace->spared[--grace->nr_spared]);
+	while (progress->nr_spared)
+		evict(trap, progress->spared[--progress->nr_spared]);
 }
 
 /* If the thread has moved on to another instruction, evicts what the last was spared. */
-static void enter(struct trap *trap, struct grace *grace, unsigned long instruction)
+static void enter(struct trap *trap, struct progress *progress, unsigned long instruction)
 {
-	if (grace->instruction == instruction)
+	if (progress->instruction == instruction)
 		return;
-	grace->instruction = instruction;
-	grace->nr_needed = 0;
-	grace->repeats = 0;
-	grace->setbacks = 0;
-	grace->overtaken = false;
-	evict_spared(trap, grace);
+	progress->instruction = instruction;
+	progress->nr_needed = 0;
+	progress->repeats = 0;
+	progress->retries = 0;
+	progress->overtaken = false;
+	evict_spared(trap, progress);
 }
 
 void residency_enter_instruction(struct trap *trap)
 {
 	struct thread *thread = trap->thread;
-	struct grace *outermost = thread->graces;
+	struct progress *outermost = thread->progress;
 
-	for (struct grace *inner = thread->last_grace; inner > trap->grace; inner--)
+	for (struct progress *inner = thread->last_progress; inner > trap->progress; inner--)
 		enter(trap, inner, 0);
-	thread->last_grace = trap->grace;
+	thread->last_progress = trap->progress;
 	/* User mode's registers tell whether its instruction is still to be done. */
-	if (trap->grace != outermost)
+	if (trap->progress != outermost)
 		enter(trap, outermost, instruction_fingerprint(task_pt_regs(current)));
-	enter(trap, trap->grace, instruction_fingerprint(trap->regs));
+	enter(trap, trap->progress, instruction_fingerprint(trap->regs));
 }
 
 /* Returns whether it was spared. */
 static bool evict_or_spare(struct trap *trap, unsigned long page)
 {
-	for (struct grace *grace = trap->thread->graces; grace <= trap->grace; grace++) {
+	for (struct progress *level = trap->thread->progress; level <= trap->progress; level++) {
 		/* An inner access overtakes the instruction, as another thread's would. */
-		grace->overtaken |= grace != trap->grace && grace_needs(grace, page);
-		if (grace_keeps(grace, page) && grace_spare(grace, page))
+		level->overtaken |= level != trap->progress && progress_needs(level, page);
+		if (progress_keeps(level, page) && progress_spare(level, page))
 			return true;
 	}
 	evict(trap, page);
@@ -102,8 +104,8 @@ static void note_overtaking(struct trap *trap)
 	struct threads *threads = &trap->process->threads;
 
 	if (threads->last_trapped != trap->thread && !trap->process->private_tlbs)
-		for (struct grace *grace = trap->thread->graces; grace <= trap->grace; grace++)
-			grace->overtaken = true;
+		for (struct progress *level = trap->thread->progress; level <= trap->progress; level++)
+			level->overtaken = true;
 	threads->last_trapped = trap->thread;
 }
 
@@ -115,11 +117,11 @@ static enum emu_lookup model(struct trap *trap, bool evicts)
 
 	if (lookup == EMU_RESIDENT)
 		return lookup;
-	if (grace_needs(trap->grace, trap_page(trap)))
+	if (progress_needs(trap->progress, trap_page(trap)))
 		process_count(process, REPEATED_MISSES);
 	if (evicts && evicted.shift && evict_or_spare(trap, evicted.va))
 		process_count(process, SPARED_EVICTIONS);
-	grace_need(trap->grace, trap_page(trap));
+	progress_need(trap->progress, trap_page(trap));
 	return lookup;
 }
 
@@ -155,7 +157,7 @@ static noinline __flatten void sample(struct trap *trap)
 
 	if (!emu_sampler_watches(process->emu, trap->miss.va, trap->miss.page_shift))
 		return;
-	if (is_for_rseq(trap) && grace_spare(trap->grace, trap_page(trap)))
+	if (is_for_rseq(trap) && progress_spare(trap->progress, trap_page(trap)))
 		return;
 	use = emu_sampler_enter(trap->thread->tlb, &trap->miss, &left);
 	is_modelled = use == EMU_USE_ACCESS || use == EMU_USE_ORDER;
@@ -166,7 +168,7 @@ static noinline __flatten void sample(struct trap *trap)
 	if (left.shift && (!is_modelled || is_unpoisoned(process, left.va)))
 		evict_or_spare(trap, left.va);
 	if (lookup == EMU_RESIDENT)
-		grace_need(trap->grace, trap_page(trap));
+		progress_need(trap->progress, trap_page(trap));
 	emu_sampler_leave(trap->thread->tlb, lookup);
 	if (!process->counting)
 		sampling_note_stopped_trap(process);

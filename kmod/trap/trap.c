@@ -166,9 +166,9 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 
 	trap.process = process;
 	trap.thread = threads_find(&process->threads, current);
-	trap.grace = trap.thread->graces;
+	trap.progress = trap.thread->progress;
 	if (!user_mode(regs))
-		trap.grace += min(1 + current->pagefault_disabled, GRACE_LEVELS - 1);
+		trap.progress += min(1 + current->pagefault_disabled, PROGRESS_LEVELS - 1);
 	trap.regs = regs;
 	trap.write = error_code & X86_PF_WRITE;
 	trap.nr_evicted = 0;

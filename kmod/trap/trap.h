@@ -12,7 +12,7 @@
 struct trap {
 	struct tlbtrap_process *process;
 	struct thread *thread;
-	struct grace *grace;		/* the thread's, for this level */
+	struct progress *progress;	/* the thread's, for this level */
 	const struct pt_regs *regs;
 	struct tlbtrap_leaf leaf;	/* just unpoisoned */
 	struct emu_miss miss;
@@ -20,7 +20,7 @@ struct trap {
 	bool can_flush;			/* see tlbtrap_can_flush() */
 	/* Pages that were poisoned, and that the real TLBs may still hold. */
 	unsigned int nr_evicted;
-	unsigned long evicted[GRACE_LEVELS * GRACE_PAGES + 2];
+	unsigned long evicted[PROGRESS_LEVELS * PROGRESS_PAGES + 2];
 	struct emu_nested nested;	/* the miss's, in a guest */
 };
 

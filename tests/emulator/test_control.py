@@ -52,7 +52,7 @@ def test_counts_what_an_uncontrolled_run_counts_in_the_same_intervals(emu, seed)
         """Yields the action after each stretch of records, and all counts before it."""
         emu.create("broadwell:scale=0.01")
         emu.join(1)
-        # All walks are in lasting regions, or the ideal segment would judge them in hindsight.
+        # All walks are in long-lived regions, or the ideal segment would judge them in hindsight.
         emu.region(Region(Change.NEW, 0, 100 * PAGE))
         emu.region(Region(Change.NEW, 100 * PAGE, PAGES * PAGE))
         rng = random.Random(seed)

@@ -64,7 +64,7 @@ def test_evictions_do_not_wait_for_a_cpu_that_is_not_running(guest):
 
 
 def overtaken(guest, engine, tlb):
-    # With rseq, the kernel would trap in between, which ends the instruction's grace.
+    # With rseq, the kernel would trap in between, and the instruction would lose its pages.
     command = ["env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "overtaken"]
     options = ["--threads=shared", "--engine", engine, "--tlb", f"broadwell:{tlb}"]
     with vcpus_apart():

@@ -117,7 +117,7 @@ def test_nothing_warns_while_it_resizes_under_load(guest):
         try:
             with tuned(guest, headroom_percent=40), support.short_of_headroom(guest):
                 assert moves() == [(HIGH, 0)]
-            # The load may have left a lasting page in that block, but will not reach the third.
+            # The load may have left a long-lived page in that block, but will not reach the third.
             movable = support.movable_blocks(guest) - {HIGH + BLOCK, HIGH + 2 * BLOCK}
             assert support.restore_blocks(guest, movable, seconds=300)
             with tuned(guest, c_ms=1000):

@@ -86,7 +86,7 @@ def test_rounds_run_by_themselves(guest):
     assert support.boundary(guest) < FIRST_BOUNDARY
 
 
-def test_a_lasting_page_at_the_boundary_keeps_only_its_own_block(guest, programs):
+def test_a_long_lived_page_at_the_boundary_keeps_only_its_own_block(guest, programs):
     # A gain starts the count of tries afresh.
     assert shrink(guest, c_ms=1000, max_step_blocks=1) == (-1000, [-1])
     top = FIRST_BOUNDARY - 2 * BLOCK

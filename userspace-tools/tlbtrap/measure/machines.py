@@ -53,7 +53,7 @@ class Machine(Protocol):
     def scratch_file(self) -> AbstractContextManager[Path]:
         """An empty file in the machine's own file system."""
 
-    def lasting_folder(self) -> AbstractContextManager[Path | None]:
+    def host_folder(self) -> AbstractContextManager[Path | None]:
         """An empty host folder that it can write, if the machine may stop before we do."""
 
     def writable_path(self, path: Path) -> Path:
@@ -92,7 +92,7 @@ class LocalMachine:
         with open(os.memfd_create("tlbtrap-measurement"), "rb") as file:
             yield Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
-    def lasting_folder(self) -> AbstractContextManager[None]:
+    def host_folder(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def writable_path(self, path: Path) -> Path:
@@ -138,7 +138,7 @@ class GuestMachine:
         yield path  # it goes with the VM
 
     @contextmanager
-    def lasting_folder(self) -> Iterator[Path | None]:
+    def host_folder(self) -> Iterator[Path | None]:
         if self.vm.outbox:
             with tempfile.TemporaryDirectory(dir=self.vm.outbox) as folder:
                 yield Path(folder)

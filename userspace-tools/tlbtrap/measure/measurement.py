@@ -96,7 +96,7 @@ def _measure(
     with (
         machine.scratch_file() as output,
         machine.scratch_file() as details_file,
-        machine.lasting_folder() as copies,
+        machine.host_folder() as copies,
     ):
         options = ["--supervised", "--output", str(output), "--details", str(details_file)]
         # A background job's line would erase what the user is typing.

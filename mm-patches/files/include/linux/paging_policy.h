@@ -126,8 +126,8 @@ void __paging_policy_mmput(struct mm_struct *mm);
 void __paging_policy_unmap(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 void __paging_policy_isolated(unsigned long start_pfn, unsigned long end_pfn);
 void __paging_policy_populate(unsigned long start, unsigned long len);
-void __paging_policy_settle(struct mm_struct *mm, unsigned long start, unsigned long end,
-			    bool written);
+void __paging_policy_clear_lazyfree(struct mm_struct *mm, unsigned long start, unsigned long end,
+				    bool written);
 
 /* Anonymous memory. NULL leaves the allocation to the ordinary allocator. */
 static __always_inline struct folio *
@@ -216,7 +216,7 @@ static __always_inline void paging_policy_unpopulate(struct mm_struct *mm, unsig
 						     unsigned long end)
 {
 	if (paging_policy_in_use())
-		__paging_policy_settle(mm, start, end, false);
+		__paging_policy_clear_lazyfree(mm, start, end, false);
 }
 
 /* The current task has changed which page sizes this memory may have, and holds no lock. */
@@ -231,7 +231,7 @@ static __always_inline void paging_policy_paging_out(struct mm_struct *mm, unsig
 						     unsigned long end)
 {
 	if (paging_policy_in_use())
-		__paging_policy_settle(mm, start, end, true);
+		__paging_policy_clear_lazyfree(mm, start, end, true);
 }
 
 /*

@@ -35,7 +35,7 @@ bool contiguitas_try_far_zone(struct alloc_context *ac, gfp_t gfp, unsigned int 
 
 	if (gfp & __GFP_HIGHMEM)
 		kept = zone->present_pages / 4;
-	else if (!contiguitas_is_lasting(gfp))
+	else if (!contiguitas_is_long_lived(gfp))
 		kept = zone->lowmem_reserve[ZONE_NORMAL];
 	if (!zone_watermark_ok(zone, order, high_wmark_pages(zone) + kept, ZONE_DMA32, 0))
 		return false;

@@ -187,7 +187,7 @@ static void trim_slab(bool may_drop)
 
 /*
  * Gives back a block that lies apart, or else the one at the boundary. With @anywhere, it goes
- * on below that, which it leaves apart: one lasting page must not hold on to all the others.
+ * on below that, which it leaves apart: one long-lived page must not hold on to all the others.
  */
 bool grow_movable(int nid, bool anywhere, bool may_drop_slab)
 {

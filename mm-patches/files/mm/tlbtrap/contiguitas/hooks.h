@@ -55,7 +55,7 @@ struct folio *contiguitas_alloc_gigantic(int order, gfp_t gfp, int nid, nodemask
 void slab_shrink_all_cpus_locked(void);
 
 /* A kernel thread's, or one of the kernel's own tables, which no process is charged for. */
-static inline bool contiguitas_is_lasting(gfp_t gfp)
+static inline bool contiguitas_is_long_lived(gfp_t gfp)
 {
 	return (gfp & (__GFP_ZERO | __GFP_ACCOUNT)) == __GFP_ZERO ||
 	       ((current->flags & PF_KTHREAD) && in_task());
@@ -66,7 +66,7 @@ static inline bool contiguitas_is_lasting(gfp_t gfp)
  * at the far end, and leave the last of it to what lives longest. Buffers, pinned pages and
  * other data leave room for the kernel's own structures. Those leave the zone's reserve to
  * devices, and to the few pages that tend to outlive a burst of demand: see
- * contiguitas_is_lasting() and contiguitas_slab_gfp().
+ * contiguitas_is_long_lived() and contiguitas_slab_gfp().
  *
  * Returns false to leave the choice to Linux, whose search this is to cost little more than.
  * The slow path must start from @gfp's own zone again.
@@ -88,7 +88,7 @@ static __always_inline bool contiguitas_prefer_far_zone(struct alloc_context *ac
 		ac->preferred_zoneref = far->list;
 		return true;
 	}
-	if (unlikely(contiguitas_is_lasting(gfp)))
+	if (unlikely(contiguitas_is_long_lived(gfp)))
 		return contiguitas_try_far_zone(ac, gfp, order);
 	/* The one after ZONE_MOVABLE. */
 	ac->preferred_zoneref = ac->zonelist->_zonerefs + 1;

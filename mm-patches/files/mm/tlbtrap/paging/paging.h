@@ -264,7 +264,7 @@ bool populate_next(struct population *population, unsigned long pfn, unsigned lo
 void populate_again(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		    unsigned long pfn);
 
-/* settle.c */
+/* lazyfree.c */
 
 bool may_have_untouched(struct vm_area_struct *vma);
 bool mapped_is_untouched(const struct mapped *mapped);

@@ -12,31 +12,31 @@
  * a spared page would hide every thread's misses for as long as this one sleeps.
  *
  * The kernel's accesses, as a tracer's or rseq's, can come between two traps of one instruction,
- * every time. So a thread has a grace for each level of nesting, and an inner one overtakes
- * the outer ones, with the same limit on their setbacks.
+ * every time. So a thread tracks progress at each level of nesting, and an inner level overtakes
+ * the outer ones, with the same limit on their retries.
  */
-#ifndef TLBTRAP_GRACE_H
-#define TLBTRAP_GRACE_H
+#ifndef TLBTRAP_FORWARD_PROGRESS_H
+#define TLBTRAP_FORWARD_PROGRESS_H
 
 #include <linux/bitops.h>
 #include <linux/ptrace.h>
 
 /* Code, source and destination may each straddle pages; XSAVE takes four. */
-#define GRACE_PAGES	8
+#define PROGRESS_PAGES	8
 /* User mode, and then the kernel by its depth of pagefault_disable(). */
-#define GRACE_LEVELS	4
+#define PROGRESS_LEVELS	4
 /* After losing this many pages, an instruction is spared even if it was overtaken. */
-#define GRACE_SETBACKS	8
+#define MOST_RETRIES	8
 
-struct grace {
+struct progress {
 	unsigned long instruction;
-	unsigned int nr_needed;		/* may exceed GRACE_PAGES: a ring */
+	unsigned int nr_needed;		/* may exceed PROGRESS_PAGES: a ring */
 	unsigned int nr_spared;
 	unsigned int repeats;		/* traps on a page that it had trapped on */
-	unsigned int setbacks;
-	bool overtaken;			/* since its first trap, or its last setback */
-	unsigned long needed[GRACE_PAGES];
-	unsigned long spared[GRACE_PAGES];
+	unsigned int retries;
+	bool overtaken;			/* since its first trap, or its last retry */
+	unsigned long needed[PROGRESS_PAGES];
+	unsigned long spared[PROGRESS_PAGES];
 };
 
 static inline unsigned long instruction_fingerprint(const struct pt_regs *regs)
@@ -50,38 +50,38 @@ static inline unsigned long instruction_fingerprint(const struct pt_regs *regs)
 	return sum;
 }
 
-static inline void grace_need(struct grace *grace, unsigned long page)
+static inline void progress_need(struct progress *progress, unsigned long page)
 {
-	grace->needed[grace->nr_needed++ % GRACE_PAGES] = page;
+	progress->needed[progress->nr_needed++ % PROGRESS_PAGES] = page;
 }
 
-static inline bool grace_needs(const struct grace *grace, unsigned long page)
+static inline bool progress_needs(const struct progress *progress, unsigned long page)
 {
-	for (unsigned int i = 0; i < min(grace->nr_needed, GRACE_PAGES); i++)
-		if (grace->needed[i] == page)
+	for (unsigned int i = 0; i < min(progress->nr_needed, PROGRESS_PAGES); i++)
+		if (progress->needed[i] == page)
 			return true;
 	return false;
 }
 
-/* Whether the instruction keeps @page, which its own miss evicts. If not, notes any setback. */
-static inline bool grace_keeps(struct grace *grace, unsigned long page)
+/* Whether the instruction keeps @page, which its own miss evicts. If not, notes any retry. */
+static inline bool progress_keeps(struct progress *progress, unsigned long page)
 {
-	if (!grace_needs(grace, page))
+	if (!progress_needs(progress, page))
 		return false;
-	if (!grace->overtaken || grace->setbacks == GRACE_SETBACKS)
+	if (!progress->overtaken || progress->retries == MOST_RETRIES)
 		return true;
-	grace->overtaken = false;
-	grace->setbacks++;
+	progress->overtaken = false;
+	progress->retries++;
 	return false;
 }
 
 /* Puts off an eviction until the next instruction's trap, if there is room. */
-static inline bool grace_spare(struct grace *grace, unsigned long page)
+static inline bool progress_spare(struct progress *progress, unsigned long page)
 {
-	if (grace->nr_spared == GRACE_PAGES)
+	if (progress->nr_spared == PROGRESS_PAGES)
 		return false;
-	grace->spared[grace->nr_spared++] = page;
+	progress->spared[progress->nr_spared++] = page;
 	return true;
 }
 
-#endif /* TLBTRAP_GRACE_H */
+#endif /* TLBTRAP_FORWARD_PROGRESS_H */

@@ -83,8 +83,8 @@ unsigned long drop_untouched(struct vm_area_struct *vma, unsigned long start, un
 	return show_to_reclaim(vma, start, end, false);
 }
 
-void __paging_policy_settle(struct mm_struct *mm, unsigned long start, unsigned long end,
-			    bool written)
+void __paging_policy_clear_lazyfree(struct mm_struct *mm, unsigned long start, unsigned long end,
+				    bool written)
 {
 	VMA_ITERATOR(vmi, mm, start);
 	struct vm_area_struct *vma;
