@@ -111,7 +111,9 @@ def test_the_spec_is_spelt_out_with_the_warm_up_that_the_models_need(options, sp
     args = make_parser().parse_args(["run", "-o", "out", *options, "--", "true"])
     trap = Request.from_args(args)
     assert trap.sample == spec
-    assert {"--sample", f"--sample-warm-up={spec.rpartition('=')[2]}"} <= set(trap.arguments())
+    pairs = spec.partition(":")[2].split(",") if spec else []
+    expected = ["--sample"] * bool(spec) + [f"--sample-{one.replace('_', '-')}" for one in pairs]
+    assert trap.arguments(["sample"]) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Each source of a walk's cost, and T_ideal, against figures worked by hand."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 import tlbtrap
@@ -258,7 +261,10 @@ def test_a_cost_that_cannot_be_worked_out_is_left_empty(cost, cause):
     "cost", ["open('x', 'w')", "9 ** 9 ** 9", "walk +", "'a' * 3", "1+" * 999 + "1"]
 )
 def test_a_cost_is_arithmetic_and_nothing_else(report, cost):
-    assert "cost" in report.refusal(later_model(both=cost), "--walk-cycles", "30")
+    folder = later_model(both="12345")
+    file = Path(folder, "result.json")
+    file.write_text(file.read_text().replace('"12345"', json.dumps(cost)))
+    assert "cost" in report.refusal(folder, "--walk-cycles", "30")
 
 
 @pytest.mark.parametrize("walks", [None, 1000])

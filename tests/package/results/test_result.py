@@ -94,7 +94,10 @@ BAD_FILES = {
         "'counters.traps': expected 'int', got 'str'",
     ),
     "negative counter": (changed(counters={"a\nb": -1}), r"'counters.a\nb': expected 'int' >= 0"),
-    "huge counter": (changed(counters={"traps": 2**64}), f"{2**64} has more than 64 bits"),
+    "huge counter": (
+        changed(counters={"traps": 2**64}),
+        "'counters.traps': expected 'int', got 'NumberOver64Bits'",
+    ),
     "bad cost": (
         changed(schemes=[{"model": "m", "variant": "", "meaning": "", "outcomes": {"a": "f()"}}]),
         "the cost 'f()' is not arithmetic",

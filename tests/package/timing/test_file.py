@@ -68,7 +68,7 @@ def test_later_keys_are_passed_over(tmp_path):
         (["sides"], {}, "'4K' is missing"),
         (["sides", "THP", "runs"], [], "as many 'runs' each"),
         (["sides", "THP", "runs", 0, "user_s"], float("nan"), "user_s': expected 'float' >= 0"),
-        (["sides", "THP", "runs", 0, "user_s"], 10**400, "1000.* has more than 64 bits"),
+        (["sides", "THP", "runs", 0, "user_s"], 10**400, "user_s': .* got 'NumberOver64Bits'"),
         (["sides", "THP", "runs", 0, "wall_s"], "1", "wall_s': expected 'float', got 'str'"),
         (
             ["sides", "THP", "trapped", "walks"],

@@ -1,6 +1,7 @@
 """The JSON files that tlbtrap stores, each of which names its format and its version."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,8 +11,6 @@ from tlbtrap.storage import schema
 from tlbtrap.terminal.text import printable
 
 Content = TypeVar("Content")
-
-_MOST_DIGITS = len(str(-(2**64)))
 
 
 class Format(NamedTuple):
@@ -23,6 +22,13 @@ class Format(NamedTuple):
     def head(self) -> dict[str, Any]:
         """The keys that a file starts with."""
         return {"format": self.name, "format_version": self.version}
+
+
+class NumberOver64Bits:
+    """Counts and addresses have 64 bits, and msgspec cannot state so large a bound.
+
+    This stands in for a larger number, and so is refused, by this name, wherever a type is stated.
+    """
 
 
 @dataclass
@@ -38,21 +44,34 @@ def load(source: Path, form: Format, kind: type[Content]) -> Content:
     path = source / form.file_name if source.is_dir() else source
     try:
         with path.open("rb") as file:
-            return schema.convert(_document(file.read(form.max_bytes + 1), form), kind)
+            return _convert(file.read(form.max_bytes + 1), form, kind)
     except OSError as error:
         raise TlbtrapError(f"cannot read {printable(path)}: {error.strerror}") from None
     except ValueError as error:
         raise TlbtrapError(printable(f"{path}: {error}")) from None
 
 
-def _document(content: bytes, form: Format) -> dict[str, Any]:
+def _convert(content: bytes, form: Format, kind: type[Content]) -> Content:
+    has_stand_ins = False
+
+    def bounded(digits: str) -> int | NumberOver64Bits:
+        nonlocal has_stand_ins
+        if abs(number := int(digits)) < 2**64:
+            return number
+        has_stand_ins = True
+        return NumberOver64Bits()
+
+    checked = schema.convert(_document(content, form, bounded), kind)
+    # The parts that have no stated type, such as a provenance, keep their numbers.
+    return schema.convert(_document(content, form, int), kind) if has_stand_ins else checked
+
+
+def _document(content: bytes, form: Format, parse_int: Callable[[str], Any]) -> dict[str, Any]:
     kind = form.name.replace("-", " ")
     if len(content) > form.max_bytes:
         raise ValueError(f"too large for a {kind} (the limit is {form.max_bytes >> 20} MiB)")
     try:
-        document = json.loads(content, parse_int=_integer)
-    except OverflowError as error:
-        raise ValueError(error) from None
+        document = json.loads(content, parse_int=parse_int)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"truncated, or not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != form.name:
@@ -66,11 +85,3 @@ def _document(content: bytes, form: Format) -> dict[str, Any]:
     if version < 1:
         raise ValueError(f"there is no format version {version}")
     return document
-
-
-def _integer(digits: str) -> int:
-    """Counts and addresses have 64 bits, and msgspec cannot state so large a bound."""
-    if len(digits) > _MOST_DIGITS or abs(number := int(digits)) >> 64:
-        shown = digits if len(digits) <= _MOST_DIGITS else f"{digits[:_MOST_DIGITS]}..."
-        raise OverflowError(f"the number {shown} has more than 64 bits")
-    return number
