@@ -10,7 +10,8 @@ from reproduction.catalogue import Labels, Settings
 from tlbtrap.details import Deviations
 from tlbtrap.storage import new_file, stored
 
-FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20)
+_REQUIRED = "records", "costs", "provenance", "settings"
+FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20, _REQUIRED)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def ideal_time(settings: Settings, findings: Findings) -> None:
 
 def _refuse_without_huge_pages(settings: Settings) -> None:
     """One workload that gets them is enough, as `remap` never does."""
-    peak = thp.Usage()
+    peak = thp.NO_USAGE
     for name in settings.workloads:
         peak = untrapped.warm_up(_case(name, settings, _multiplied_work(name, settings))).peak
         if peak.huge:

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tlbtrap.details import Details
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure.specs import declarations
-from tlbtrap.results import result
+from tlbtrap.results import details_json, result
 from tlbtrap.results.schemes import IDEAL_BY_WALL_TIME
 from tools.support import (
     VERSION_1,
@@ -80,6 +81,7 @@ def test_any_bytes_in_arguments_survive(arguments: list[bytes]) -> None:
     assert [os.fsencode(argument) for argument in command] == arguments
 
 
+NO_DETAILS = json.loads(details_json.dumps(Details()))
 BAD_FILES = {
     "newer": (changed(format_version=2), "format version 2 is newer"),
     "foreign": (b'{"format_version": 1, "counters": {}}', "not a tlbtrap result"),
@@ -102,12 +104,15 @@ BAD_FILES = {
         changed(schemes=[{"model": "m", "variant": "", "meaning": "", "outcomes": {"a": "f()"}}]),
         "the cost 'f()' is not arithmetic",
     ),
-    "no configuration": (changed(configuration={}), "missing required field 'command'"),
+    "no configuration": (changed(configuration={}), "'configuration.command' is missing"),
     "bad row": (
-        changed(details={"processes": [{"pid": -1}]}),
+        changed(details=NO_DETAILS | {"processes": [{"pid": -1}]}),
         "'details.processes[0].pid': expected 'int' >= 0",
     ),
-    "bad table": (changed(details={"processes": [1]}), "'details.processes[0]': expected 'object'"),
+    "bad table": (
+        changed(details=NO_DETAILS | {"processes": [1]}),
+        "'details.processes[0]': expected 'object'",
+    ),
     "bad placement": (
         VERSION_1_PLACEMENT.read_bytes().replace(b'"pages": [[', b'"pages": [[1, '),
         "'details.placement.pages[0]': expected 'array' of length <= 3",

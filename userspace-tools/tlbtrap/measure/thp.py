@@ -30,13 +30,16 @@ _PAUSE_PER_LOOK = 10
 class Usage:
     """Memory at one moment, in bytes."""
 
-    resident: Unsigned = 0
-    anonymous: Unsigned = 0
-    huge: Unsigned = 0  # the part of `anonymous` that is in huge pages
+    resident: Unsigned
+    anonymous: Unsigned
+    huge: Unsigned  # the part of `anonymous` that is in huge pages
 
     @property
     def share(self) -> float:
         return self.huge / self.anonymous if self.anonymous else 0.0
+
+
+NO_USAGE = Usage(0, 0, 0)
 
 
 @dataclass
@@ -99,7 +102,7 @@ def watch(pid: int, *, with_root: bool = True) -> Iterator[Peak]:
 
     `with_root=False` leaves out the process itself, for a tool such as perf.
     """
-    peak = Peak(Usage(), Usage())
+    peak = Peak(NO_USAGE, NO_USAGE)
     done = threading.Event()
 
     def sample() -> None:
@@ -130,7 +133,7 @@ def _usage(pid: int) -> Usage:
     try:
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
     except OSError:  # it has ended, or is set-user-ID
-        return Usage()
+        return NO_USAGE
     kib = dict(re.findall(r"^(\w+): +(\d+) kB$", rollup, re.MULTILINE))
     return Usage(*(int(kib.get(key, 0)) << 10 for key in ("Rss", "Anonymous", "AnonHugePages")))
 

@@ -32,8 +32,9 @@ class Option:
     choices: Sequence[str] | None = None
     # Is given the flag and a value, and raises TlbtrapError for a bad one.
     check: Callable[[str, Any], None] | None = None
-    # Fields of which one must be given with this option.
+    # Fields of which one must be given with this option, and words to end the refusal with.
     needs: Sequence[str] = ()
+    why: str = ""
     # Whether it chooses the start of the trapping, which only one option can.
     starts: bool = False
     # Whether it applies only to a command that tlbtrap starts, and not to a running process.

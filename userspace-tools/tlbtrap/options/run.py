@@ -100,6 +100,7 @@ class RunOptions:
         "run this shell command line before the driver, uncounted",
         "LINE",
         needs=["driver"],
+        why=", which says when to count",
     )
 
     tlb: str | None = _trap(
@@ -194,7 +195,7 @@ class RunOptions:
         for name, option in given.items():
             if option.needs and not given.keys() & option.needs:
                 flags = " or ".join(OPTIONS[other].flag for other in option.needs)
-                raise TlbtrapError(f"{option.flag} needs {flags}", status=2)
+                raise TlbtrapError(f"{option.flag} needs {flags}{option.why}", status=2)
             if option.section is Section.FAST_FORWARD and "driver" in given:
                 reason = f"--driver says when to count: leave out {option.flag}"
                 raise TlbtrapError(reason, status=2)

@@ -23,7 +23,12 @@ from tlbtrap.terminal.text import printable
 FILE_NAME = "result.json"
 TRACE_NAME = "trace.bin"
 MAX_BYTES = 16 << 20
-FORMAT = stored.Format("tlbtrap-result", 1, FILE_NAME, MAX_BYTES)
+_REQUIRED = (
+    *(f"configuration.{key}" for key in ("command", "tlb", "models", "engine", "threads")),
+    *(f"details.{key}" for key in details_json.TABLES),
+    *(f"details.other_{key}" for key in ("processes", "mappings", "pcs")),
+)
+FORMAT = stored.Format("tlbtrap-result", 1, FILE_NAME, MAX_BYTES, _REQUIRED)
 # Set aside for what surrounds the rows of the details.
 FRAME_BYTES = 256 << 10
 

@@ -18,6 +18,8 @@ class Format(NamedTuple):
     version: int  # the newest
     file_name: str
     max_bytes: int
+    # Keys that a file must have, though their fields have defaults. "a.b" applies if "a" is there.
+    required: tuple[str, ...] = ()
 
     def head(self) -> dict[str, Any]:
         """The keys that a file starts with."""
@@ -84,4 +86,9 @@ def _document(content: bytes, form: Format, parse_int: Callable[[str], Any]) -> 
         )
     if version < 1:
         raise ValueError(f"there is no format version {version}")
+    for key in form.required:
+        outer, _, inner = key.rpartition(".")
+        table = document.get(outer) if outer else document
+        if isinstance(table, dict) and inner not in table:
+            raise ValueError(f"'{key}' is missing")
     return document

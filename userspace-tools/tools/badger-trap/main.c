@@ -12,15 +12,18 @@
 #include "internal.h"
 #include "options.h"
 
+static const char purpose[] =
+	"Trap the TLB misses of a new command, of running processes, or of the named\n"
+	"programs whenever they start, until they exit. Each list of names replaces the\n"
+	"last one. The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the\n"
+	"kernel log.";
+
 static char **parse_arguments(int argc, char **argv, struct trap_arguments *arguments)
 {
 	struct argp argp = tlbtrap_trap_argp;
 
 	argp.args_doc = "command CMD [ARG...]\npid PID...\nname [NAME...]";
-	argp.doc = "Trap the TLB misses of a new command, of running processes, or of the named "
-		   "programs whenever they start, until they exit. Each list of names replaces the "
-		   "last one. The counts are in /proc/tlbtrap/PID/stats, and a summary goes to the "
-		   "kernel log.";
+	argp.doc = purpose;
 	return read_command_line(&argp, argc, argv, ARGP_IN_ORDER, arguments);
 }
 

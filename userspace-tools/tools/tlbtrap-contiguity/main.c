@@ -23,6 +23,10 @@ enum {
 	KEY_SUPERVISED,
 };
 
+static const char purpose[] =
+	"Sample how contiguous a program's memory is, or with --system the free memory.\n"
+	"The status is CMD's. Physical frames need CAP_SYS_ADMIN.";
+
 static const struct argp_option known[] = {
 	OPTION("interval", KEY_INTERVAL, "S", "between samples (default: 0.25)"),
 	OPTION("duration", KEY_DURATION, "S", "stop then, and end CMD; 0 takes one sample of PID"),
@@ -142,8 +146,7 @@ static struct request parse_arguments(int argc, char **argv)
 		.options = known,
 		.parser = take_option,
 		.args_doc = "-- CMD...\nPID\n--system",
-		.doc = "Sample how contiguous a program's memory is, or with --system the free memory. "
-		       "The status is CMD's. Physical frames need CAP_SYS_ADMIN.",
+		.doc = purpose,
 	};
 	struct arguments given = {
 		.request = {

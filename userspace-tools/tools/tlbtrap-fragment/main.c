@@ -29,6 +29,11 @@ enum {
 	KEY_SUPERVISED,
 };
 
+static const char purpose[] =
+	"Hold a part of the free memory while CMD runs, and exit with its status. With\n"
+	"no CMD, hold it until a signal comes or the parent dies. It needs\n"
+	"CAP_SYS_ADMIN.";
+
 static const struct argp_option known[] = {
 	OPTION("percent", KEY_PERCENT, "P", "hold P% of the free memory, from 0 to 90"),
 	OPTION("piece", KEY_PIECE, "SIZE",
@@ -136,9 +141,7 @@ static struct settings parse_arguments(int argc, char **argv)
 		.options = known,
 		.parser = take_option,
 		.args_doc = "[-- CMD...]",
-		.doc = "Hold a part of the free memory while CMD runs, and exit with its status. "
-		       "With no CMD, hold it until a signal comes or the parent dies. "
-		       "It needs CAP_SYS_ADMIN.",
+		.doc = purpose,
 	};
 	struct arguments given = { .settings = { .seed = 1, .spread = 100 } };
 	char **command = read_command_line(&argp, argc, argv, ARGP_IN_ORDER, &given);

@@ -27,6 +27,10 @@ enum {
 	KEY_FLUSHES,
 };
 
+static const char purpose[] =
+	"Run a TLB and models over TRACE, which is from --record or from valgrind\n"
+	"--tool=lackey --trace-mem=yes. - is standard input.";
+
 static const struct argp_option known[] = {
 	OPTION("tlb", KEY_TLB, "PRESET[:key=value,...]",
 	       "the TLB to model (default: the recorded one)"),
@@ -148,8 +152,7 @@ static void parse_arguments(int argc, char **argv)
 		.options = known,
 		.parser = take_option,
 		.args_doc = "TRACE",
-		.doc = "Run a TLB and models over TRACE, which is from --record or from "
-		       "valgrind --tool=lackey --trace-mem=yes. - is standard input.",
+		.doc = purpose,
 		.children = children,
 	};
 	char **traces = read_command_line(&argp, argc, argv, 0, NULL);

@@ -16,6 +16,10 @@
 
 enum { KEY_DURATION = FIRST_KEY, KEY_NO_PAGE_OWNER, KEY_OUTPUT };
 
+static const char purpose[] =
+	"Watch the kernel's allocations until a signal comes, and then count the\n"
+	"unmovable pages that are alive by their source. It needs root.";
+
 static const struct argp_option known[] = {
 	OPTION("duration", KEY_DURATION, "SECONDS",
 	       "stop after this long; with 0, only page_owner can attribute"),
@@ -57,8 +61,7 @@ static struct request parse_arguments(int argc, char **argv)
 	static const struct argp argp = {
 		.options = known,
 		.parser = take_option,
-		.doc = "Watch the kernel's allocations until a signal comes, and then count the "
-		       "unmovable pages that are alive by their source. It needs root.",
+		.doc = purpose,
 	};
 	struct request request = { .seconds = -1, .with_owners = true };
 	char **others = read_command_line(&argp, argc, argv, 0, &request);

@@ -13,7 +13,7 @@ from tlbtrap.errors import TlbtrapError
 
 # An input that takes this long is a hang.
 SECONDS_FOR_AN_INPUT = 20
-# The modules of tlbtrap.perf that read a file. The others run perf, or print.
+# The modules of tlbtrap.costs.perf that read a file. The others run perf, or print.
 AIMED_AT = (
     *("reading", "margins", "scanning", "header", "human_form", "separated_form", "json_form"),
     *("rows", "numerals", "totals", "events", "sources", "roles"),

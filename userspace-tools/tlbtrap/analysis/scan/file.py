@@ -10,7 +10,7 @@ from tlbtrap.analysis.scan.vocabulary import SIZES, Gigabyte
 from tlbtrap.storage import new_file, stored
 from tlbtrap.storage.schema import Counters
 
-FORMAT = stored.Format("tlbtrap-scan", 1, "scan.json", 32 << 20)
+FORMAT = stored.Format("tlbtrap-scan", 1, "scan.json", 32 << 20, ("contiguitas", "samples"))
 MAX_SAMPLES = 1024
 BLOCK_KEYS = ("all", "unmovable", "unmovable_or_unknown", "free", "compactable", "after_compaction")
 REQUIRED = (

@@ -83,7 +83,7 @@ class Perf:
                     f"perf ended with status {process.returncode} before the command did, "
                     "so nothing is saved"
                 )
-            return Run(output.read_bytes(), int(noted[1]), peak.tree if peak else thp.Usage())
+            return Run(output.read_bytes(), int(noted[1]), peak.tree if peak else thp.NO_USAGE)
 
     def _start(
         self, events: str, output: Path, workload: Sequence[str], **options: Any
