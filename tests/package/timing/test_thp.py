@@ -108,3 +108,10 @@ def test_where_reading_first_keeps_huge_pages(tmp_path, monkeypatch, release, ze
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(["Linux", "", release, "", ""]))
     thp.ZERO_PAGE_SWITCH.write_text(f"{zero_page}\n")
     assert thp.reading_first_keeps_huge_pages() == keeps
+
+
+def test_a_look_at_no_process_changes_nothing():
+    seen = thp.Usage(3, 2, 1)
+    peak = thp.Peak(seen, seen)
+    thp._look(peak, [])
+    assert peak == thp.Peak(seen, seen)

@@ -123,7 +123,7 @@ def watch(pid: int, *, with_root: bool = True) -> Iterator[Peak]:
 
 def _look(peak: Peak, pids: list[int]) -> None:
     usages = [_usage(pid) for pid in pids]
-    tree = Usage(*map(sum, zip(*map(astuple, usages), strict=True)))
+    tree = Usage(*map(sum, zip(*map(astuple, [NO_USAGE, *usages]), strict=True)))
     # Of equals the later counts, as khugepaged may have been at work.
     peak.tree = max(tree, peak.tree, key=lambda usage: usage.anonymous)
     peak.largest = max([*usages, peak.largest], key=lambda usage: usage.resident)
