@@ -84,12 +84,26 @@ def test_an_allocation_that_waits_gets_the_block_at_the_boundary(guest):
     assert "allocation failure" not in sh(guest, "dmesg")
 
 
+def overfill_until_stalled(guest):
+    """The least pressure is a stall of 6 ms in an interval, which one hog on a fast machine lacks.
+
+    It takes twice that to be sure, as an interval may end meanwhile.
+    """
+    enough = lab.state(guest)["unmovable.stalled_us"] + 2 * 6000
+    for _ in range(50):
+        with support.pipes(guest, support.spare_mib(guest) + 32):
+            pass
+        if lab.state(guest)["unmovable.stalled_us"] >= enough:
+            return
+    pytest.fail("a full region did not stall its allocations")
+
+
 def test_a_full_fixed_region_spills_and_then_grows_by_algorithm_1(guest):
     """With no pressure on the movable region, `c_me` counts ten times."""
     with tuned(guest, resize=0, threshold_unmovable=1):
         run_round(guest)
-        with gains(guest) as gained, support.pipes(guest, support.spare_mib(guest) + 32):
-            pass
+        with gains(guest) as gained:
+            overfill_until_stalled(guest)
         assert gained["unmovable.spilled_pages"] > 1024 and not support.kills(guest)
         assert gained["boundary_pfn"] == 0
         with tuned(guest, c_ue=1, c_me=30, max_step_blocks=3):
