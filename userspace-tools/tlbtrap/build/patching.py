@@ -17,7 +17,7 @@ from tlbtrap.build.series import Series, read_series
 from tlbtrap.errors import TlbtrapError
 
 # `make check-versions` has built and booted each of these.
-KNOWN_VERSIONS = ("6.12.95", "6.12.107", "6.12.117", "6.12.122", "6.12.123")
+KNOWN_VERSIONS = ("6.12.95", "6.12.107", "6.12.117", "6.12.122", "6.12.123", "6.12.124")
 TARBALL_URL = "https://cdn.kernel.org/pub/linux/kernel/v6.x/linux-{}.tar.xz"
 
 # No fuzz, as with `git am`; and never a question or a guess that the patch is reversed.
