@@ -186,4 +186,4 @@ def test_heavy_libraries_load_only_when_needed(arguments):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "tlbtrap.results.result" in imported
-    assert not imported & {"pandas", "numpy", "matplotlib", "scipy", "jinja2"}
+    assert not imported & {"pandas", "numpy", "matplotlib", "scipy", "jinja2", "elftools"}

@@ -12,7 +12,7 @@ from tlbtrap.details import Details
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.host.process_files import Locate
 from tlbtrap.options.run import SpeltOutOptions
-from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, symbols, uncertainty
+from tlbtrap.results import details_json, fallbacks, real_tlb, schemes, uncertainty
 from tlbtrap.results.schemes import Metric, Scheme
 from tlbtrap.storage import new_file, stored
 from tlbtrap.storage.schema import Counters
@@ -184,6 +184,8 @@ def check_destination(folder: Path, name: str = FILE_NAME) -> None:
 
 def save(result: Result, folder: Path, locate: Locate | None = None) -> None:
     """Write folder/result.json. If that fails, the counts go elsewhere: they may be hours' work."""
+    from tlbtrap.results import symbols  # pyelftools, which no reader of a result should wait for
+
     summary = replace(result, details=Details())
     named = replace(result.details, pcs=symbols.resolve(result.details.pcs, locate))
     room = MAX_BYTES - FRAME_BYTES - len(summary.to_json()) - len(json.dumps(named.deviations))
