@@ -1,44 +1,51 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The commands' options that take a time. Not part of the API. */
+/* The commands' options that take a time. A bad one ends the program. Not part of the API. */
 #ifndef LIBTLBTRAP_SECONDS_H
 #define LIBTLBTRAP_SECONDS_H
 
-#include <errno.h>
+#include <err.h>
+#include <stdint.h>
 #include <stdlib.h>
 
-#include "internal.h"
+#include "../common/status.h"
 
 #define NS_PER_S	1000000000L
 #define MIN_INTERVAL_S	0.001
 #define MAX_SECONDS	2000000
 
-/* Returns nanoseconds, from @least seconds up, or fails. Only a true 0 gives 0. */
-static inline int64_t parse_seconds(const char *option, const char *text, double least,
-				    struct tlbtrap_error *error)
+/* Returns nanoseconds, from @least seconds up, or else -1. Only a true 0 gives 0. */
+static inline int64_t nanoseconds_in(const char *text, double least)
 {
 	char *end;
 	double seconds = strtod(text, &end);
 
 	if (!*text || *end || !(seconds >= least && seconds <= MAX_SECONDS))
-		return tlbtrap_fail(error, EINVAL, "%s takes seconds, from %g to %d",
-				    option, least, MAX_SECONDS);
+		return -1;
 	return (int64_t)(seconds * NS_PER_S + 0.5) ?: seconds > 0;
 }
 
-static inline int64_t parse_interval(const char *text, struct tlbtrap_error *error)
+static inline int64_t parse_seconds(const char *option, const char *text, double least)
 {
-	return parse_seconds("--interval", text, MIN_INTERVAL_S, error);
+	int64_t ns = nanoseconds_in(text, least);
+
+	if (ns < 0)
+		errx(STATUS_USAGE, "%s takes seconds, from %g to %d", option, least, MAX_SECONDS);
+	return ns;
+}
+
+static inline int64_t parse_interval(const char *text)
+{
+	return parse_seconds("--interval", text, MIN_INTERVAL_S);
 }
 
 /* Refuses 0, which is left to stand for no limit. */
-static inline int64_t parse_duration(const char *text, struct tlbtrap_error *error)
+static inline int64_t parse_duration(const char *text)
 {
-	int64_t ns = parse_seconds("--duration", text, 0, NULL);
+	int64_t ns = nanoseconds_in(text, 0);
 
-	if (ns > 0)
-		return ns;
-	return tlbtrap_fail(error, EINVAL, "--duration takes seconds, above 0 and up to %d",
-			    MAX_SECONDS);
+	if (ns <= 0)
+		errx(STATUS_USAGE, "--duration takes seconds, above 0 and up to %d", MAX_SECONDS);
+	return ns;
 }
 
 #endif /* LIBTLBTRAP_SECONDS_H */

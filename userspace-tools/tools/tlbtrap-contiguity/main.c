@@ -53,16 +53,6 @@ struct arguments {
 	bool system, supervised, about_samples;
 };
 
-static uint64_t take_seconds(const char *option, const char *text, double least)
-{
-	struct tlbtrap_error error;
-	int64_t ns = parse_seconds(option, text, least, &error);
-
-	if (ns < 0)
-		misused("%s", error.message);
-	return ns;
-}
-
 /* Takes what follows "--", and returns the number of arguments before it. */
 static int take_command(struct request *request, int argc, char **argv)
 {
@@ -100,10 +90,10 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 	given->about_samples |= key >= FIRST_KEY && key < KEY_SYSTEM;
 	switch (key) {
 	case KEY_INTERVAL:
-		request->interval_ns = take_seconds("--interval", value, MIN_INTERVAL_S);
+		request->interval_ns = parse_interval(value);
 		break;
 	case KEY_DURATION:
-		request->duration_ns = take_seconds("--duration", value, 0);
+		request->duration_ns = parse_seconds("--duration", value, 0);
 		break;
 	case KEY_BLOAT_PAGES:
 		request->bloat_pages = parse_number("--bloat-pages", value);

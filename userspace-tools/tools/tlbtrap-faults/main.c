@@ -50,9 +50,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 			errx(STATUS_USAGE, "%s", error.message);
 		break;
 	case KEY_DURATION:
-		request->duration_ns = parse_duration(value, &error);
-		if (request->duration_ns < 0)
-			errx(STATUS_USAGE, "%s", error.message);
+		request->duration_ns = parse_duration(value);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

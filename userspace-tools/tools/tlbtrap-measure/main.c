@@ -114,21 +114,12 @@ static void check_request(const struct request *request, const struct paths *pat
 		misused("--copy-to needs --details");
 }
 
-/* Takes what one of seconds.h's parsers returns. */
-static int64_t checked(int64_t ns, const struct tlbtrap_error *error)
-{
-	if (ns < 0)
-		misused(error->message);
-	return ns;
-}
-
 static error_t take_option(int key, char *value, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
 	struct request *request = &arguments->request;
 	struct paths *paths = &arguments->paths;
 	struct tlbtrap_error error;
-	int64_t ns;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -148,7 +139,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 		paths->copies = value;
 		break;
 	case KEY_INTERVAL:
-		request->interval_ns = checked(parse_interval(value, &error), &error);
+		request->interval_ns = parse_interval(value);
 		break;
 	case KEY_SUPERVISED:
 		request->supervised = true;
@@ -176,8 +167,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 		request->start.pattern = value;
 		break;
 	case KEY_START_AFTER:
-		ns = parse_seconds("--start-after", value, MIN_INTERVAL_S, &error);
-		request->start.after_ns = checked(ns, &error);
+		request->start.after_ns = parse_seconds("--start-after", value, MIN_INTERVAL_S);
 		break;
 	case KEY_PROGRESS:
 		request->shows_progress = true;
@@ -187,7 +177,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 			misused(error.message);
 		break;
 	case KEY_DURATION:
-		request->duration_ns = checked(parse_duration(value, &error), &error);
+		request->duration_ns = parse_duration(value);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -85,16 +85,6 @@ static void add_model(const char *spec)
 	options.request.models = options.models;
 }
 
-static void set_interval(const char *text)
-{
-	struct tlbtrap_error error;
-	int64_t ns = parse_interval(text, &error);
-
-	if (ns < 0)
-		errx(STATUS_USAGE, "%s", error.message);
-	options.request.interval_ns = ns;
-}
-
 static unsigned int parse_page_shift(const char *text)
 {
 	if (!strcasecmp(text, "4K"))
@@ -122,7 +112,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 		options.request.page_shift = parse_page_shift(value);
 		break;
 	case KEY_INTERVAL:
-		set_interval(value);
+		options.request.interval_ns = parse_interval(value);
 		break;
 	case KEY_OUTPUT:
 		options.output = value;
