@@ -1,0 +1,25 @@
+"""Compiles the emulator's sources, and programs on top of them, with sanitizers."""
+
+import os
+import subprocess
+
+from tlbtrap.build.files import PROJECT
+from tlbtrap.build.tools import EMULATOR_INCLUDES
+
+SOURCE_DIR = PROJECT / "emulator"
+TOOLS_DIR = PROJECT / "userspace-tools/tools"
+_COMPILE = [
+    os.environ.get("CC", "cc"),
+    *("-std=gnu11", "-g", "-Wall", "-Wextra", "-Werror"),
+    *(f"-I{PROJECT / folder}" for folder in EMULATOR_INCLUDES),
+    *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
+]
+
+
+def build(directory, sources, programs):
+    """`programs` has, by name, the arguments that link each one besides the sources' objects."""
+    subprocess.run([*_COMPILE, "-c", *sources], cwd=directory, check=True)
+    objects = list(directory.glob("*.o"))
+    for name, own in programs.items():
+        subprocess.run([*_COMPILE, "-o", name, *own, *objects], cwd=directory, check=True)
+    return directory
