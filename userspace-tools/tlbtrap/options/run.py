@@ -1,7 +1,7 @@
 """The options of a run. To add one, add a field here, and a line to the C tool that acts on it.
 
-Each field is an option of `tlbtrap run`, and so of a sweep; an argument of tlbtrap-measure; and a
-key of a result's configuration. Stored results hold the fields' names, so those never change.
+Each field is an option of `tlbtrap run`, and so of a sweep, and a key of a result's configuration.
+Most are arguments of tlbtrap-measure too. Stored results hold the names, so those never change.
 """
 
 import argparse
