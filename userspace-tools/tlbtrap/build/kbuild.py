@@ -1,6 +1,7 @@
 """Runs the kernel's own build system on an output folder, and repairs it after a kill."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ FIXED_VARIABLES = (
 
 # Exists in an output folder from the start of a make until it has ended of its own accord.
 UNFINISHED = ".tlbtrap-unfinished"
+LONGEST_TICK_S = 0.01
 
 # Written on the way to another target. They are redone if it is, but not for being absent.
 BY_PRODUCTS = r"\..*|.*\.mod\.c|System\.map"
@@ -69,6 +71,8 @@ def _guarded(folder: Path) -> Iterator[None]:
     marker = folder / UNFINISHED
     repair(folder)
     marker.touch()
+    # Files are dated by the kernel's tick, and repair() knows make's work by its later date.
+    time.sleep(2 * LONGEST_TICK_S)
     try:
         yield
     except CommandFailed as failure:
