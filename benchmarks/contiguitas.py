@@ -3,8 +3,9 @@
 import sys
 
 import parts
-from confinement import experiments, migration
+from confinement import experiments
 from tlbtrap import cli
+from tlbtrap.experiments.instruments import migration
 from tlbtrap.vm import threads
 
 PARTS = {

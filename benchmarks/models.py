@@ -3,12 +3,13 @@
 import sys
 
 import parts
-from hardware import fills, pressure, reach
+from hardware import reach
 from tlbtrap import cli
+from tlbtrap.experiments.instruments import fills, full_caches
 
 PARTS = {
     "fills": fills.against_own_rates,
-    "pressure": pressure.against_full_traces,
+    "pressure": full_caches.against_full_traces,
     "coalescing": reach.coalescing,
     "escape": reach.false_positives,
 }

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from itertools import product
 
-import suite
-from confinement import lab
-from paging.lab import set_thp
 from parts import Rows
-from runner import Runner
 from tlbtrap.analysis.scan.vocabulary import HUGE
+from tlbtrap.experiments.lab import confinement
+from tlbtrap.experiments.lab.aged import set_thp
+from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.units import format_size
+from tlbtrap.workloads import suite
 
 SETTLE_SECONDS = 60
 WORKLOADS = {"gups": 200_000, "pagerank": 20_000, "xslookup": 8_000}
@@ -22,13 +22,16 @@ def after_fragmentation() -> Iterator[Rows]:
     blocks = [["fragmented", "machine", "unmovable pages", "2 MiB", "32 MiB", "1 GiB"]]
     blocks[0] += ["1 GiB pages: by the scan", "allocated"]
     hardware = [["fragmented", "machine", "in unmovable blocks", "free in those", "packed"]]
-    for extent, machine in product(("fully", "partly"), lab.MACHINES):
+    for extent, machine in product(("fully", "partly"), confinement.MACHINES):
         partial = ["--partial"] * (extent == "partly")
-        with ui.progress(f"{machine}, {extent} fragmented"), lab.boot(machine) as guest:
+        with ui.progress(f"{machine}, {extent} fragmented"), confinement.boot(machine) as guest:
             try:
-                with lab.holding(guest, *lab.FULL, *partial) as hog:
-                    figures, allocated = lab.scan(guest).figures, lab.allocatable_gigabytes(guest)
-            except lab.HogFailedError:
+                with confinement.holding(guest, *confinement.FULL, *partial) as hog:
+                    figures, allocated = (
+                        confinement.scan(guest).figures,
+                        confinement.allocatable_gigabytes(guest),
+                    )
+            except confinement.HogFailedError:
                 blocks.append([extent, machine, f"the load {_failure(guest)}", *"-" * 5])
                 continue
         row = [extent, machine, f"{int(hog['unmovable_pages']) / figures['pages.all']:.1%}"]
@@ -51,35 +54,41 @@ def _failure(guest: Runner) -> str:
 def through_a_burst() -> Iterator[Rows]:
     rows = [["machine", "the demand", "region: before", "at the peak", "after", "spilled pages"]]
     rows[0] += ["1 GiB pages at the peak", "after"]
-    for machine in lab.MACHINES:
-        with ui.progress(machine), lab.boot(machine) as guest:
+    for machine in confinement.MACHINES:
+        with ui.progress(machine), confinement.boot(machine) as guest:
             rows.append([machine, *_burst(guest, machine == "Contiguitas")])
     yield rows
 
 
 def _burst(guest: Runner, has_region: bool) -> list[str]:
     def state() -> dict[str, int]:
-        return lab.state(guest) if has_region else {}
+        return confinement.state(guest) if has_region else {}
 
     before, peak, outcome, at_peak = state(), {}, "was met", "-"
     try:
-        with lab.holding(guest, *lab.BURST):
-            peak, at_peak = state(), str(lab.allocatable_gigabytes(guest))
-    except lab.HogFailedError:
+        with confinement.holding(guest, *confinement.BURST):
+            peak, at_peak = state(), str(confinement.allocatable_gigabytes(guest))
+    except confinement.HogFailedError:
         outcome = _failure(guest)
     sizes, spilled = ["-"] * 3, "-"
     if peak:
         first = before["unmovable.pages"]
-        after = lab.wait_until(guest, lambda now: now["unmovable.pages"] <= first, SETTLE_SECONDS)
+        after = confinement.wait_until(
+            guest, lambda now: now["unmovable.pages"] <= first, SETTLE_SECONDS
+        )
         sizes = [format_size(one["unmovable.pages"]) for one in (before, peak, after)]
         spilled = str(after["unmovable.spilled_pages"] + after["movable.spilled_pages"])
-    return [outcome, *sizes, spilled, at_peak, str(lab.allocatable_gigabytes(guest))]
+    return [outcome, *sizes, spilled, at_peak, str(confinement.allocatable_gigabytes(guest))]
 
 
 def with_ca_paging() -> Iterator[Rows]:
     rows = [["machine", "paging", "workload", "in huge pages", "mappings for 99%", "walks", "SpOT"]]
     for machine in ("stock", "Contiguitas"):
-        with ui.progress(machine), lab.boot(machine) as guest, lab.holding(guest, *lab.FULL):
+        with (
+            ui.progress(machine),
+            confinement.boot(machine) as guest,
+            confinement.holding(guest, *confinement.FULL),
+        ):
             set_thp(guest, "always")
             for paging, name in product(("default", "ca"), WORKLOADS):
                 counts = trapped(guest, paging, name)

@@ -4,12 +4,12 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import suite
-from hardware.recording import record, replay
-from paging import lab
 from parts import Rows
-from real_programs import PROGRAMS
-from runner import Runner
+from tlbtrap.experiments.lab import aged
+from tlbtrap.experiments.lab.recording import record, replay
+from tlbtrap.experiments.lab.runner import Runner
+from tlbtrap.workloads import suite
+from tlbtrap.workloads.real_programs import PROGRAMS
 
 SIZE = 128 << 20
 WORK = {"pagerank": 30_000, "hashjoin": 120_000, "xslookup": 8000}
@@ -32,7 +32,7 @@ def coalescing() -> Iterator[Rows]:
     policies, models = ("default", "ca"), ("clustered", "hybrid", "range_sizes")
     rows = [["walks left", "paging", "clustered", "hybrid", "at distance"]]
     rows[0] += ["range: 1", "32", "128"]
-    with lab.boot() as guest:
+    with aged.boot() as guest:
         for name, command in _commands(guest):
             for paging in policies:
                 counts = replay(record(guest, command, f"--paging={paging}"), models)
@@ -46,7 +46,7 @@ def coalescing() -> Iterator[Rows]:
 
 def false_positives() -> Iterator[Rows]:
     rows = [["bad pages", "in theory", "mean of 30 seeds", "least", "most"]]
-    with lab.boot() as guest:
+    with aged.boot() as guest:
         trace = record(guest, suite.plan("gups", 1 << 30).command, "--paging=segment")
         for bad in (4, 8, 16):
             rates = []

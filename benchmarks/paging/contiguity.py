@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-import suite
-from paging import lab
-from paging.lab import Case, Finding, Part
+from tlbtrap.experiments.lab import aged
+from tlbtrap.experiments.lab.aged import Case, Finding, Part
+from tlbtrap.workloads import suite
 
 GIB = 1 << 30
 # Three quarters of what the hog leaves of the guest's 4 GiB.
@@ -14,7 +14,7 @@ HOGGED_SIZE = 3 * GIB // 2
 def without_pressure() -> Part:
     policies = ("default", "ca")
     cases = {(w, p): Case(suite.plan(w, GIB), p) for w in suite.WORKLOADS for p in policies}
-    found = lab.run(cases)
+    found = aged.run(cases)
     columns = {
         "default": [found[w, "default"].average["mappings_99"] for w in suite.WORKLOADS],
         "ca": [found[w, "ca"].average["mappings_99"] for w in suite.WORKLOADS],
@@ -33,7 +33,7 @@ def without_pressure() -> Part:
 def under_a_hog() -> Part:
     policies = ("default", "ca", "eager")
     cases = {(w, p): Case(suite.plan(w, HOGGED_SIZE), p) for w in suite.WORKLOADS for p in policies}
-    found = lab.run(cases, hog_percent=50)
+    found = aged.run(cases, hog_percent=50)
     columns = {p: [found[w, p].average["coverage_128"] for w in suite.WORKLOADS] for p in policies}
     columns["ideal"] = [found[w, "ca"].average["ideal.coverage_128"] for w in suite.WORKLOADS]
     _, ca, eager, ideal = map(fmean, columns.values())
@@ -65,7 +65,7 @@ def at_once() -> Part:
         for paging in policies
         for together in (0, 1)
     }
-    needed = {key: one.average["mappings_99"] for key, one in lab.run(cases).items()}
+    needed = {key: one.average["mappings_99"] for key, one in aged.run(cases).items()}
     rows = [["mappings for 99%", "default, alone", "default", "ca, alone", "ca"]]
     findings = []
     for name in pairs:
@@ -82,7 +82,7 @@ def scattered() -> Part:
     policies = ("default", "ca", "reserve", "ca+reserve")
     cases = {(p, c): Case(plan, p, "never", beside=company[c]) for p in policies for c in company}
     # With a second zone, the two might never meet.
-    needed = {key: one.peak["mappings_99"] for key, one in lab.run(cases, memory="2G").items()}
+    needed = {key: one.peak["mappings_99"] for key, one in aged.run(cases, memory="2G").items()}
     rows = [["mappings for 99%, once all is touched", *company]]
     rows += [[paging, *(f"{needed[paging, c]:,.0f}" for c in company)] for paging in policies]
     most = max(needed["ca+reserve", c] for c in company)

@@ -2,11 +2,11 @@
 
 from statistics import median
 
-import suite
-from paging import lab
-from paging.lab import Case, Finding, Part
-from runner import Runner
 from speed import guests, unattached
+from tlbtrap.experiments.lab import aged
+from tlbtrap.experiments.lab.aged import Case, Finding, Part
+from tlbtrap.experiments.lab.runner import Runner
+from tlbtrap.workloads import suite
 
 GIB = 1 << 30
 MIB_PAGES = 256
@@ -18,7 +18,7 @@ def bloat() -> Part:
     plan = suite.plan(BLOATING, GIB)
     cases = {"4 KiB pages": Case(plan, "default", "never")}
     cases |= {paging: Case(plan, paging) for paging in ("default", "ca", "promote", "eager")}
-    mib = {k: one.peak["footprint_pages"] / MIB_PAGES for k, one in lab.run(cases).items()}
+    mib = {k: one.peak["footprint_pages"] / MIB_PAGES for k, one in aged.run(cases).items()}
     extra = {name: size - mib["4 KiB pages"] for name, size in mib.items()}
     rows = [[BLOATING, "peak footprint, MiB", "bloat, MiB"]]
     rows += [[name, f"{mib[name]:,.1f}", f"{extra[name]:,.1f}"] for name in cases]
@@ -35,9 +35,9 @@ def bloat() -> Part:
 
 def latency() -> Part:
     policies = ("default", "ca", "eager")
-    with lab.boot(counting=True) as guest:
-        lab.set_thp(guest, "always")
-        found = {paging: lab.faults(guest, paging, BLOATING, GIB) for paging in policies}
+    with aged.boot(counting=True) as guest:
+        aged.set_thp(guest, "always")
+        found = {paging: aged.faults(guest, paging, BLOATING, GIB) for paging in policies}
 
     keys = ("pooled", "pooled.total_ns", "pooled.p50_ns", "pooled.p99_ns", "pooled.max_ns")
     rows = [[BLOATING, "events", "instructions in all", "median", "99%", "most"]]
@@ -51,7 +51,7 @@ def fault_cost() -> Part:
     findings = []
     with guests.boot(counting=True) as guest:
         for name, mode, pages in (("4 KiB", "never", 1), ("2 MiB", "always", 512)):
-            lab.set_thp(guest, mode)
+            aged.set_thp(guest, mode)
             default, ca = (pages * _cost_of_a_page(guest, p, pages) for p in ("default", "ca"))
             rows.append([name, f"{default:,.0f}", f"{ca:,.0f}"])
             claim = f"a {name} fault of ca is within 5% of default's"

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from runner import Runner, booted
 from speed import guests
 from speed.figures import Figure, at_most
+from tlbtrap.experiments.lab.runner import Runner, booted
 from tlbtrap.vm import VmOptions, threads
 
 ROUNDS = 3

@@ -2,8 +2,8 @@
 
 from contextlib import AbstractContextManager
 
-from runner import Runner, booted
 from tlbtrap.build import Kernel
+from tlbtrap.experiments.lab.runner import Runner, booted
 from tlbtrap.vm import HostOptions, VmOptions
 
 COMMAND_TIMEOUT_SECONDS = 1800

@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from real_programs import PROGRAMS
-from runner import Runner
 from speed import guests
 from speed.figures import Figure, at_least
 from tlbtrap import build, details
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.lab.runner import Runner
+from tlbtrap.workloads.real_programs import PROGRAMS
 
 ROUNDS = 3
 # Nearly every miss is a walk, which is the most work for replay, and the guest does little else.

@@ -5,12 +5,12 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hardware.recording import replay
-from large_programs import PROGRAMS
 from speed.figures import Figure, Target, at_least, at_most
+from speed.large_programs import PROGRAMS
 from speed.sampled_runs import scratch, seconds_of
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.experiments.engine.child import TLBTRAP
+from tlbtrap.experiments.lab.recording import replay
 from tlbtrap.results import result, uncertainty
 from tlbtrap.terminal import ui
 

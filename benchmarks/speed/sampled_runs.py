@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from large_programs import PROGRAMS
 from speed.figures import Figure, at_least, at_most
+from speed.large_programs import PROGRAMS
 from tlbtrap import host
 from tlbtrap.analysis import cachegrind
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.child import TLBTRAP
+from tlbtrap.experiments.engine.child import TLBTRAP
 from tlbtrap.results import result, uncertainty
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable

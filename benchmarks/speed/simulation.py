@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from real_programs import PROGRAMS, Program
-from runner import Runner
 from speed import guests
 from speed.figures import Figure, at_least
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.terminal import ui
+from tlbtrap.workloads.real_programs import PROGRAMS, Program
 
 # Reads for each miss, misses in a run, and the target.
 MISS_RATES = ((100, 100_000, 5), (10, 300_000, 1.5))

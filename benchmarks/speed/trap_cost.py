@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from runner import Runner
 from speed import guests, unattached
 from speed.figures import Figure, at_most
 from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.policies import THP_SWITCH
 from tlbtrap.vm import HostOptions, NestedVm
 

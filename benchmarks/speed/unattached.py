@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from runner import Runner
 from speed import guests
 from speed.figures import Figure, at_most
 from tlbtrap import build
+from tlbtrap.experiments.lab.runner import Runner
 
 PAGES = 16384
 ROUNDS = 5

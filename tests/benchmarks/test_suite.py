@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-import suite
 from benchmarks import references
-from real_programs import SAME_ENVIRONMENT
-from suite import MIB
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.workloads import suite
+from tlbtrap.workloads.real_programs import SAME_ENVIRONMENT
+from tlbtrap.workloads.suite import MIB
 from tools.support import assert_refused, tool
 
 SEED = 7

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from runner import Runner
 from tlbtrap.analysis import cachegrind
+from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm, VmOptions
 from tools.support import assert_refused, tool

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from confinement import migration
+from tlbtrap.experiments.instruments import migration
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from confinement import lab
 from kernel.confinement import support
-from runner import Runner
 from shared_vm import SharedVm
+from tlbtrap.experiments.lab import confinement
+from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.vm import VmOptions
 
 # So a boundary moves only for an allocation that waits, or in a round that a test runs.
@@ -45,5 +45,5 @@ def guest(machine):
 
 def has_lasting_history(guest):
     """The resizer remembers its failures, and a kernel page that has spilled may stay for good."""
-    state = lab.state(guest)
+    state = confinement.state(guest)
     return any(state[key] for key in state if re.search(r"failed|unmovable\.spilled", key))

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from confinement import lab
 from kernel.guest import parse_counters
+from tlbtrap.experiments.lab import confinement
 
 TUNABLES = "/proc/sys/vm/contiguitas"
 TRACING = "/sys/kernel/tracing"
@@ -86,9 +86,9 @@ def tuned(guest, **values):
 @contextmanager
 def gains(guest):
     """A dictionary that in the end has what each key of /proc/contiguitas gained meanwhile."""
-    before, gained = lab.state(guest), {}
+    before, gained = confinement.state(guest), {}
     yield gained
-    gained.update({key: value - before[key] for key, value in lab.state(guest).items()})
+    gained.update({key: value - before[key] for key, value in confinement.state(guest).items()})
 
 
 def run_round(guest):
@@ -116,15 +116,17 @@ def forget_stalls(guest):
 
 def pipes(guest, mebibytes):
     """A hog that adds about so much unmovable memory, for as long as the context lasts."""
-    state = lab.state(guest)
+    state = confinement.state(guest)
     used = state["unmovable.pages"] - state["unmovable.free_pages"]
     everything = state["unmovable.pages"] + state["movable.pages"]
     percent = round(100 * (used + 256 * mebibytes) / everything)
-    return lab.holding(guest, "--kernel", "--spread=0", "--kinds=pipes", f"--percent={percent}")
+    return confinement.holding(
+        guest, "--kernel", "--spread=0", "--kinds=pipes", f"--percent={percent}"
+    )
 
 
 def spare_mib(guest):
-    return lab.state(guest)["unmovable.free_pages"] // 256
+    return confinement.state(guest)["unmovable.free_pages"] // 256
 
 
 def short_of_headroom(guest):

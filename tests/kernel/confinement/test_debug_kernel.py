@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pytest
 
-from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, sh, tuned
 from kernel.guest import WAIT_UNTIL, parse_counters
 from tlbtrap.analysis.scan import pages
 from tlbtrap.analysis.scan.pages import Page
+from tlbtrap.experiments.lab import confinement
 from vcpus import vcpus_apart
 
 OBJECTS = "--kernel", "--spread=0"
@@ -30,13 +30,13 @@ def machine(boot_machine):
 
 def percent_for(guest, mebibytes):
     """What makes the hog add about so much."""
-    free = lab.state(guest)
+    free = confinement.state(guest)
     used = free["unmovable.pages"] - free["unmovable.free_pages"] + 256 * mebibytes
     return f"--percent={-(-100 * used // (1536 * 256))}"
 
 
 def test_the_scan_agrees_with_page_owner(guest, programs):
-    with lab.holding(guest, *OBJECTS, percent_for(guest, 24)):
+    with confinement.holding(guest, *OBJECTS, percent_for(guest, 24)):
         # Each of these reads changes a few pages.
         owners = sh(guest, f"{programs}/page_owners 0 {GIGABYTE // 2}")
         classes = pages.classify(support.page_flags(guest, 0, GIGABYTE // 2))
@@ -64,7 +64,9 @@ def test_the_scan_agrees_with_page_owner(guest, programs):
     ],
 )
 def test_new_pages_are_attributed_to_their_source(guest, kind):
-    hog, found = lab.attributed(guest, lambda: [*OBJECTS, percent_for(guest, 8), f"--kinds={kind}"])
+    hog, found = confinement.attributed(
+        guest, lambda: [*OBJECTS, percent_for(guest, 8), f"--kinds={kind}"]
+    )
     made = 64 * int(hog[f"batches.{kind}"])
     assert made >= 1024 and found[f"{SOURCE_OF_KIND[kind]}.pages"] >= 0.9 * made
     others = {"network", "file_systems", "page_tables"} - {SOURCE_OF_KIND[kind]}

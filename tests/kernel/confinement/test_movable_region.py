@@ -4,11 +4,11 @@ import shlex
 
 import pytest
 
-from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, gains, run_round, sh, tuned
 from kernel.guest import parse_counters
 from kernel.memory import MADV_HUGEPAGE, parse_runs
+from tlbtrap.experiments.lab import confinement
 
 FIRST_BOUNDARY = HIGH + GIGABYTE // 2
 
@@ -25,7 +25,7 @@ def fill(guest, programs, beyond_mib):
     Returns what that cost, and how many of its pages lay in the other region. The program runs
     from tmpfs and writes there, because a full region would reclaim a file's pages over and over.
     """
-    rest = lab.state(guest)["movable.pages"] // 256 + beyond_mib - 256
+    rest = confinement.state(guest)["movable.pages"] // 256 + beyond_mib - 256
     steps = "map 0 256M", f"advise 0 256M {MADV_HUGEPAGE}", "touch 0 256M 2M"
     steps += f"map 1G {rest}M", f"touch 1G {rest}M", f"look 1G {rest}M"
     sh(guest, f"cp {programs}/memory /run")
@@ -82,7 +82,7 @@ def test_rounds_run_by_themselves(guest):
         # The interval that is under way would last a minute.
         with tuned(guest, c_ms=0):
             run_round(guest)
-        lab.wait_until(guest, lambda now: now["boundary_pfn"] < FIRST_BOUNDARY, 120)
+        confinement.wait_until(guest, lambda now: now["boundary_pfn"] < FIRST_BOUNDARY, 120)
     assert support.boundary(guest) < FIRST_BOUNDARY
 
 
@@ -101,5 +101,5 @@ def test_a_long_lived_page_at_the_boundary_keeps_only_its_own_block(guest, progr
         sh(guest, f"kill {pinner}")
     moved = [[move["pfn"] for move in moves if not move["error"]] for moves in rounds]
     assert moved == [[], [], [], [top - BLOCK]]
-    assert lab.state(guest)["movable.gained_apart"] == 1
+    assert confinement.state(guest)["movable.gained_apart"] == 1
     assert support.boundary(guest) == top - BLOCK and top not in support.movable_blocks(guest)

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, HIGH, run_round, tuned
 from kernel.memory import MADV_HUGEPAGE, MADV_POPULATE_READ
+from tlbtrap.experiments.lab import confinement
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def machine(boot_machine):
 
 def test_each_node_has_its_own_boundary(guest):
     def boundaries():
-        state = lab.state(guest)
+        state = confinement.state(guest)
         found = [support.boundary(guest, node) for node in (0, 1)]
         assert found == [state["boundary_pfn"], state["node1.boundary_pfn"]]
         return [(frame - HIGH) // BLOCK for frame in found]
@@ -34,7 +34,7 @@ def test_each_node_has_its_own_boundary(guest):
 def test_a_burst_larger_than_both_regions_kills_nothing(guest):
     with support.gains(guest) as gained:
         hog = "--kernel", "--spread=0", "--kinds=pipes", "--percent=50"
-        with lab.holding(guest, *hog):
+        with confinement.holding(guest, *hog):
             pass
     assert gained["unmovable.pages"] + gained["node1.unmovable.pages"] >= BLOCK
     assert not support.kills(guest)

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from confinement import lab
 from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, TUNABLES, gains, run_round, sh, tuned
 from tlbtrap.analysis.scan import pages
 from tlbtrap.analysis.scan.pages import Page
+from tlbtrap.experiments.lab import confinement
 
 ALL_PAGES = 2816 * 256
 END = HIGH + ALL_PAGES - GIGABYTE // 2
@@ -21,7 +21,7 @@ def machine(boot_machine):
 
 
 def test_it_boots_with_a_region_that_holds_all_of_the_kernel(guest):
-    state, zones = lab.state(guest), support.zones(guest)
+    state, zones = confinement.state(guest), support.zones(guest)
     assert state["boundary_pfn"] == zones["Movable"]["start_pfn"] == HIGH
     assert state["unmovable.pages"] == zones["DMA"]["present"] + zones["DMA32"]["present"]
     assert state["unmovable.pages"] == pytest.approx(GIGABYTE / 2, rel=0.01)
@@ -44,10 +44,10 @@ def test_limits_and_estimates_allow_for_all_of_the_memory(guest):
 
 def test_kernel_objects_of_every_kind_leave_both_gigabytes_whole(guest):
     """Stock Linux would take these very frames first, as it prefers the highest zone."""
-    with lab.holding(guest, "--kernel", "--percent=6", "--spread=0") as hog:
+    with confinement.holding(guest, "--kernel", "--percent=6", "--spread=0") as hog:
         classes = pages.classify(support.page_flags(guest, HIGH, END))
-        figures = lab.scan(guest).figures
-        allocated = lab.allocatable_gigabytes(guest)
+        figures = confinement.scan(guest).figures
+        allocated = confinement.allocatable_gigabytes(guest)
     assert all(int(hog[key]) for key in hog if key.startswith("batches."))
     assert not {Page.SLAB, Page.PAGE_TABLE} & set(classes.tolist())
     assert allocated == figures["1G.obtainable"] == 2
@@ -59,7 +59,7 @@ def test_pages_are_migrated_before_they_are_pinned(guest):
         return int((flags & support.LRU != 0).sum())
 
     before = user_pages_in_region()
-    with lab.holding(guest, "--kernel", "--percent=5", "--spread=0", "--kinds=pins") as hog:
+    with confinement.holding(guest, "--kernel", "--percent=5", "--spread=0", "--kinds=pins") as hog:
         assert user_pages_in_region() - before >= 64 * int(hog["batches.pins"]) > 4096
 
 
@@ -89,11 +89,11 @@ def overfill_until_stalled(guest):
 
     It takes twice that to be sure, as an interval may end meanwhile.
     """
-    enough = lab.state(guest)["unmovable.stalled_us"] + 2 * 6000
+    enough = confinement.state(guest)["unmovable.stalled_us"] + 2 * 6000
     for _ in range(50):
         with support.pipes(guest, support.spare_mib(guest) + 32):
             pass
-        if lab.state(guest)["unmovable.stalled_us"] >= enough:
+        if confinement.state(guest)["unmovable.stalled_us"] >= enough:
             return
     pytest.fail("a full region did not stall its allocations")
 

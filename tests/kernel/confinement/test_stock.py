@@ -2,8 +2,8 @@
 
 import pytest
 
-from confinement import lab
 from kernel.confinement.support import sh
+from tlbtrap.experiments.lab import confinement
 
 PROACTIVENESS = "/proc/sys/vm/compaction_proactiveness"
 HOG = "--kernel", "--percent=10"
@@ -21,9 +21,9 @@ def test_a_bad_argument_leaves_it_off_and_says_so(compacting):
 
 
 def test_objects_scatter_however_keen_compaction_is(compacting):
-    with lab.holding(compacting, *HOG):
+    with confinement.holding(compacting, *HOG):
         assert sh(compacting, f"cat {PROACTIVENESS}") == "99\n"
-        figures = lab.scan(compacting).figures
+        figures = confinement.scan(compacting).figures
     # Packed, they would fill a tenth.
     assert figures["2M.unmovable"] >= 0.3 * figures["2M.all"]
 

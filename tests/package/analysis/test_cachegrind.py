@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from real_programs import PROGRAMS, SAME_ENVIRONMENT
-from runner import Runner
 from tlbtrap.analysis import cachegrind
+from tlbtrap.experiments.lab.runner import Runner
+from tlbtrap.workloads.real_programs import PROGRAMS, SAME_ENVIRONMENT
 
 TOLERANCE = 0.03
 MIN_WALKS = 200_000

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from reproduction import records
 from tlbtrap import timing
 from tlbtrap.analysis.scan import file as scan
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.catalogue import records
 from tlbtrap.results import result
 from tools.support import VERSION_1_DETAILS
 
@@ -26,7 +26,11 @@ FILES = [
         ["command", "sides.THP.runs", "sides.THP.warm_up.peak.huge"],
     ),
     (scan, TESTS / "package/analysis/scan/data/scan-v1.json", ["contiguitas", "samples"]),
-    (records, TESTS / "benchmarks/reproduction/data/migration-v1.json", ["records", "settings"]),
+    (
+        records,
+        TESTS / "package/experiments/reproduction/data/migration-v1.json",
+        ["records", "settings"],
+    ),
 ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tlbtrap.build.files import PROJECT
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.scheduler import room_for
+from tlbtrap.experiments.engine.scheduler import room_for
 
 HELP = "run a scaled experiment of one of the papers, and draw its figure"
 EXAMPLES = ("tlbtrap reproduce", "tlbtrap reproduce ca-14 --size full", "tlbtrap reproduce all")
@@ -36,7 +36,7 @@ def main(args: argparse.Namespace) -> int:
         raise TlbtrapError("--run makes no experiment: leave out its name, or --run", status=2)
     room = room_for(args.cores)
     sys.path.insert(0, str(PROJECT / "benchmarks"))
-    from reproduction import job
+    from tlbtrap.experiments.reproduction import job
 
     choice = job.Choice(args.size, args.sample, args.output)
     if args.run:

@@ -9,11 +9,12 @@ from typing import NoReturn
 
 from tlbtrap.commands import _running, run
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.scheduler import Needs, needs_of, room_for
-from tlbtrap.experiments.sweep import continuity, definition, local
+from tlbtrap.experiments.engine import local
+from tlbtrap.experiments.engine.plan import Group
+from tlbtrap.experiments.engine.scheduler import Needs, needs_of, room_for
+from tlbtrap.experiments.sweep import continuity, definition
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep
 from tlbtrap.experiments.sweep.folder import Folder
-from tlbtrap.experiments.sweep.groups import Group
 from tlbtrap.measure import specs
 from tlbtrap.measure.request import Request
 from tlbtrap.options.run import RunOptions
@@ -91,7 +92,7 @@ def _run_all(folder: Folder, groups: list[Group], room: Needs | None) -> int:
     if room:
         local.run(folder, groups, room, report)
     else:
-        from tlbtrap.experiments.sweep import slurm  # submitit takes a while to import
+        from tlbtrap.experiments.engine import slurm  # submitit takes a while to import
 
         slurm.run(folder, groups, report)
     return failed

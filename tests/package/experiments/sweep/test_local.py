@@ -15,11 +15,11 @@ import pytest
 from package.experiments.sweep.support import HEAD, results, runs, workload
 from tlbtrap import cli
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments import scheduler
-from tlbtrap.experiments.scheduler import Needs
-from tlbtrap.experiments.sweep import definition, local
+from tlbtrap.experiments.engine import local, scheduler
+from tlbtrap.experiments.engine.plan import Group
+from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.sweep import definition
 from tlbtrap.experiments.sweep.folder import Folder
-from tlbtrap.experiments.sweep.groups import Group
 from tlbtrap.measure.request import Request
 from tlbtrap.options.run import RunOptions
 from tlbtrap.results import result

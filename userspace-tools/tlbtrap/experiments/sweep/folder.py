@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tlbtrap.build.files import digest
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.child import TLBTRAP, complaint
+from tlbtrap.experiments.engine.child import TLBTRAP, complaint
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep, Words
 from tlbtrap.measure import specs
 from tlbtrap.results import result

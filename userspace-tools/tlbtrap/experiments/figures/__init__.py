@@ -1,0 +1,1 @@
+"""Turns the records of runs into tables, verdicts and plots."""

@@ -1,0 +1,1 @@
+"""The programs that experiments and benchmarks run, with their seeded inputs."""
