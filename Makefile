@@ -14,8 +14,8 @@ FOR_BUILD := $(FOR_RUN) bpf
 FOR_CHECK := tools bpf kernel check
 FOR_TEST := $(FOR_BUILD) check test
 
-.PHONY: help setup demo check test stress planted-faults fuzz bench policies models contiguitas lint \
-	build deb check-options check-versions kernel-tree export-patches plain-patches
+.PHONY: help setup demo check test stress planted-faults fuzz bench policies models contiguitas tables \
+	lint build deb check-options check-versions kernel-tree export-patches plain-patches
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s%s\n", $$1, $$2 }' Makefile
@@ -57,19 +57,20 @@ bench: ## measure speed against the targets (PARTS='trap replay' picks some)
 	@$(PYTHON) benchmarks/bench.py $(PARTS)
 
 policies: ## compare the paging policies against their targets (PARTS='hog' picks some)
-	@$(SETUP) $(FOR_BUILD) programs servers
-	@$(BUILD)
-	@$(PYTHON) benchmarks/policies.py $(PARTS)
-
 models: ## check the walker, the coalescing TLBs and the escape filter (PARTS='escape' picks some)
-	@$(SETUP) $(FOR_RUN) programs validate
-	@$(BUILD)
-	@$(PYTHON) benchmarks/models.py $(PARTS)
-
 contiguitas: ## confinement beside stock Linux and a fixed split (PARTS='burst' picks some)
-	@$(SETUP) $(FOR_BUILD)
+
+# Each is a set in benchmarks/experiments/sets.toml. A stored run is never made again, so each make
+# takes a new folder, or it would show the figures of an older kernel. OUT=DIR carries on in DIR.
+policies models contiguitas:
+	@$(SETUP) $(FOR_BUILD) reproduce
 	@$(BUILD)
-	@$(PYTHON) benchmarks/contiguitas.py $(PARTS)
+	@$(PYTHON) -m tlbtrap reproduce $(or $(addprefix $@/,$(PARTS)),$@) \
+		--output "$(or $(OUT),reproduced/$@-$(shell date +%Y%m%d-%H%M%S))"
+
+tables: ## rewrite the manual's tables from the runs in docs/results
+	@$(SETUP) tools
+	@$(PYTHON) scripts/tables.py
 
 lint: ## ruff, mypy, import-linter, checkpatch, sparse and W=1 (LINTERS='ruff mypy' picks some)
 	@$(SETUP) $(FOR_KERNEL) lint

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator
 
-import parts
 from speed import (
     allocation,
     few_cores,
@@ -16,7 +15,7 @@ from speed import (
     trap_cost,
     unattached,
 )
-from tlbtrap import cli
+from tlbtrap import cli, host
 from tlbtrap.terminal import ui
 
 PARTS: dict[str, Callable[[], Iterator[figures.Figure]]] = {
@@ -40,7 +39,8 @@ PARTS: dict[str, Callable[[], Iterator[figures.Figure]]] = {
 
 
 def main() -> int:
-    chosen = parts.choose(PARTS, __doc__)
+    chosen = cli.choose("part", PARTS, __doc__)
+    host.require(host.Job.VM)
     measured: list[figures.Figure] = []
     try:
         for name in chosen:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import parts
+from tlbtrap.terminal import markdown
 
 
 class Target(NamedTuple):
@@ -56,7 +56,7 @@ class Figure(NamedTuple):
 def table(figures: Sequence[Figure]) -> str:
     rows = [("ratio", "target", "figure", "range", "medians", "label", "")]
     rows += [_row(figure) for figure in figures]
-    return parts.markdown(rows)
+    return markdown.table(rows)
 
 
 def _row(figure: Figure) -> tuple[str, str, str, str, str, str, str]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from speed import guests, unattached
+from speed import guests
 from speed.figures import Figure, at_most
 from tlbtrap import host
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.lab import mm_costs
 from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.policies import THP_SWITCH
 from tlbtrap.vm import HostOptions, NestedVm
@@ -32,7 +33,7 @@ def against_a_fault() -> Iterator[Figure]:
         traps, faults = [], []
         for _ in range(rounds):
             traps += _measure(guest, 1, [SMALL])[0].costs
-            faults += unattached.costs_per_page(guest, 1)["write_fault"]
+            faults += mm_costs.per_page(guest, 1)["write_fault"]
         yield _figure(guest, "trap / demand-zero fault", 0.24, traps, faults)
 
 

@@ -1,19 +1,27 @@
-"""`tlbtrap reproduce`. The experiments and their instruments are in benchmarks/."""
+"""`tlbtrap reproduce`: the experiments that benchmarks/experiments defines."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from tlbtrap.build.files import PROJECT
+from tlbtrap import host
+from tlbtrap.commands import _engine
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine.scheduler import room_for
+from tlbtrap.experiments.engine import making
+from tlbtrap.experiments.engine.plan import Cluster
+from tlbtrap.terminal import ui
+from tlbtrap.terminal.text import printable
 
-HELP = "run a scaled experiment of one of the papers, and draw its figure"
+HELP = "run an experiment, such as a paper's at a smaller scale, and draw its figure"
 EXAMPLES = ("tlbtrap reproduce", "tlbtrap reproduce ca-14 --size full", "tlbtrap reproduce all")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="or `all`; none lists them")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="an experiment, a set of them or `all`; with none, lists the names",
+    )
     parser.add_argument("--size", choices=("quick", "full"), default="quick", help="default: quick")
     parser.add_argument("--sample", action="store_true", help="estimate the walks from bursts")
     parser.add_argument(
@@ -27,22 +35,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--redraw", action="store_true", help="replace a figure's files if they come out otherwise"
     )
-    parser.add_argument("--cores", type=int, metavar="N", help="runs at once (default: all cores)")
-    parser.add_argument("--run", metavar="RUN", help="make this one run, and draw nothing")
+    _engine.add_arguments(parser, "run", "RUN")
 
 
 def main(args: argparse.Namespace) -> int:
+    # The instruments import numpy, which `tlbtrap --help` should not wait for.
+    from tlbtrap.experiments.reproduction import job
+    from tlbtrap.experiments.reproduction.folder import Folder
+
     if args.run and args.names:
         raise TlbtrapError("--run makes no experiment: leave out its name, or --run", status=2)
-    room = room_for(args.cores)
-    sys.path.insert(0, str(PROJECT / "benchmarks"))
-    from tlbtrap.experiments.reproduction import job
-
-    choice = job.Choice(args.size, args.sample, args.output)
+    folder = Folder(args.output, args.size, args.sample)
+    place = _engine.place(args, Cluster(folder.path / ".slurm", {}))
     if args.run:
-        job.make_run(args.run, choice)
-    elif args.names:
-        job.reproduce(args.names, choice, room, args.redraw)
-    else:
+        folder.make(job.run_named(args.run))
+        return 0
+    if not args.names:
         job.print_names()
+        return 0
+
+    chosen = job.choose(args.names)
+    groups = job.plan(chosen, folder)
+    if args.list:
+        making.print_commands(groups)
+        return 0
+    if groups:
+        host.require(host.Job.REPRODUCE)
+        ui.say(f"Runs to make: {len(groups)}. Their logs are in {printable(folder.runs)}")
+    failed = making.make(groups, place)
+    job.draw(chosen, folder, args.redraw, job.wants_tables(args.names))
+    if failed:
+        raise TlbtrapError(
+            f"failed runs: {', '.join(sorted(failed))}; the same command tries again"
+        )
     return 0

@@ -1,19 +1,17 @@
 """`tlbtrap sweep`: every combination of workloads, policies, TLBs, models and seeds."""
 
 import argparse
-import shlex
-import shutil
 from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
-from tlbtrap.commands import _running, run
+from tlbtrap.commands import _engine, _running, run
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import local
-from tlbtrap.experiments.engine.plan import Group
-from tlbtrap.experiments.engine.scheduler import Needs, needs_of, room_for
+from tlbtrap.experiments.engine import making
+from tlbtrap.experiments.engine.plan import Cluster, Group
+from tlbtrap.experiments.engine.scheduler import Needs, needs_of
 from tlbtrap.experiments.sweep import continuity, definition
-from tlbtrap.experiments.sweep.definition import Point, Run, Sweep
+from tlbtrap.experiments.sweep.definition import Point, Run
 from tlbtrap.experiments.sweep.folder import Folder
 from tlbtrap.measure import specs
 from tlbtrap.measure.request import Request
@@ -34,68 +32,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="gets a result folder for each point (default: FILE.out, beside the file)",
     )
-    parser.add_argument("--cores", type=int, metavar="N", help="to use at once (default: all)")
-    parser.add_argument("--memory", metavar="SIZE", help="likewise (default: what is available)")
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--slurm", action="store_true", help="submit the points to Slurm, and wait")
-    mode.add_argument(
-        "--list", action="store_true", help="print the command of each point that is not done"
-    )
-    mode.add_argument("--point", metavar="NAME", help="make this one point, unless it is done")
+    _engine.add_arguments(parser, "point", "NAME")
 
 
 def main(args: argparse.Namespace) -> int:
-    room = room_for(args.cores, args.memory)
     sweep = definition.read(args.file)
     folder = Folder(sweep, args.output or args.file.with_suffix(".out"))
+    place = _engine.place(args, Cluster(folder.work / "slurm", sweep.slurm))
     if args.point is not None:
         folder.make(sweep.point(args.point))
         return 0
-    if args.slurm and not shutil.which("sbatch"):
-        raise TlbtrapError("--slurm: sbatch not found; run this on a login node of the cluster")
 
     points = list(sweep.points())
     left = [point for point in points if not folder.is_done(point)]
-    groups = _checked_groups(sweep, left)
+    groups = _checked_groups(folder, left)
     missing = set(left)
     continuity.check(folder, [point for point in points if point not in missing], left)
     if args.list:
-        for point in left:
-            print(shlex.join(folder.command_for(point)))
+        making.print_commands(groups)
         return 0
 
-    failed = _run_all(folder, groups, None if args.slurm else room) if left else 0
+    if left:
+        ui.say(f"Points to make: {len(left):,}")
+    failed = len(making.make(groups, place))
     ui.say(f"{len(points) - failed:,} of {len(points):,} points are in {printable(folder.path)}")
     if failed:
         raise TlbtrapError(f"failed points: {failed:,}; the same command tries them again")
     return 0
-
-
-def _run_all(folder: Folder, groups: list[Group], room: Needs | None) -> int:
-    """On Slurm without `room`. Returns how many points failed."""
-    left = [point for group in groups for point in group.points]
-    folder.work.mkdir(parents=True, exist_ok=True)
-    for point in left:
-        folder.forget_failure(point)
-    ended = failed = 0
-
-    def report(point: Point) -> None:
-        nonlocal ended, failed
-        ended += 1
-        outcome = "done"
-        if not folder.is_done(point):
-            failed += 1
-            outcome = f"FAILED: {folder.why_failed(point) or 'it was killed, or its run failed'}"
-        ui.say(f"[{ended:,}/{len(left):,}] {point.name}: {outcome}")
-
-    ui.say(f"Points to make: {len(left):,}")
-    if room:
-        local.run(folder, groups, room, report)
-    else:
-        from tlbtrap.experiments.engine import slurm  # submitit takes a while to import
-
-        slurm.run(folder, groups, report)
-    return failed
 
 
 class _RunParser(argparse.ArgumentParser):
@@ -103,14 +66,14 @@ class _RunParser(argparse.ArgumentParser):
         raise TlbtrapError(printable(message))
 
 
-def _checked_groups(sweep: Sweep, points: list[Point]) -> list[Group]:
+def _checked_groups(folder: Folder, points: list[Point]) -> list[Group]:
     """Refuses now what `run` would refuse hours later."""
     parser = _RunParser(allow_abbrev=False)
     run.add_arguments(parser)
-    groups: dict[Run, Group] = {}
+    groups: dict[Run, tuple[Needs | None, list[Point]]] = {}
     needs: dict[tuple[str, ...], Needs | None] = {}
     checked: set[str] = set()
-    with chdir(sweep.path.parent):
+    with chdir(folder.sweep.path.parent):
         for point in points:
             # The seed is the last part of a name, and changes nothing that is checked.
             *parts, _ = point.name.split(".")
@@ -119,8 +82,8 @@ def _checked_groups(sweep: Sweep, points: list[Point]) -> list[Group]:
                     needs[key] = _check(parser, point, checked)
             except TlbtrapError as error:
                 raise TlbtrapError(f"{point.name}: {error}", status=2) from None
-            groups.setdefault(point.run, Group(needs[key], [])).points.append(point)
-    return list(groups.values())
+            groups.setdefault(point.run, (needs[key], []))[1].append(point)
+    return [folder.group(*group) for group in groups.values()]
 
 
 def _check(parser: argparse.ArgumentParser, point: Point, checked: set[str]) -> Needs | None:
@@ -132,7 +95,7 @@ def _check(parser: argparse.ArgumentParser, point: Point, checked: set[str]) -> 
     vm = _running.vm_options(args)
     if vm:
         _running.check_guest_has(point.run.command[0])
-    # This one starts a program, so not for every policy and workload.
+    # Resolving the specs starts a program, so it is not repeated for each policy and workload.
     key = repr((options.values(specs.NAMES), point.models, vm and vm.host))
     if key not in checked:
         Request.from_args(args, vm)

@@ -7,7 +7,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-FOLDER = Path(__file__).parents[1] / "experiments"
+from tlbtrap.build.files import PROJECT
+
+FOLDER = PROJECT / "benchmarks/experiments"
 _SCALED = ("mib", "memory_mib", "scale")
 
 Label = str | int
@@ -36,6 +38,7 @@ class Settings:
     machine: str = ""
     spread: int = 0
     sample: bool = False
+    parallel: bool = False
 
 
 class Run(NamedTuple):
@@ -54,10 +57,14 @@ class Panel:
     log: bool = False
     by: str = "workload"
     rows: Sequence[Label] = ()
+    summary: str = "mean"  # of the workloads, in a last row
+    gaps: bool = False  # whether a value that no run has is a blank, and not an error
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A figure of a paper, and the cell that is ours."""
+
     what: str
     paper: float | str
     cell: Address
@@ -71,6 +78,19 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Target:
+    """What a part of tlbtrap is meant to achieve."""
+
+    what: str
+    cell: Address
+    unit: str = ""
+    over: Address | None = None
+    minus: Address | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass(frozen=True)
 class Experiment:
     name: str
     paper: str
@@ -79,6 +99,7 @@ class Experiment:
     runs: Sequence[str]
     panels: Sequence[Panel]
     claims: Sequence[Claim]
+    targets: Sequence[Target]
     formulas: Mapping[str, str]
     references: Mapping[str, Labels] = field(default_factory=dict)
     pooled: Sequence[str] = ()
@@ -110,8 +131,18 @@ def experiments(folder: Path = FOLDER) -> dict[str, Experiment]:
         for name, table in document.get("figures", {}).items():
             table["panels"] = [panel for one in table["panels"] for panel in _panels(one)]
             table["claims"] = [Claim(**one) for one in table.get("claims", ())]
+            table["targets"] = [Target(**one) for one in table.get("targets", ())]
             table["formulas"] = formulas | table.get("formulas", {})
             found[name] = Experiment(name, document["paper"], **table)
+    return found
+
+
+def sets(folder: Path = FOLDER) -> dict[str, list[str]]:
+    """The experiments of each set, such as `policies`, and of each part, as `policies/hog`."""
+    found = {}
+    for name, parts in _read(folder / "sets.toml").items():
+        found[name] = [experiment for members in parts.values() for experiment in members]
+        found |= {f"{name}/{part}": members for part, members in parts.items()}
     return found
 
 
@@ -129,7 +160,7 @@ def _panels(table: dict[str, Any]) -> Iterator[Panel]:
 
 
 def combinations(choices: Mapping[str, Any]) -> Iterator[dict[str, Label]]:
-    """With no choice to make there is one, which is empty."""
+    """With no choice to make, there is one combination, which is empty."""
     for chosen in product(*choices.values()):
         yield dict(zip(choices, chosen, strict=True))
 

@@ -18,14 +18,14 @@ FORMAT = stored.Format("tlbtrap-experiment-run", 1, "run.json", 64 << 20, _REQUI
 class Record:
     labels: Labels
     values: Mapping[str, int | float]
-    # Of a sampled run, as in a result.
+    # Only a sampled run has deviations. They are as in a result.
     deviations: Deviations = field(default_factory=dict)
 
 
 @dataclass
 class Findings:
     records: list[Record] = field(default_factory=list)
-    # By scheme: each of its outcomes' counter, and what one such walk costs.
+    # For each scheme: the counter of each of its outcomes, and what one such walk costs.
     costs: dict[str, dict[str, str]] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -48,6 +48,6 @@ def load(path: Path) -> Findings:
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    """As they come back from a file."""
+    """Returns the values as they would come back from a file, with lists for tuples."""
     plain: dict[str, Any] = json.loads(json.dumps(values))
     return plain

@@ -10,7 +10,7 @@ _MESSAGE_BYTES = 2000
 
 
 def complaint(log: Path) -> str:
-    """tlbtrap's own, if that is the last line of its output."""
+    """Returns tlbtrap's error message if that is the log's last line, and otherwise ""."""
     with log.open("rb") as file:
         file.seek(max(file.seek(0, 2) - _MESSAGE_BYTES, 0))
         last = file.read().decode(errors="replace").rstrip().rpartition("\n")[2]

@@ -1,16 +1,38 @@
-"""The points that are left, by the run that they share."""
+"""What the engine is asked to make. A sweep and an experiment both come down to this."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from tlbtrap.experiments.engine.scheduler import Needs
-from tlbtrap.experiments.sweep.definition import Point
+
+
+class Task(NamedTuple):
+    """The making of one point. Its command does nothing if the point is already done."""
+
+    name: str
+    command: Sequence[str]
+    log: Path
+    is_done: Callable[[], bool]
 
 
 class Group(NamedTuple):
-    needs: Needs | None  # None: it runs in place, and so must have the machine to itself
-    points: list[Point]
+    """Tasks that share one run. The first makes the recording, and the others replay it."""
+
+    needs: Needs | None  # None if the run must have the machine to itself
+    tasks: list[Task]
+    recording: Path | None = None
+
+    def is_recorded(self) -> bool:
+        return self.recording is not None and self.recording.exists()
 
 
-# Is told of each point that has ended, well or not.
-Report = Callable[[Point], None]
+class Cluster(NamedTuple):
+    """Where Slurm keeps its files, and the keys of a sweep's [slurm] table."""
+
+    folder: Path
+    settings: Mapping[str, Any]
+
+
+# The engine's back ends call this for each task that has ended, well or not.
+Report = Callable[[Task], None]

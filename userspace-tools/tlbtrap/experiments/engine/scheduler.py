@@ -14,7 +14,7 @@ from tlbtrap.vm import VmOptions, threads
 from tlbtrap.vm.options import mebibytes
 
 POLL_SECONDS = 0.05
-# QEMU's own, and two Pythons.
+# The memory of QEMU itself, and of two Python processes.
 OVERHEAD_MIB = 512
 
 
@@ -29,7 +29,7 @@ NO_VM = Needs(1, OVERHEAD_MIB)
 class Job(NamedTuple):
     needs: Needs
     command: Sequence[str]
-    # Is called when the command has ended, well or not. Returns the jobs that are to come next.
+    # Called when the command has ended, well or not. It returns the jobs that are to come next.
     ended: Callable[[], Sequence["Job"]]
     log: Path = Path(os.devnull)
 
@@ -39,13 +39,13 @@ def needs_of(vm: VmOptions) -> Needs:
 
 
 def needs_here(needs: Needs) -> Needs:
-    """Of a VM on this machine, where its CPUs may take turns on one core."""
+    """What a VM needs on this machine, where TCG may run all its CPUs on one core."""
     in_turns = host.accelerator() == "tcg" and threads.choose() == threads.SINGLE
     return needs._replace(cores=1) if in_turns else needs
 
 
 def room_for(cores: int | None, memory: str | None = None) -> Needs:
-    """Of --cores and --memory; by default, all that the machine has."""
+    """The room that --cores and --memory give. By default it is all that the machine has."""
     if cores is not None and cores < 1:
         raise TlbtrapError("--cores takes a number from 1 up", status=2)
     if memory is not None and not mebibytes(memory):
@@ -55,15 +55,15 @@ def room_for(cores: int | None, memory: str | None = None) -> Needs:
 
 
 def run(jobs: Iterable[Job], room: Needs) -> None:
-    """Starts them in order. None outlives this call."""
+    """Starts the jobs in order. No job outlives this call."""
     waiting = deque(jobs)
     running: dict[subprocess.Popen[bytes], Job] = {}
     try:
         while waiting or running:
-            # One that is larger than the machine runs alone.
+            # A job that is larger than the machine runs alone.
             while waiting and (not running or _fit([waiting[0], *running.values()], room)):
                 job = waiting.popleft()
-                running[_start(job)] = job
+                running[start(job.command, job.log)] = job
             time.sleep(POLL_SECONDS)
             for process in [one for one in running if one.poll() is not None]:
                 waiting.extendleft(reversed(running.pop(process).ended()))
@@ -79,6 +79,6 @@ def _fit(jobs: list[Job], room: Needs) -> bool:
     return cores <= room.cores and mib <= room.mib
 
 
-def _start(job: Job) -> subprocess.Popen[bytes]:
-    with job.log.open("wb") as log:
-        return subprocess.Popen(job.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+def start(command: Sequence[str], log: Path) -> subprocess.Popen[bytes]:
+    with log.open("wb") as file:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)

@@ -1,19 +1,32 @@
 """Works out a figure's tables from the records of its runs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
 import pandas as pd
 
+from tlbtrap import linear
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue.definitions import Experiment, Label, Labels, Panel
 from tlbtrap.experiments.catalogue.records import Findings, Record
 from tlbtrap.results import schemes, uncertainty
 
 Tables = Mapping[str, pd.DataFrame]  # by panel
+
+# A blank among the rows leaves each of these blank.
+SUMMARIES: Mapping[str, Callable[["pd.Series[float]"], float]] = {
+    "mean": lambda column: column.mean(skipna=False),
+    "geometric mean": lambda column: linear.geometric_mean(column),
+    "median": lambda column: column.median(skipna=False),
+    "most": lambda column: column.max(skipna=False),
+}
+
+
+class _NoValueError(ValueError):
+    pass
 
 
 def tables(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
@@ -22,7 +35,7 @@ def tables(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
 
 
 def margins(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
-    """Half of each cell's 95% interval, the means' too. Empty if nothing was estimated.
+    """Returns half of each cell's 95% interval, or no tables if nothing was sampled.
 
     Replays of one recording err together, and so each column of deviations moves all at once.
     """
@@ -36,7 +49,7 @@ def margins(experiment: Experiment, runs: Sequence[Findings]) -> Tables:
 
     columns = max((len(row) for one in sampled for row in one.deviations.values()), default=0)
     usual, others = tables(experiment, runs), list(map(moved_by, range(columns)))
-    # The cautious t, which the record with the fewest bursts has.
+    # The largest t is the cautious one. It belongs to the record with the fewest bursts.
     t = max(one.values["sample.t_percent"] for one in sampled) / 100
     return {
         panel.name: t * _root_of_squares(panel, usual[panel.name], [o[panel.name] for o in others])
@@ -58,16 +71,17 @@ def _moved(record: Record, column: int) -> Record:
 def _root_of_squares(
     panel: Panel, usual: pd.DataFrame, others: Sequence[pd.DataFrame]
 ) -> pd.DataFrame:
-    total = with_mean(panel, usual) * 0
+    total = with_summary(panel, usual) * 0
     for other in others:
-        total += with_mean(panel, other - usual) ** 2
+        total += (with_summary(panel, other) - with_summary(panel, usual)) ** 2
     return total**0.5
 
 
-def with_mean(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
+def with_summary(panel: Panel, table: pd.DataFrame) -> pd.DataFrame:
     if panel.by != "workload":
         return table
-    return pd.concat([table, table.mean(skipna=False).to_frame("mean").T]).rename_axis(panel.by)
+    summary = table.apply(SUMMARIES[panel.summary]).to_frame(panel.summary).T
+    return pd.concat([table, summary]).rename_axis(panel.by)
 
 
 class _Cells:
@@ -80,18 +94,20 @@ class _Cells:
         labels = (one.labels[panel.by] for one in self._records if panel.by in one.labels)
         rows = list(panel.rows or dict.fromkeys(labels))
         columns = {
-            name: [self._cell({**panel.where, panel.by: row, **series}) for row in rows]
+            name: [self._cell({**panel.where, panel.by: row, **series}, panel.gaps) for row in rows]
             for name, series in panel.series.items()
         }
         return pd.DataFrame(columns, pd.Index(list(map(str, rows)), name=panel.by))
 
-    def _cell(self, where: dict[str, Label]) -> float:
+    def _cell(self, where: dict[str, Label], may_be_blank: bool) -> float:
         formula = str(where.pop("value")).format(**where)
         try:
             return schemes.evaluate(formula, partial(self._look_up, where))
         except ZeroDivisionError:
             return math.nan
         except ValueError as error:
+            if may_be_blank and isinstance(error, _NoValueError):
+                return math.nan
             raise TlbtrapError(f"{self._experiment.name}: {error}, at {where}") from None
 
     def _look_up(self, where: Labels, name: str) -> float:
@@ -122,7 +138,7 @@ class _Cells:
             if name in one.values and all(one.labels.get(k, v) == v for k, v in where.items())
         ]
         if not found:
-            raise ValueError(f"no run has {name}")
+            raise _NoValueError(f"no run has {name}")
         pools: dict[tuple[Label | None, ...], Record] = {}
         for one in found:
             first = pools.setdefault(tuple(map(one.labels.get, self._experiment.pooled)), one)

@@ -1,24 +1,27 @@
 """A figure's files and its text."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import pandas as pd
 
-from parts import markdown
-from tlbtrap.experiments.catalogue.definitions import Claim, Experiment
+from tlbtrap.experiments.catalogue.definitions import Claim, Experiment, Panel, Target
 from tlbtrap.experiments.figures import cells, plots, verdicts
 from tlbtrap.report import export
 from tlbtrap.report.page.charts import FILE_FORMATS, Chart
+from tlbtrap.terminal import markdown
 
 CLAIM_HEADINGS = ["name", "figure", "paper", "ours", "against", "verdict"]
+TARGET_HEADINGS = ["name", "figure", "target", "ours", "verdict"]
+
+Worked = Sequence[tuple[Experiment, cells.Tables]]
 
 
 def files(
     experiment: Experiment, tables: cells.Tables, margins: cells.Tables
 ) -> Mapping[str, bytes]:
-    """By suffix."""
+    """Returns the contents of the figure's files, by suffix."""
     draw = partial(plots.draw, experiment, tables, margins)
     chart = Chart(experiment.name, experiment.title, experiment.source, draw)
     rows = [
@@ -41,15 +44,17 @@ def text(experiment: Experiment, tables: cells.Tables, margins: cells.Tables) ->
     if margins:
         blocks.append("The walks were sampled. Half of a figure's 95% interval follows its ±.")
     for panel in experiment.panels:
-        table = cells.with_mean(panel, tables[panel.name])
-        rows = [[str(name), *map(number, row)] for name, *row in table.itertuples()]
-        if margins:
-            for row, halves in zip(rows, margins[panel.name].to_numpy(), strict=True):
-                row[1:] = map(_with_margin, row[1:], halves)
-        blocks += [f"{panel.name}: {panel.axis}", markdown([[panel.by, *table.columns], *rows])]
-    if experiment.claims:
-        blocks.append(markdown([CLAIM_HEADINGS, *claim_rows(experiment, tables)]))
-    return "\n\n".join(blocks) + "\n"
+        blocks += [f"{panel.name}: {panel.axis}", panel_table(panel, tables, margins)]
+    return "\n\n".join([*blocks, *verdict_tables([(experiment, tables)])]) + "\n"
+
+
+def panel_table(panel: Panel, tables: cells.Tables, margins: cells.Tables) -> str:
+    table = cells.with_summary(panel, tables[panel.name])
+    rows = [[str(name), *map(number, row)] for name, *row in table.itertuples()]
+    if margins:
+        for row, halves in zip(rows, margins[panel.name].to_numpy(), strict=True):
+            row[1:] = map(_with_margin, row[1:], halves)
+    return markdown.table([[panel.by, *table.columns], *rows])
 
 
 def _with_margin(shown: str, margin: float) -> str:
@@ -58,7 +63,36 @@ def _with_margin(shown: str, margin: float) -> str:
     return f"{shown} ±{'?' if math.isnan(margin) else number(margin)}"
 
 
-def claim_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[str]]:
+def verdict_tables(worked: Worked) -> list[str]:
+    """The table of the papers' claims and the table of our targets, where each has any row."""
+    return [table for table in (claim_table(worked), target_table(worked)) if table]
+
+
+def claim_table(worked: Worked) -> str:
+    rows = [row for one in worked for row in _claim_rows(*one)]
+    return markdown.table([CLAIM_HEADINGS, *rows]) if rows else ""
+
+
+def target_table(worked: Worked) -> str:
+    rows = [row for one in worked for row in _target_rows(*one)]
+    return markdown.table([TARGET_HEADINGS, *rows]) if rows else ""
+
+
+def _target_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[str]]:
+    for target in experiment.targets:
+        ours, _, word = verdicts.check(target, tables)
+        yield [experiment.name, target.what, _bounds(target), number(ours) + target.unit, word]
+
+
+def _bounds(target: Target) -> str:
+    if target.at_least is None:
+        return f"at most {target.at_most}{target.unit}"
+    if target.at_most is None:
+        return f"at least {target.at_least}{target.unit}"
+    return f"{target.at_least} to {target.at_most}{target.unit}"
+
+
+def _claim_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[str]]:
     for claim in experiment.claims:
         ours, baseline, word = verdicts.judge(claim, tables)
         against = "" if baseline is None else number(baseline) + claim.unit

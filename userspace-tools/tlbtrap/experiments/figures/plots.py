@@ -22,7 +22,7 @@ def draw(experiment: Experiment, tables: cells.Tables, margins: cells.Tables) ->
     figure.suptitle(f"{experiment.title}\n{experiment.source}{sampled}", size=9)
     for number, panel in enumerate(experiment.panels, start=1):
         axes = figure.add_subplot(count, 1, number)
-        table = cells.with_mean(panel, tables[panel.name])
+        table = cells.with_summary(panel, tables[panel.name])
         (_grid if panel.kind == "grid" else _series)(axes, panel, table, margins.get(panel.name))
     return figure
 
@@ -45,7 +45,7 @@ def _series(axes: Axes, panel: Panel, table: pd.DataFrame, margins: pd.DataFrame
 
 
 def _grid(axes: Axes, panel: Panel, table: pd.DataFrame, margins: pd.DataFrame | None) -> None:
-    """Of percentages."""
+    """Draws a table of percentages as coloured cells."""
     axes.pcolormesh(table.to_numpy(), cmap="Oranges", vmin=0, vmax=160)
     for y, row in enumerate(table.to_numpy()):
         for x, value in enumerate(row):

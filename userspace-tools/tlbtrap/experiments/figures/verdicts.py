@@ -1,17 +1,15 @@
-"""Sets our figure beside a paper's. One rule of tolerance holds for all."""
+"""Judges our figure against a paper's, by one rule of tolerance, or against our own target."""
 
 import math
 from typing import NamedTuple
 
-from tlbtrap.experiments.catalogue.definitions import Address, Claim
-from tlbtrap.experiments.figures.cells import Tables
+from tlbtrap.experiments.catalogue.definitions import Address, Claim, Target
+from tlbtrap.experiments.figures.cells import SUMMARIES, Tables
 
 FACTOR = 2
 POINTS = 5
-# By which a figure must be beyond its baseline to show a trend.
+# A figure shows a trend only if it is beyond its baseline by this factor.
 MARGIN = 1.1
-
-_SUMMARIES = {"mean": "mean", "median": "median", "most": "max"}
 
 
 class Verdict(NamedTuple):
@@ -21,12 +19,9 @@ class Verdict(NamedTuple):
 
 
 def judge(claim: Claim, tables: Tables) -> Verdict:
-    ours = _at(claim.cell, tables)
-    if claim.over:
-        divisor = _at(claim.over, tables) or math.nan
-        ours *= (100 if claim.unit == "%" else 1) / divisor
+    ours = _ours(claim, tables)
     limit = claim.below if claim.above is None else claim.above
-    baseline = limit if limit is None or isinstance(limit, int | float) else _at(limit, tables)
+    baseline = limit if limit is None or isinstance(limit, int | float) else value_at(limit, tables)
 
     if claim.cycles:
         word = "needs hardware"
@@ -37,6 +32,20 @@ def judge(claim: Claim, tables: Tables) -> Verdict:
     else:
         word = "differs"
     return Verdict(ours, baseline, word)
+
+
+def check(target: Target, tables: Tables) -> Verdict:
+    ours = _ours(target, tables) - (value_at(target.minus, tables) if target.minus else 0)
+    least = -math.inf if target.at_least is None else target.at_least
+    most = math.inf if target.at_most is None else target.at_most
+    return Verdict(ours, None, "met" if least <= ours <= most else "MISSED")
+
+
+def _ours(about: Claim | Target, tables: Tables) -> float:
+    ours = value_at(about.cell, tables)
+    if about.over:
+        ours *= (100 if about.unit == "%" else 1) / (value_at(about.over, tables) or math.nan)
+    return ours
 
 
 def _agrees(claim: Claim, ours: float) -> bool:
@@ -52,7 +61,7 @@ def _is_beyond(ours: float, baseline: float, upwards: bool) -> bool:
     return ours > baseline * MARGIN if upwards else ours * MARGIN < baseline
 
 
-def _at(address: Address, tables: Tables) -> float:
+def value_at(address: Address, tables: Tables) -> float:
     panel, row, series = map(str, address)
     column = tables[panel][series]
-    return float(column.agg(_SUMMARIES[row], skipna=False) if row in _SUMMARIES else column[row])
+    return float(SUMMARIES[row](column) if row in SUMMARIES else column[row])

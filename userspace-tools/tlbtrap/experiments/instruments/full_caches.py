@@ -1,23 +1,25 @@
-"""What the walker loses by seeing only the walks: against caches that see every access."""
+"""Compares the walker, whose caches see only the walks, with caches that see every access."""
 
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from parts import Rows
 from tlbtrap.build.files import PROJECT
 from tlbtrap.build.tools import EMULATOR_INCLUDES
+from tlbtrap.experiments.catalogue.definitions import Settings
+from tlbtrap.experiments.catalogue.records import Findings
+from tlbtrap.experiments.instruments.common import on_host, plan_of, real_program
 from tlbtrap.measure.machines import tools_folder
 from tlbtrap.storage import key_values
-from tlbtrap.workloads import real_programs, suite
+from tlbtrap.workloads import real_programs
 
-# Lackey is slow, so the programs are small, and the TLB and the L3 shrink with them.
-SIZE = 8 << 20
-TLB, WALKER = "broadwell:scale=0.0625,l1_policy=lru", "l3_kib=1280"
-WORK = {"gups": 300_000, "hashjoin": 100_000, "bfs": 30_000, "xslookup": 8000}
-PROSE_BYTES = 50_000
+# Lackey is slow, so the programs are small, and the TLB and the L3 are scaled down with them.
+L3_KIB = 20 << 10
+# The work for each MiB of footprint.
+WORK = {"gups": 37_500, "hashjoin": 12_500, "bfs": 3750, "xslookup": 1000}
+PROSE_BYTES = 6250
 
 SOURCES = (
     "benchmarks/experiments/full_caches.c",
@@ -37,42 +39,25 @@ def build(folder: Path) -> Path:
     return program
 
 
-def compare(program: Path, command: Sequence[str]) -> dict[str, float]:
+def compare(program: Path, command: Sequence[str], scale: float) -> dict[str, float]:
     """The log is too large to keep, so it goes through a pipe."""
+    hardware = f"broadwell:scale={scale},l1_policy=lru", f"l3_kib={round(L3_KIB * scale)}"
     reading, writing = os.pipe()
     lackey = ["valgrind", "--tool=lackey", "--trace-mem=yes", f"--log-fd={writing}", *command]
     with subprocess.Popen(lackey, stdout=subprocess.DEVNULL, pass_fds=[writing]):
         os.close(writing)
         with open(reading, "rb") as log:
-            text = subprocess.check_output([program, TLB, WALKER], stdin=log, text=True)
+            text = subprocess.check_output([program, *hardware], stdin=log, text=True)
     return {key: float(value) for key, value in key_values.pairs(text)}
 
 
-def against_full_traces() -> Iterator[Rows]:
-    rows = [["cycles a walk", "accesses a walk", "full trace", "no fills", "defaults"]]
-    rows[0] += ["own rates", "co-runner: full trace", "own rates"]
-    with tempfile.TemporaryDirectory() as name:
-        program, text = build(Path(name)), Path(name, "prose")
-        text.write_text(real_programs.prose()[:PROSE_BYTES])
-        commands = {"xz": ["xz", "--threads=1", "--stdout", str(text)]}
-        for workload, work in WORK.items():
-            first, *rest = suite.plan(workload, SIZE, work=work).command
-            commands[workload] = [str(tools_folder() / first), *rest]
-        for workload, command in commands.items():
-            rows.append([workload, *_cells(compare(program, command))])
-    yield rows
-
-
-def _cells(figures: dict[str, float]) -> list[str]:
-    def against(key: str, truth: str) -> str:
-        return f"{figures[key]:.1f} ({figures[key] / figures[truth] - 1:+.0%})"
-
-    return [
-        f"{figures['accesses_a_walk']:.0f}",
-        f"{figures['full']:.1f}",
-        against("no_fills", "full"),
-        against("default_fills", "full"),
-        against("with_fills", "full"),
-        f"{figures['corunner_full']:.1f}",
-        against("corunner_with_fills", "corunner_full"),
-    ]
+def against_full_traces(settings: Settings, findings: Findings) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program, text = build(Path(folder)), Path(folder, "prose")
+        text.write_text(real_programs.prose()[: PROSE_BYTES * settings.mib])
+        for name in settings.workloads:
+            if real := real_program(name):
+                command = *real.command, str(text)
+            else:
+                command = on_host(plan_of(name, settings, WORK[name] * settings.mib).command)
+            findings.add(compare(program, command, settings.scale), workload=name)

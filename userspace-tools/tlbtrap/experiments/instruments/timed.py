@@ -6,9 +6,8 @@ from tlbtrap import pages
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue.definitions import Settings
 from tlbtrap.experiments.catalogue.records import Findings
-from tlbtrap.experiments.instruments.common import FIXED_WORK, has_phases, plan_of, work_of
+from tlbtrap.experiments.instruments.common import FIXED_WORK, has_phases, on_host, plan_of, work_of
 from tlbtrap.measure import thp
-from tlbtrap.measure.machines import tools_folder
 from tlbtrap.timing import processor, untrapped
 from tlbtrap.timing.record import Run
 
@@ -34,7 +33,7 @@ def ideal_time(settings: Settings, findings: Findings) -> None:
 
 
 def _refuse_without_huge_pages(settings: Settings) -> None:
-    """One workload that gets them is enough, as `remap` never does."""
+    """One workload that gets huge pages is enough, as `remap` never does."""
     peak = thp.NO_USAGE
     for name in settings.workloads:
         peak = untrapped.warm_up(_case(name, settings, _multiplied_work(name, settings))).peak
@@ -49,16 +48,16 @@ def _repeats(name: str) -> int:
 
 
 def _multiplied_work(name: str, settings: Settings) -> int | None:
-    """None where the work cannot be told from the initialization."""
+    """Returns None where the work cannot be told from the initialization."""
     if not has_phases(name, settings):
         return None
     return _repeats(name) * (work_of(name, settings) or 0)
 
 
 def _case(name: str, settings: Settings, work: int | None) -> untrapped.Case:
-    program, *options = plan_of(name, settings, work).command
-    huge = ["--huge"] if program == "gups" else []
-    return untrapped.Case([str(tools_folder() / program), *options, *huge], pages.HUGE)
+    command = plan_of(name, settings, work).command
+    huge = ["--huge"] if command[0] == "gups" else []
+    return untrapped.Case([*on_host(command), *huge], pages.HUGE)
 
 
 def _timed(name: str, settings: Settings, *works: int | None) -> list[list[Run]]:

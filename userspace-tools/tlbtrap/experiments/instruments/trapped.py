@@ -1,18 +1,21 @@
 """Records each case of each workload once, and replays it under every set of models."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from tlbtrap.experiments.catalogue.definitions import Label, Settings, combinations
 from tlbtrap.experiments.catalogue.records import Findings, Record
 from tlbtrap.experiments.instruments import caches
 from tlbtrap.experiments.instruments.common import (
+    Case,
+    cases_of,
     guest_of,
     has_phases,
+    kernel_load,
     plan_of,
+    real_program,
     scheme_name,
     work_of,
 )
@@ -22,18 +25,15 @@ from tlbtrap.experiments.lab.runner import Runner
 from tlbtrap.measure import specs
 from tlbtrap.options.run import DEFAULT_TLB
 from tlbtrap.terminal import ui
-from tlbtrap.workloads.real_programs import PROGRAMS
-
-Case = Mapping[str, Any]
 
 
 def replayed(settings: Settings, findings: Findings) -> None:
     with (
         guest_of(settings, findings) as guest,
-        holding(guest, f"--percent={settings.hog}") if settings.hog else nullcontext(),
+        _hog(guest, settings),
         ui.progress("Recording") as progress,
     ):
-        for name, (labels, case) in product(settings.workloads, _cases(settings)):
+        for name, (labels, case) in product(settings.workloads, cases_of(settings)):
             progress.update(", ".join([name, *labels.values()]))
             trace = _recorded(guest, name, case, settings)
             for chosen, models in _model_sets(name, trace, settings):
@@ -45,12 +45,10 @@ def replayed(settings: Settings, findings: Findings) -> None:
         findings.costs[scheme_name(scheme.model, scheme.variant)] = outcomes
 
 
-def _cases(settings: Settings) -> Iterator[tuple[dict[str, str], Case]]:
-    for name, case in settings.cases.items():
-        if not settings.policies:
-            yield {"case": name}, case
-        for policy in settings.policies:
-            yield {"case": name, "policy": policy}, {**case, "paging": policy}
+def _hog(guest: Runner, settings: Settings) -> AbstractContextManager[object]:
+    if settings.machine:
+        return holding(guest, *kernel_load(settings))
+    return holding(guest, f"--percent={settings.hog}") if settings.hog else nullcontext()
 
 
 def _recorded(guest: Runner, name: str, case: Case, settings: Settings) -> Path:
@@ -59,7 +57,7 @@ def _recorded(guest: Runner, name: str, case: Case, settings: Settings) -> Path:
     if settings.sample:
         options.append(f"--sample-warm-up={_longest_warm_up(name, options, settings)}")
     thp = case.get("thp", "always")
-    if program := next((one for one in PROGRAMS if one.name == name), None):
+    if program := real_program(name):
         with guest.prepared(program) as whole:
             return record(guest, whole, *options, thp=thp)
 

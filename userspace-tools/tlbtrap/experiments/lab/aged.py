@@ -1,10 +1,10 @@
 """A guest in which workloads run one after another on aged memory, with pagemap sampled."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tlbtrap.contiguity import survey
 from tlbtrap.contiguity.survey import Survey
@@ -15,29 +15,16 @@ from tlbtrap.vm import HostOptions, VmOptions
 from tlbtrap.workloads import suite
 
 THP_FOLDER = "/sys/kernel/mm/transparent_hugepage"
-# With ERMS, Linux clears pages by bytes, and the emulator loops over each one.
+# With ERMS, Linux clears pages by bytes, and TCG loops over each byte.
 OPTIONS = VmOptions(qemu_cpu="max,erms=off", timeout=6 * 3600)
-
-Key = TypeVar("Key")
 
 
 class Case(NamedTuple):
     plan: suite.Plan
     paging: str
     thp: str = "always"
-    copies: int = 1  # that run at once
+    copies: int = 1  # how many run at once
     beside: str = ""  # a shell command that loops meanwhile, under the default policy
-
-
-class Finding(NamedTuple):
-    claim: str
-    figures: str
-    holds: bool
-
-
-class Part(NamedTuple):
-    rows: Sequence[Sequence[str]]  # the first has the headings
-    findings: list[Finding]
 
 
 def options_for(memory: str, host: HostOptions | None = None) -> VmOptions:
@@ -46,10 +33,10 @@ def options_for(memory: str, host: HostOptions | None = None) -> VmOptions:
 
 
 @contextmanager
-def boot(options: VmOptions = OPTIONS, *, counting: bool = False) -> Iterator[Runner]:
+def boot(options: VmOptions, *, counting: bool = False) -> Iterator[Runner]:
     with booted(options, counting=counting) as guest:
-        # Or memory that is read before it is written would never get huge pages, as it
-        # did on the paper's kernel.
+        # With the huge zero page, memory that is read before it is written never gets huge
+        # pages. On the CA paging paper's kernel, such memory did get them.
         guest.call("sh", "-c", f"echo 0 >{THP_FOLDER}/use_zero_page")
         yield guest
 
@@ -58,31 +45,30 @@ def set_thp(guest: Runner, mode: str) -> None:
     guest.call("sh", "-c", f"echo {mode} >{THP_FOLDER}/enabled")
 
 
-def run(
-    cases: Mapping[Key, Case], hog_percent: int = 0, memory: str = OPTIONS.memory
-) -> dict[Key, Survey]:
-    """Of each case's first copy."""
-    with boot(options_for(memory)) as guest:
-        return {key: copies[0] for key, copies in run_in(guest, cases, hog_percent).items()}
+def set_policy(guest: Runner, policy: str) -> None:
+    guest.call("sh", "-c", f"echo {policy} >/proc/sys/vm/paging_policy")
 
 
-def run_in(guest: Runner, cases: Mapping[Key, Case], hog_percent: int) -> dict[Key, list[Survey]]:
-    """One guest and one hog serve all the cases, so that each policy meets the same holes."""
+def run(guest: Runner, cases: Sequence[Case], hog_percent: int) -> list[list[Survey]]:
+    """Returns a survey of each copy of each case.
+
+    One guest and one hog serve all the cases, so that each policy meets the same holes.
+    """
     hog = ["tlbtrap-fragment", f"--percent={hog_percent}", "--output=/dev/null", "--"]
     script: list[str] = []
-    for number, case in enumerate(cases.values()):
+    for number, case in enumerate(cases):
         case.plan.write_inputs(guest.vm.cwd)
         script += _lines(case, f"/run/survey-{number}")
     with ui.progress(f"Running {len(cases)} cases"):
         guest.call(*hog, "sh", "-ec", "\n".join(script))
-    return {
-        key: [survey.parse(guest.call("cat", f"/run/survey-{n}-{c}")) for c in range(case.copies)]
-        for n, (key, case) in enumerate(cases.items())
-    }
+    return [
+        [survey.parse(guest.call("cat", f"/run/survey-{n}-{c}")) for c in range(case.copies)]
+        for n, case in enumerate(cases)
+    ]
 
 
 def faults(guest: Runner, paging: str, workload: str, size: int) -> dict[str, int]:
-    """The figures of tlbtrap-faults."""
+    """Returns the figures that tlbtrap-faults gives for the workload."""
     tool = ["tlbtrap-faults", f"--paging={paging}", "--output=/run/faults"]
     # The clock jumps while a fault waits for the host's files, so a small run reads them in.
     for one in (suite.MIB, size):

@@ -16,11 +16,12 @@ from tlbtrap.measure import fragmentation
 from tlbtrap.storage.key_values import numbers
 from tlbtrap.vm import VmOptions
 
-# Any contiguitas= gives all three the same memory map. With it off, the kernel acts as stock.
+CONTIGUITAS = "Contiguitas"
+# Any contiguitas= gives all three machines the same memory map. With it off, Linux acts as stock.
 MACHINES = {
     "stock": ("contiguitas=off",),
     "fixed split": ("contiguitas=off", "movablecore=7680M"),
-    "Contiguitas": ("contiguitas=on",),
+    CONTIGUITAS: ("contiguitas=on",),
 }
 FULL = "--kernel", "--percent=5"
 # Four times the 512 MiB that the region starts with.
@@ -45,7 +46,7 @@ def boot(machine: str) -> AbstractContextManager[Runner]:
 
 @contextmanager
 def holding(guest: Runner, *arguments: str) -> Iterator[dict[str, str]]:
-    """Yields the hog's report. It has gone, with all that it made, when the block ends."""
+    """Yields the hog's report. When the block ends, the hog and all that it made are gone."""
     guest.call(
         "sh", "-c", f"rm -f {_HOG_OUTPUT}; {fragmentation.background_hog(arguments, _HOG_OUTPUT)}"
     )
@@ -64,7 +65,7 @@ def holding(guest: Runner, *arguments: str) -> Iterator[dict[str, str]]:
 def attributed(
     guest: Runner, arguments: Callable[[], Sequence[str]]
 ) -> tuple[dict[str, str], dict[str, int]]:
-    """The hog's report; and that of tlbtrap-unmovable, which has watched it.
+    """Returns the hog's report, and that of tlbtrap-unmovable, which has watched the hog.
 
     The hog's arguments are worked out once the watcher has taken its own unmovable memory.
     """
@@ -83,7 +84,7 @@ def attributed(
 
 
 def copy_proc(guest: Runner, folder: Path) -> None:
-    """What a scan reads. Python in the guest would take long, and leave a page cache."""
+    """Copies what a scan reads. Python in the guest would be slow, and leave a page cache."""
     for name in ("iomem", "zoneinfo", "meminfo", "contiguitas", "kpageflags"):
         done = guest.vm.run(["cat", f"/proc/{name}"])
         if not done.returncode:
@@ -104,7 +105,7 @@ def allocatable_gigabytes(guest: Runner) -> int:
 
 
 def state(guest: Runner) -> dict[str, int]:
-    """The keys of node 0, without its name."""
+    """Returns node 0's keys of /proc/contiguitas, without their prefix."""
     values = numbers(guest.call("cat", "/proc/contiguitas"))
     return {key.removeprefix("node0."): value for key, value in values.items()}
 
@@ -112,7 +113,7 @@ def state(guest: Runner) -> dict[str, int]:
 def wait_until(
     guest: Runner, holds: Callable[[dict[str, int]], bool], seconds: float
 ) -> dict[str, int]:
-    """Returns the last state, whether or not that came about."""
+    """Returns the last state, whether or not the condition came to hold."""
     deadline = time.monotonic() + seconds
     while not holds(now := state(guest)) and time.monotonic() < deadline:
         time.sleep(1)

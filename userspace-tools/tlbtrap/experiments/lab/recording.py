@@ -14,7 +14,7 @@ from tlbtrap.options.run import RunOptions
 
 
 def record(guest: Runner, command: Sequence[str], *options: str, thp: str = "never") -> Path:
-    """On aged memory. The trace lasts until the next one."""
+    """Records on aged memory. The next recording in this guest replaces the trace."""
     trace = guest.vm.cwd / "trace.bin"
     aged.set_thp(guest, thp)
     guest.call("tlbtrap-fragment", "--age")

@@ -74,7 +74,7 @@ class Runner:
         self.call("rm", "-f", copy, _STDOUT, _COUNTS)
 
     def input_path(self, program: Program) -> Path:
-        """Where the host finds a prepared program's input."""
+        """Returns where the host finds a prepared program's input."""
         return self.vm.cwd / f"{program.name}.input"
 
     def call(self, *command: str | Path) -> str:
@@ -89,7 +89,7 @@ class Runner:
 def booted(
     options: VmOptions, *, counting: bool = False, kernel: Kernel | None = None
 ) -> Iterator[Runner]:
-    """A fresh guest in a folder of its own. One whose clock counts instructions has one CPU."""
+    """Boots a guest in a folder of its own. If its clock counts instructions, it has one CPU."""
     options = replace(options, cpus=1) if counting else options
     with (
         tempfile.TemporaryDirectory(prefix="tlbtrap-bench-") as folder,

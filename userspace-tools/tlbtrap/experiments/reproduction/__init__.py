@@ -1,1 +1,1 @@
-"""`tlbtrap reproduce`: makes the runs in benchmarks/experiments, and draws their figures."""
+"""`tlbtrap reproduce`: has the engine make an experiment's runs, and then draws its figure."""

@@ -1,59 +1,69 @@
 """The output folder: each run is made once, and no file in it is ever replaced unasked."""
 
-import fcntl
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tlbtrap.build.files import read_if_present
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments import instruments
 from tlbtrap.experiments.catalogue import records
-from tlbtrap.experiments.catalogue.definitions import Settings
+from tlbtrap.experiments.catalogue.definitions import Run, Settings
 from tlbtrap.experiments.catalogue.records import Findings
+from tlbtrap.experiments.engine import lock
 from tlbtrap.experiments.engine.child import TLBTRAP
-from tlbtrap.experiments.instruments import INSTRUMENTS
+from tlbtrap.experiments.engine.plan import Group, Task
 from tlbtrap.storage import new_file
 from tlbtrap.storage.stamp import stamp
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
+from tlbtrap.vm import threads
 
-SAMPLED = "-sampled"
 
+class Folder(NamedTuple):
+    """The part of the user's output folder that is for one size, sampled or exact."""
 
-class Folder:
-    def __init__(self, path: Path) -> None:
-        """`path` is named for the size, with SAMPLED after it for sampled runs."""
-        self.path, self.runs = path, path / "runs"
+    output: Path
+    size: str = "quick"
+    sample: bool = False
 
-    def command_for(self, name: str) -> list[str]:
-        size, sampled, _ = self.path.name.partition(SAMPLED)
-        where = f"--size={size}", f"--output={self.path.parent}", *["--sample"] * bool(sampled)
-        return [*TLBTRAP, "reproduce", *where, f"--run={name}"]
+    @property
+    def path(self) -> Path:
+        return self.output / (self.size + "-sampled" * self.sample)
 
-    def log(self, name: str) -> Path:
-        return self.runs / f"{name}.log"
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
 
-    def stored(self, name: str, settings: Settings) -> Findings | None:
-        path = self._run_file(name)
+    def settings(self, run: Run) -> Settings:
+        settings = run.sizes[self.size]
+        return replace(settings, sample=self.sample and settings.instrument == "trapped")
+
+    def group(self, run: Run) -> Group:
+        """The run as the engine takes it. Its replays are part of the one task."""
+        where = f"--size={self.size}", f"--output={self.output}", *["--sample"] * self.sample
+        command = [*TLBTRAP, "reproduce", *where, f"--run={run.name}"]
+        task = Task(run.name, command, self.runs / f"{run.name}.log", self._file(run).exists)
+        return Group(instruments.needs(self.settings(run)), [task])
+
+    def stored(self, run: Run) -> Findings | None:
+        path = self._file(run)
         if not path.exists():
             return None
         findings = records.load(path)
-        if not findings.were_made_with(settings):
+        if not findings.were_made_with(self.settings(run)):
             raise TlbtrapError(
                 f"{printable(path)} was made with other settings; move it, or choose another folder"
             )
         return findings
 
-    def run(self, name: str, settings: Settings) -> Findings:
-        path = self._run_file(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Another command that needs this run waits for it.
-        with path.with_name(f".{name}.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (findings := self.stored(name, settings)):
-                findings = _measured(name, settings)
-                records.save(path, findings)
+    def make(self, run: Run) -> Findings:
+        with lock.held(self.runs / f".{run.name}.lock"):
+            if not (findings := self.stored(run)):
+                findings = _measured(run.name, self.settings(run))
+                records.save(self._file(run), findings)
         return findings
 
     def write(self, name: str, files: Mapping[str, bytes], redraw: bool) -> None:
@@ -66,14 +76,16 @@ class Folder:
         for path in changed:
             new_file.write(path, paths[path])
 
-    def _run_file(self, name: str) -> Path:
-        return self.runs / f"{name}.json"
+    def _file(self, run: Run) -> Path:
+        return self.runs / f"{run.name}.json"
 
 
 def _measured(name: str, settings: Settings) -> Findings:
     start, findings = time.monotonic(), Findings(settings=asdict(settings))
     ui.say(f"Making the run {name}")
-    INSTRUMENTS[settings.instrument](settings, findings)
+    if settings.parallel:
+        threads.prefer_multi()
+    instruments.INSTRUMENTS[settings.instrument](settings, findings)
     findings.records = [
         replace(one, labels={**settings.labels, **one.labels}) for one in findings.records
     ]

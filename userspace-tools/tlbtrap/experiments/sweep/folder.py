@@ -4,18 +4,21 @@ A folder appears by a rename once it is whole. Its lock is held by every process
 it, so the survivor of a killed sweep is waited for, and what it has finished is kept.
 """
 
-import fcntl
 import json
 import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tlbtrap.build.files import digest
 from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.engine import lock
 from tlbtrap.experiments.engine.child import TLBTRAP, complaint
+from tlbtrap.experiments.engine.plan import Group, Task
+from tlbtrap.experiments.engine.scheduler import Needs
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep, Words
 from tlbtrap.measure import specs
 from tlbtrap.results import result
@@ -40,9 +43,16 @@ class Folder:
         self.sweep, self.path = sweep, path.absolute()
         self.work = self.path / ".work"
 
-    def command_for(self, point: Point) -> list[str]:
+    def group(self, needs: Needs | None, points: Sequence[Point]) -> Group:
+        """Points that share a run, as the engine takes them."""
+        recording = self.recording(points[0].run) if self.sweep.replays else None
+        return Group(needs, list(map(self._task, points)), recording)
+
+    def _task(self, point: Point) -> Task:
         where = str(self.sweep.path), f"--output={self.path}"
-        return [*TLBTRAP, "sweep", *where, f"--point={point.name}"]
+        command = [*TLBTRAP, "sweep", *where, f"--point={point.name}"]
+        log = self.work / f"{point.name}.log"
+        return Task(point.name, command, log, partial(self.is_done, point))
 
     def is_done(self, point: Point) -> bool:
         folder = self.path / point.name
@@ -62,30 +72,8 @@ class Folder:
         return self.sweep.replays and self.recording(run).exists()
 
     def make(self, point: Point) -> None:
-        """Does nothing if it is done. A failure is also kept, for why_failed()."""
-        if self.is_done(point):
-            return
-        self.work.mkdir(parents=True, exist_ok=True)
-        self.forget_failure(point)
-        try:
+        if not self.is_done(point):
             self._produce(self.path / point.name, self._arguments(point), _settings(point))
-        except TlbtrapError as error:
-            self.note_failure(point, str(error))
-            raise
-
-    def why_failed(self, point: Point) -> str | None:
-        with suppress(FileNotFoundError):
-            return self._failure(point).read_text()
-        return None
-
-    def note_failure(self, point: Point, reason: str) -> None:
-        self._failure(point).write_text(printable(reason))
-
-    def forget_failure(self, point: Point) -> None:
-        self._failure(point).unlink(missing_ok=True)
-
-    def _failure(self, point: Point) -> Path:
-        return self.work / f"{point.name}.failed"
 
     def _arguments(self, point: Point) -> list[str]:
         run, recording = point.run, self.recording(point.run)
@@ -116,18 +104,17 @@ class Folder:
     def _produce(self, folder: Path, arguments: Sequence[str], settings: _Settings) -> None:
         draft = self.work / folder.name
         described = (json.dumps(FORMAT.head() | asdict(settings), indent=1) + "\n").encode()
-        with draft.with_name(f"{draft.name}.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with lock.held(draft.with_name(f"{draft.name}.lock")) as lock_fd:
             if folder.exists():
                 return
             if not _is_whole(draft, described):
                 shutil.rmtree(draft, ignore_errors=True)
                 new_file.write(draft / FORMAT.file_name, described)
-                self._call(arguments, draft, lock.fileno())
+                self._call(arguments, draft, lock_fd)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
 
-    def _call(self, arguments: Sequence[str], draft: Path, lock: int) -> None:
+    def _call(self, arguments: Sequence[str], draft: Path, lock_fd: int) -> None:
         verb, *rest = arguments
         with (
             (draft / LOG_NAME).open("wb") as log,
@@ -137,7 +124,7 @@ class Folder:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=[lock],
+                pass_fds=[lock_fd],
             ) as process,
         ):
             try:

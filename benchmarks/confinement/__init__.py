@@ -1,1 +1,0 @@
-"""The figures of Contiguitas: confining unmovable memory, and moving it in hardware."""
