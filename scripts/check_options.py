@@ -11,17 +11,19 @@ from tlbtrap.build.series import KCONFIG_IN_TREE, Series, read_series
 from tlbtrap.build.source import find_source
 from tlbtrap.build.tree import patched_tree
 
-# Patched, but built only with these settings. IOMMU_SVA has no prompt: a driver selects it.
+# The series patches this file, but only these settings build it. IOMMU_SVA has no prompt, so a
+# driver must select it.
 SVA_OBJECT = "drivers/iommu/iommu-sva.o"
 SVA_SETTINGS = "CONFIG_IOMMU_SUPPORT=y\nCONFIG_AMD_IOMMU=y\nCONFIG_IOMMU_SVA=y\n"
-# Every case builds a kernel anew, and these are a third of one. The series touches none of them.
+# Options that are left out to save time: they are a third of a kernel's build, every case builds a
+# new kernel, and the series touches none of them.
 UNTOUCHED = re.compile(
     r"NET|UNIX|9P|ACPI|PCI|VIRTIO|SERIAL|ZRAM|BPF|PROBE|TRACE|OVERLAY|INOTIFY|SYSVIPC|KVM_INTEL"
 )
 
 
 def dependencies(kconfig: str) -> dict[str, set[str]]:
-    """Each of our options, with the options that it depends on directly."""
+    """Returns each of our Kconfig options, with the options that it depends on directly."""
     entries = re.findall(r"^config (\w+)\n((?:[\t ].*\n|\n)*)", kconfig, re.MULTILINE)
     return {
         option: set(re.findall(r"\w+", " ".join(re.findall(r"\tdepends on (.*)", body))))
@@ -30,14 +32,14 @@ def dependencies(kconfig: str) -> dict[str, set[str]]:
 
 
 def switched_off(options: set[str], needs: dict[str, set[str]]) -> str:
-    """A config fragment that turns off the options, and all that depend on them."""
+    """Returns a config fragment that turns off `options` and every option that needs them."""
     while dependents := {option for option in needs if needs[option] & options} - options:
         options = options | dependents
     return "".join(f"CONFIG_{option}=n\n" for option in sorted(options))
 
 
 def cases(series: Series) -> dict[str, tuple[config.Settings, list[str]]]:
-    """For each case, its settings and its make targets."""
+    """Returns each case's settings and make targets, by the case's name."""
     default = config.read_settings("default") | config.parse("CONFIG_WERROR=y", __file__)
     lean = {option: one for option, one in default.items() if not UNTOUCHED.search(option)}
     needs = dependencies(series.overlay[KCONFIG_IN_TREE].decode())

@@ -14,7 +14,7 @@ UPDATES = 20_000
 GUPS = "gups", f"--size={4 * TABLE_PAGES}K", "--touch=scattered", f"--updates={UPDATES}", "--start"
 COUNTS = "/run/counts"
 MEASURE = "tlbtrap-measure", f"--output={COUNTS}", "--paging=ca", "--ordered-tables", "--stopped"
-# Each has its own hooks to exercise. A kernel warning stops any of them.
+# Each machine exercises different hooks. A kernel warning fails the check on any machine.
 MACHINES = {
     "native": VmOptions(memory="1G"),
     "with Contiguitas": VmOptions(memory="1536M", boot_args=("contiguitas=on",)),
@@ -23,7 +23,11 @@ MACHINES = {
 
 
 def check(name: str, options: VmOptions) -> None:
-    """The table is ten times the TLB's reach, so most updates walk; CA paging makes it a range."""
+    """Trap gups in one VM, and check its counts.
+
+    The table is ten times the TLB's reach, so most updates walk. CA paging makes the table one
+    range, so the range TLB should take nearly every walk.
+    """
     with create_vm(options) as vm:
         done = vm.run([*MEASURE, "--", *GUPS])
         if done.returncode:

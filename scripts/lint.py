@@ -35,7 +35,7 @@ def imports() -> list[str]:
     return _python_tool("lint-imports", "--no-cache", "--no-logo")
 
 
-# Each returns its findings.
+# Each linter returns a list of its findings.
 LINTERS: dict[str, Callable[[], list[str]]] = {
     "ruff": ruff,
     "mypy": mypy,

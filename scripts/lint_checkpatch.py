@@ -1,4 +1,4 @@
-"""The kernel's checkpatch.pl, on every C file and patch of the project."""
+"""Runs the kernel's checkpatch.pl on every C file and patch of the project."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from tlbtrap.terminal import ui
 
 KERNEL_FOLDERS = (*PATCH_FOLDERS, "kmod", "emulator")
 
-# Message types that cannot apply, and why.
+# The types of checkpatch message that cannot apply to user-space code, each with the reason.
 IGNORED_IN_USER_SPACE = {
     "ENOSYS": "a program has to recognize a kernel without our system call",
     "PREFER_DEFINED_ATTRIBUTE_MACRO": "__printf() and the like are the kernel's macros",
@@ -36,7 +36,7 @@ def checkpatch() -> list[str]:
 
 
 def _c_files() -> list[str]:
-    """Those that git tracks, or would."""
+    """Returns the C files that git tracks, and the new ones that it does not ignore."""
     listing = subprocess.run(
         ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.[ch]"],
         cwd=PROJECT,
@@ -50,7 +50,8 @@ def _c_files() -> list[str]:
 
 def _check(script: Path, name: str) -> str:
     if name.endswith(".patch"):
-        # On stdin, because checkpatch takes any file that git tracks for source code.
+        # The patch goes on stdin, because checkpatch takes any file that git tracks for
+        # source code.
         arguments = ["--no-signoff", "-"]
     elif Path(name).parts[0] in KERNEL_FOLDERS:
         arguments = ["--file", name]

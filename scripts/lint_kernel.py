@@ -1,7 +1,7 @@
-"""sparse and the compiler's W=1 warnings, on the project's own kernel code.
+"""Runs sparse and the compiler's W=1 warnings on the project's own kernel code.
 
-It has object folders of its own: W=1 changes every command line, so in the build's folders it
-would cause a full rebuild.
+This check has its own object folders: W=1 changes every command line, so sharing the build's
+folders would cause a full rebuild.
 """
 
 import os
@@ -22,15 +22,16 @@ from tlbtrap.errors import TlbtrapError
 
 # page_alloc.c includes mm/tlbtrap/page_alloc_at.c, and contiguitas/allocation.c and gigantic.c.
 TARGETS = ("mm/tlbtrap/", "mm/page_alloc.o")
-# These are part of kvm.o, and have no Makefile of their own.
+# The files in this folder are part of kvm.o, and have no Makefile of their own.
 KVM_OVERLAY = "arch/x86/kvm/tlbtrap/"
 
-# sparse's lock counting cannot apply: it sees no unlock in guard(), and no lock in
-# pte_offset_map_lock(). lockdep checks the same on the debug kernel.
+# sparse's lock counting (-Wcontext) is off, because sparse sees no unlock in guard() and no lock in
+# pte_offset_map_lock(). lockdep checks the locking on the debug kernel instead.
 CHECKS = ("W=1", "C=1", "CF=-fmax-warnings=unlimited -Wno-context", "--keep-going")
 
-# One fault that only sparse finds, and one that only W=1 does. They prove on each run that both
-# work: kbuild may skip a checker, and sparse falls silent after a header that it cannot parse.
+# A module with one fault that only sparse finds, and one that only W=1 finds. It proves on each run
+# that both checkers work: kbuild may skip a checker, and sparse falls silent after a header that it
+# cannot parse.
 CANARY = {
     "Kbuild": b"obj-m := canary.o\n",
     "canary.c": b"""#include <linux/mm.h>
@@ -61,7 +62,7 @@ def sparse_and_warnings() -> list[str]:
         kbuild.make("Preparing the kernel's headers", "W=1", "modules_prepare")
         _check_canary(kbuild, scratch / "canary")
 
-        # A file is checked only when it is compiled.
+        # Delete our objects, because kbuild checks a file only when it compiles the file.
         for pattern in ("mm/tlbtrap/**/*.o", "mm/page_alloc.o", f"{KVM_OVERLAY}*.o"):
             for stale in kbuild.objects.glob(pattern):
                 stale.unlink()
@@ -72,7 +73,7 @@ def sparse_and_warnings() -> list[str]:
         stage = scratch / "module"
         module_sources = read_module_sources()
         stage_module(module_sources, stage)
-        # No vmlinux is built here, so its symbols are unknown.
+        # No vmlinux is built here, so modpost must only warn of the kernel's unknown symbols.
         kbuild.make("Checking the module", *CHECKS, "KBUILD_MODPOST_WARN=1", module=stage)
 
         log = kbuild.log.text().replace(f"{tree}/", "").replace(f"{stage}/", "")
@@ -89,9 +90,9 @@ def _check_canary(kbuild: Kbuild, folder: Path) -> None:
 
 
 def findings_in(log: str, files: Iterable[str]) -> list[str]:
-    """The warnings about the given files or their objects, and every error.
+    """Returns the warnings about the given files or their objects, and every error.
 
-    An error counts wherever it is, because sparse reports no warnings after one.
+    An error counts wherever it is, because sparse reports no more warnings after an error.
     """
     ours = {Path(name).with_suffix("") for name in files}
     findings = []

@@ -1,4 +1,7 @@
-"""`make kernel-tree`, `make export-patches` and `make plain-patches`."""
+"""Converts the patch series: to a git tree of Linux, back to patch files, or to one mailbox.
+
+Each action is also a make target of the same name.
+"""
 
 import argparse
 import sys

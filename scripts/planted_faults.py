@@ -16,7 +16,8 @@ from tlbtrap.terminal import ui
 
 FAULTS = {path.stem: path for path in sorted((PROJECT / "tests/planted").glob("*.patch"))}
 
-# A build goes on without a tool that does not compile, and that tool's tests would then fail.
+# `tlbtrap build` carries on without a tool that does not compile. That tool's tests would then fail
+# and look like a catch, so this script stops at any disabled tool.
 BUILD_EVERY_TOOL = """
 from tlbtrap.build import tools
 if names := tools.disabled(tools.build_tools()):
@@ -25,7 +26,7 @@ if names := tools.disabled(tools.build_tools()):
 
 
 def tests_for(fault: Path) -> list[str]:
-    """The part of `make test` that the patch names. Running the rest would only take longer."""
+    """Returns the tests that the patch names. Running all of `make test` would only take longer."""
     named = re.search(r"^Tests: (.+)$", fault.read_text(), re.MULTILINE)
     if not named:
         raise TlbtrapError(f"{fault} has no line that starts with 'Tests: '")
@@ -33,7 +34,7 @@ def tests_for(fault: Path) -> list[str]:
 
 
 def first_failure(fault: Path) -> str | None:
-    """The name of a test that fails with the fault planted."""
+    """Returns the name of the first test that fails with the fault planted, or None."""
     with tempfile.TemporaryDirectory(prefix="tlbtrap-planted-") as folder:
         copy, outcomes = Path(folder, "checkout"), Path(folder, "outcomes.xml")
         shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
@@ -49,7 +50,7 @@ def first_failure(fault: Path) -> str | None:
                 text=True,
             )
 
-        # Built apart from the tests, so that a fault which does not compile cannot pass as caught.
+        # Build before the tests, so that a fault which does not compile cannot pass as caught.
         for step in (
             ("git", "apply", fault),
             (sys.executable, "-c", BUILD_EVERY_TOOL),
@@ -62,7 +63,7 @@ def first_failure(fault: Path) -> str | None:
         done = run(*pytest, *tests_for(fault))
         if not done.returncode:
             return None
-        # An error in a fixture is no catch: the test did not run.
+        # An error in a fixture does not count as a catch, because the test did not run.
         failed = outcomes.exists() and ElementTree.parse(outcomes).findall(".//testcase[failure]")
         if not failed:
             raise TlbtrapError(f"the tests for {fault.stem} did not run:\n{done.stdout.strip()}")
