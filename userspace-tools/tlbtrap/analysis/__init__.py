@@ -1,1 +1,1 @@
-"""Studies that stand beside a run's report: agile paging, the scan of memory, and cachegrind."""
+"""Analyses apart from a run's report: agile paging, the scan of memory, and cachegrind."""

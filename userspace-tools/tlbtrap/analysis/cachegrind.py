@@ -1,4 +1,4 @@
-"""Cachegrind as a TLB simulator: with 4 KiB lines, its caches are TLBs."""
+"""Uses cachegrind as a TLB simulator: with 4 KiB lines, its caches are TLBs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,19 +7,19 @@ from typing import NamedTuple
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal.units import PAGE_BYTES
 
-# Of the `broadwell` preset.
+# The geometry of the `broadwell` TLB preset.
 GEOMETRY = ("--D1=262144,4,4096", "--I1=524288,8,4096", "--LL=6291456,6,4096")
 
 
 class Counts(NamedTuple):
     instructions: int
-    accesses: int  # this and the rest are of data
+    accesses: int  # this field and those below count data accesses only
     l1_misses: int
     walks: int
 
 
 def geometry_of(tlb: str) -> list[str]:
-    """`tlb` is a spec with every parameter spelt out."""
+    """Returns cachegrind's options for `tlb`, a spec with every parameter spelt out."""
     levels = dict(pair.split("=") for pair in tlb.partition(":")[2].split(","))
     options = []
     for cache, key in (("D1", "l1_4k"), ("I1", "itlb_4k"), ("LL", "l2")):
@@ -34,7 +34,7 @@ def geometry_of(tlb: str) -> list[str]:
 
 
 def prefix(output: Path, geometry: Sequence[str] = GEOMETRY) -> list[str]:
-    """What goes before a command to run it under cachegrind."""
+    """Returns the words that go before a command to run it under cachegrind."""
     tool = ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=yes"]
     return [*tool, *geometry, f"--cachegrind-out-file={output}"]
 

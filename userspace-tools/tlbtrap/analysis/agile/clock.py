@@ -1,6 +1,7 @@
-"""Lines the two runs up, on a clock that ticks once for each exit and each walk.
+"""Lines up the runs of steps 1 and 2, on a clock that ticks once for each exit and each walk.
 
-Neither run's own time is of use: each slows different phases, and a busy host slows any.
+Neither run's own time is of use: each run slows different phases of the program, and a busy host
+can slow any phase.
 """
 
 from bisect import bisect_left
@@ -12,7 +13,8 @@ from tlbtrap.analysis.agile.exits import Run
 from tlbtrap.analysis.agile.walks import Numbers, Walks
 from tlbtrap.errors import TlbtrapError
 
-# Of the pages that step 1 touched, step 2 must have touched this share. Code is never a walk.
+# Step 2 must have touched this share of the pages that step 1 touched. The share is well below 1
+# because pages of code never appear among the walks.
 LEAST_IN_COMMON = 0.5
 
 Times = NDArray[np.float64]
@@ -20,7 +22,7 @@ Mark = tuple[int, int]  # the indexes of a page's first walk and of its first fi
 
 
 def line_up(run: Run, walks: Walks, flushes: Numbers) -> tuple[Run, Times]:
-    """The run with each exit's time on that clock, and the time of each walk."""
+    """Returns the run with its exits' times on the common clock, and the time of each walk."""
     walks_before = _walks_before_exits(run, walks, flushes)
     ticks = walks_before + np.arange(len(run.exits))
     exits = [one._replace(time=tick) for one, tick in zip(run.exits, ticks.tolist(), strict=True)]
@@ -30,15 +32,16 @@ def line_up(run: Run, walks: Walks, flushes: Numbers) -> tuple[Run, Times]:
 
 
 def _walks_before_exits(run: Run, walks: Walks, flushes: Numbers) -> Numbers:
-    """A program changes its tables to touch a new page, or else it flushes what it changed.
+    """Returns, for each exit, how many walks came before it.
 
-    So the exits between two first touches are shared evenly among the flushes that step 2 has
-    between them, and the second touch. The run's end stands for a last touch.
+    A program changes its page tables either to touch a new page, or before it flushes what it
+    changed. So the exits between two first touches are shared evenly among the flushes that step 2
+    has between those touches, and the second touch. The run's end stands for a last touch.
     """
     marks = np.array([*_marks(run, walks), (len(walks.va), len(run.exits) - 1)])
     mark_walks, mark_exits = marks[:, 0], marks[:, 1]
     places = np.sort(np.concatenate((flushes, mark_walks)))
-    # A flush with as many walks before it as a touch has came before that touch.
+    # If a flush and a touch have equally many walks before them, the flush came first.
     mark_places = np.searchsorted(places, mark_walks, side="right") - 1
     shares = np.interp(np.arange(len(run.exits)), np.r_[-1, mark_exits], np.r_[-1, mark_places])
     found = places[np.ceil(shares).astype(np.int64)]
@@ -62,12 +65,12 @@ def _marks(run: Run, walks: Walks) -> list[Mark]:
 
 
 def _in_order(marks: list[Mark]) -> list[Mark]:
-    """The most marks on whose order both runs agree.
+    """Returns the longest sequence of marks that has the same order in both runs.
 
-    KVM fills some entries ahead of their use, and a page may be fetched from, or touched by the
-    kernel, long before it is walked for.
+    The orders differ because KVM fills some entries ahead of their use, and because a page may be
+    fetched from, or touched by the kernel, long before its first walk.
     """
-    least_ends: list[int] = []  # of the rising chains of each length
+    least_ends: list[int] = []  # for each length, the least index that ends a rising chain
     lengths = []
     for index, _ in marks:
         lengths.append(length := bisect_left(least_ends, index))

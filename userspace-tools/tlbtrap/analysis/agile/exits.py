@@ -1,4 +1,4 @@
-"""Step 1: the exits of a run under real shadow paging, from trace-cmd."""
+"""Step 1: records with trace-cmd the VM exits of a run under real shadow paging."""
 
 import re
 import subprocess
@@ -15,7 +15,8 @@ from tlbtrap.vm import NestedVm
 
 REASONS = ("write", "fill", "dirty", "fault", "invlpg", "switch", "flush", "read_cr3", "retry")
 KERNEL_START = 1 << 63
-# For all of the host's CPUs together. An event takes 40 bytes, so this holds 13 million.
+# The trace buffer's size for all of the host's CPUs together. An event takes 40 bytes, so the
+# buffer holds 13 million events.
 BUFFER_KIB = 512 << 10
 INSTANCE = "tlbtrap"
 
@@ -29,7 +30,7 @@ class Exit(NamedTuple):
     reason: str
     root: int
     va: int
-    level: int  # 1 for a PTE; 0 if there is none
+    level: int  # 1 for a PTE; 0 if the exit has no level
 
     @property
     def page(self) -> int:
@@ -37,8 +38,8 @@ class Exit(NamedTuple):
 
 
 class Run(NamedTuple):
-    exits: list[Exit]  # of the whole guest, while the program had its address space
-    root: int  # the program's
+    exits: list[Exit]  # the whole guest's exits, while the program had its address space
+    root: int  # the root of the program's page tables
 
     @property
     def start(self) -> float:
@@ -49,7 +50,7 @@ class Run(NamedTuple):
         return self.exits[-1].time - self.start
 
     def first_fills(self) -> dict[int, int]:
-        """For each page that the program touched, the index of the exit that first filled it."""
+        """Returns, for each page that the program touched, the index of its first fill exit."""
         found: dict[int, int] = {}
         for index, one in enumerate(self.exits):
             if _is_user_fill(one) and one.root == self.root:
@@ -58,7 +59,10 @@ class Run(NamedTuple):
 
 
 def record(vm: NestedVm, command: Sequence[str], paging: str) -> tuple[int, str, Run]:
-    """The command's status, its /proc/PID/maps at the end, and its exits. `vm` has an outbox."""
+    """Run the command, and return its status, its final /proc/PID/maps and its exits.
+
+    `vm` must have an outbox, through which the trace comes back.
+    """
     assert vm.outbox
     machine, data = GuestMachine(vm), vm.outbox / "exits.dat"
     sync = f"{vm.files_on_host}/keep_tables_in_sync"
@@ -96,7 +100,8 @@ def read(path: Path) -> Run:
 
 
 def parse(lines: Iterable[str]) -> list[Exit]:
-    # With page-table isolation, user mode's root is the odd frame after the kernel's.
+    # With page-table isolation, user mode's root is the odd frame after the kernel's root. Clearing
+    # the low bit makes the two roots equal.
     return [
         Exit(
             float(found[1]),
@@ -111,7 +116,7 @@ def parse(lines: Iterable[str]) -> list[Exit]:
 
 
 def of_program(exits: list[Exit]) -> Run:
-    """The program's address space is the one in which most memory was touched."""
+    """Returns the program's run, taking it to own the address space that touched most memory."""
     fills = {(one.root, one.level, one.page) for one in exits if _is_user_fill(one)}
     touched: Counter[int] = Counter()
     for root, level, _ in sorted(fills):

@@ -1,4 +1,4 @@
-"""Which of the guest's tables are nested when, and which exits that leaves."""
+"""Applies an agile paging policy to traced exits: which tables are nested, which exits remain."""
 
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ MAX_LEVEL = 5
 
 
 class Table(NamedTuple):
-    root: int  # 0 for the kernel's, which all address spaces share
+    root: int  # 0 for the kernel's tables, which all address spaces share
     level: int
-    number: int  # of the addresses that it maps, over their length
+    number: int  # the first address that the table maps, divided by the length that it maps
 
     @property
     def start(self) -> int:
@@ -32,12 +32,13 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
-    """The defaults are the thesis's."""
+    """A switching policy and its hardware. The defaults are those of Gandhi's thesis."""
 
-    switches: bool = True  # otherwise it is plain shadow paging
-    by_dirty_bits: bool = True  # otherwise every table returns at the end of each interval
-    sets_dirty_bits: bool = True  # the first hardware optimization
-    caches_roots: bool = True  # the second
+    switches: bool = True  # False gives plain shadow paging
+    # If False, every table returns to shadow mode at the end of each interval.
+    by_dirty_bits: bool = True
+    sets_dirty_bits: bool = True  # the thesis's first hardware optimization
+    caches_roots: bool = True  # the thesis's second hardware optimization
 
 
 SHADOW = Policy(switches=False, sets_dirty_bits=False, caches_roots=False)
@@ -45,7 +46,7 @@ SHADOW = Policy(switches=False, sets_dirty_bits=False, caches_roots=False)
 
 @dataclass
 class History:
-    exits: NDArray[np.int64]  # that are left, by interval and by reason
+    exits: NDArray[np.int64]  # the count of exits that remain, by interval and by reason
     changes: list[Change] = field(default_factory=list)
 
 
@@ -58,7 +59,7 @@ def interval_count(run: Run, interval: float) -> int:
 
 
 def _tables_from(root: int, va: int, level: int) -> list[Table]:
-    """The table at that level, and those above it."""
+    """Returns the table that maps `va` at `level`, and the tables above it."""
     owner = root if va < KERNEL_START else 0
     return [Table(owner, up, va >> table_shift(up)) for up in range(level, MAX_LEVEL + 1)]
 
@@ -68,7 +69,7 @@ class _Vmm:
         self._policy = policy
         self._history = history
         self._nested: set[Table] = set()
-        self._writes: Counter[Table] = Counter()  # in this interval
+        self._writes: Counter[Table] = Counter()  # the writes to each table in this interval
         self._roots: OrderedDict[int, None] = OrderedDict()
 
     def must_exit(self, one: Exit) -> bool:
@@ -91,7 +92,10 @@ class _Vmm:
         return is_shadowed
 
     def end_interval(self, time: float) -> None:
-        """A dirty table stays nested, even if it was so only because a table above it was."""
+        """Return the clean tables to shadow mode.
+
+        A dirty table stays nested, even if it was nested only because a table above it was.
+        """
         kept = {
             table
             for table in self._writes
@@ -117,7 +121,7 @@ def apply(policy: Policy, run: Run, interval: float) -> History:
     vmm, current = _Vmm(policy, history), 0
     for one in run.exits:
         number = int((one.time - run.start) / interval)
-        # After two idle intervals nothing is nested.
+        # After two idle intervals no table is nested, so further intervals can be skipped.
         for ended in range(current + 1, min(number, current + 2) + 1):
             vmm.end_interval(run.start + ended * interval)
         current = max(current, number)

@@ -1,4 +1,4 @@
-"""Step 2: the walks of a trapped run under nested paging, and its changes to mappings."""
+"""Step 2: reads the walks and the changes to mappings of a trapped run under nested paging."""
 
 import subprocess
 from bisect import bisect_left, bisect_right
@@ -17,11 +17,11 @@ Spans = list[tuple[int, int]]
 
 
 class Walks(NamedTuple):
-    """In order. The levels count from 1, for a PTE."""
+    """A run's walks in order, as parallel arrays. The levels count from 1, for a PTE."""
 
     va: Numbers
     tlb_level: Numbers
-    leaf_level: Numbers  # the guest's
+    leaf_level: Numbers  # the level of the leaf in the guest's page table
     guest_accesses: Numbers
     host_accesses: Numbers
 
@@ -32,7 +32,7 @@ class Walks(NamedTuple):
 
 
 def read(trace: Path) -> tuple[Walks, Numbers, str]:
-    """With them come the number of walks before each flush, and the changes to the regions."""
+    """Returns the walks, the number of walks before each flush, and the changes to the regions."""
     walks, flushes, regions = map(trace.with_name, ("walks", "flushes", "regions"))
     options = ["--model=none", f"--walks={walks}", f"--flushes={flushes}", f"--regions={regions}"]
     done = subprocess.run(
@@ -44,7 +44,10 @@ def read(trace: Path) -> tuple[Walks, Numbers, str]:
 
 
 def check_layouts(maps: str, regions: str) -> None:
-    """Both runs must end with the same addresses mapped. Of the stack, only its top is fixed."""
+    """Fail unless both runs end with the same addresses mapped.
+
+    Only the top of the stack is compared, because the stack's size may differ.
+    """
     first, second = _of_maps(maps), _of_regions(regions)
     if first != second:
         start, end = min(set(first) ^ set(second))
@@ -64,7 +67,7 @@ def _of_maps(maps: str) -> Spans:
 
 
 def _of_regions(regions: str) -> Spans:
-    edges: list[int] = []  # mapped from each at an even place up to the next
+    edges: list[int] = []  # the starts and ends of the mapped spans, alternately
     for line in regions.splitlines():
         what, *numbers = line.split()
         start, end = (int(number, 16) for number in numbers)

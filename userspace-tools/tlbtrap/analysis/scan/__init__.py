@@ -1,1 +1,1 @@
-"""`tlbtrap scan`: what keeps physical memory from being contiguous, read from kpageflags."""
+"""`tlbtrap scan`: finds in kpageflags what keeps physical memory from being contiguous."""

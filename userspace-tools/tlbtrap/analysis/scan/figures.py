@@ -1,4 +1,7 @@
-"""One look at all of memory: the blocks of each size, each gigabyte's fate, and a picture."""
+"""Computes the figures of one look at all of memory.
+
+They are the counts of blocks of each size, and a verdict and a picture for each gigabyte.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,7 +24,7 @@ class Look:
     gigabytes: list[Gigabyte]
 
 
-Counts = NDArray[np.int64]  # for each block, the pages of each class
+Counts = NDArray[np.int64]  # for each block, the number of pages of each class
 
 
 def look(machine: Machine) -> Look:
@@ -55,7 +58,7 @@ def _in_kernel_zone(machine: Machine, first: int) -> NDArray[np.bool_]:
 
 
 def _doubtful(machine: Machine, first: int, classes: Classes) -> NDArray[np.bool_]:
-    """For each 2 MiB, whether it has an unknown page that may be unmovable."""
+    """Returns, for each 2 MiB block, whether it has an unknown page that may be unmovable."""
     unknown = classes == Page.UNKNOWN
     spills = (
         n for key, n in machine.contiguitas.items() if key.endswith(".unmovable.spilled_pages")
@@ -89,7 +92,10 @@ def _block_figures(counts: Counts, doubtful: NDArray[np.bool_]) -> dict[str, int
 
 
 def _region_figures(machine: Machine, first: int, classes: Classes) -> dict[str, int]:
-    """Without ZONE_MOVABLE, all of memory is open to unmovable pages, and there is no region."""
+    """Returns the size of the unmovable region and its free pages.
+
+    Without ZONE_MOVABLE, all of memory is open to unmovable pages, so there is no region.
+    """
     if not any(zone.is_movable for zone in machine.zones):
         return {}
     inside = classes[_in_kernel_zone(machine, first)]
@@ -117,7 +123,11 @@ def _picture(classes: Classes, cells: int) -> str:
 
 
 def _bound_by_room(figures: Counter[str], gigabytes: list[Gigabyte], available: int) -> None:
-    """Compaction makes no free memory. An allocation can also reclaim the page cache."""
+    """Limit the blocks that could be freed to those whose pages have room elsewhere.
+
+    Compaction makes no new free memory, so it has only the free pages. The allocation of a 1 GiB
+    page can also reclaim the page cache, so it has all the available pages.
+    """
     for name, size in SIZES.items():
         room = (figures["pages.free"] + figures["pages.per_cpu"]) // size
         figures[f"{name}.after_compaction"] = min(figures[f"{name}.compactable"], room)

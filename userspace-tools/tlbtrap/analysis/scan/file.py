@@ -1,4 +1,4 @@
-"""scan.json."""
+"""Writes and reads scan.json, the saved form of a scan."""
 
 import json
 from collections.abc import Sequence
@@ -22,13 +22,13 @@ REQUIRED = (
 
 @dataclass
 class Scan:
-    """All but `samples` are of the last look."""
+    """A scan as it is saved. `figures`, `gigabytes` and `contiguitas` are from the last look."""
 
     provenance: dict[str, Any]
     figures: Counters
     gigabytes: list[Gigabyte]
     contiguitas: Counters = field(default_factory=dict)
-    samples: list[Counters] = field(default_factory=list)  # figures, with a time_ms
+    samples: list[Counters] = field(default_factory=list)  # each look's figures and its time_ms
 
     def __post_init__(self) -> None:
         looks = [(self.figures, REQUIRED), *((one, (*REQUIRED, "time_ms")) for one in self.samples)]
@@ -48,7 +48,7 @@ Scans = Sequence[tuple[Path, Scan]]
 def is_scan(source: Path) -> bool:
     if source.is_dir():
         return (source / FORMAT.file_name).exists() and not (source / "result.json").exists()
-    if not source.is_file():  # a look into a pipe would take its start from the reader
+    if not source.is_file():  # peeking into a pipe would take its first bytes from the real reader
         return False
     try:
         with source.open("rb") as file:

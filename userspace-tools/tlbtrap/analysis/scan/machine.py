@@ -1,4 +1,4 @@
-"""A machine's physical memory, as its /proc shows it."""
+"""Reads the layout and the pages of a machine's physical memory from /proc."""
 
 import re
 from collections.abc import Iterator
@@ -43,7 +43,10 @@ class Machine:
     gigantic_from_movable: bool
 
     def gigabytes(self) -> Iterator[tuple[int, Classes]]:
-        """The first frame and the classes of each that has any memory, so holes cost nothing."""
+        """Yields each gigabyte's first frame and its pages' classes.
+
+        Gigabytes without any memory are skipped, so holes in the address space cost nothing.
+        """
         parts: dict[int, list[range]] = {}
         for frames in self.ram:
             for first in range(frames.start // GIGABYTE * GIGABYTE, frames.stop, GIGABYTE):
@@ -58,13 +61,13 @@ class Machine:
                 flags = np.frombuffer(file.read(8 * GIGABYTE), np.uint64)
                 classes = np.full(GIGABYTE, Page.ABSENT, np.uint8)
                 classes[: len(flags)] = pages.classify(flags)
-                # A hole within a section has reserved pages.
+                # kpageflags shows a hole within a memory section as reserved pages.
                 classes[~covered(first, ram)] = Page.ABSENT
                 yield first, classes
 
 
 def covered(first: int, spans: list[range]) -> NDArray[np.bool_]:
-    """For each frame of the gigabyte, whether it is in any of the spans."""
+    """Returns, for each frame of the gigabyte at `first`, whether it is in any of the spans."""
     mask = np.zeros(GIGABYTE, bool)
     for span in spans:
         mask[max(span.start - first, 0) : max(span.stop - first, 0)] = True

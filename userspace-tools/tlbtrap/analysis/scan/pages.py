@@ -1,4 +1,4 @@
-"""The class of each page, from its flags in /proc/kpageflags."""
+"""Classifies each page by its flags in /proc/kpageflags."""
 
 from enum import IntEnum
 
@@ -16,7 +16,7 @@ ZERO_PAGE, PAGE_TABLE, RESERVED = (1 << bit for bit in (24, 26, 32))
 
 
 class Page(IntEnum):
-    """In the order of how much they are in the way."""
+    """The classes of page, from the least to the most in the way of a large allocation."""
 
     ABSENT = 0
     FREE = 1
@@ -35,10 +35,10 @@ class Page(IntEnum):
 
 
 UNMOVABLE = [Page.BUFFER, Page.SLAB, Page.PAGE_TABLE, Page.RESERVED]
-# The kernel reaches these through its linear map, so no change of a mapping could move them.
+# The kernel reaches these pages through its linear map, so no remapping could move them.
 FIXED = [Page.SLAB, Page.PAGE_TABLE, Page.RESERVED]
 
-# The first that applies.
+# A page gets the class of the first rule for which it has any of the flags.
 _RULES = (
     (NOPAGE, Page.ABSENT),
     (BUDDY, Page.FREE),
@@ -46,17 +46,18 @@ _RULES = (
     (SLAB, Page.SLAB),
     (PAGE_TABLE, Page.PAGE_TABLE),
     (HUGE, Page.HUGETLB),
-    # The others stand for a page that is on its way to an LRU list.
+    # The flags other than LRU catch a page that is still on its way to an LRU list.
     (LRU | ANON | SWAPBACKED | UPTODATE, Page.MOVABLE),
-    # A compound page is never free; but Linux can drop the huge zero page.
+    # A compound page is never free, so a head with no other flag counts as a buffer. The huge zero
+    # page is the exception, because Linux can drop it.
     (ZERO_PAGE, Page.UNKNOWN),
     (HEAD, Page.BUFFER),
 )
 
 
 def classify(flags: Flags) -> Classes:
-    """Of one aligned gigabyte, or of its start."""
-    # Older kernels have a compound page's flags on its head alone.
+    """Returns the class of each page of one aligned gigabyte, or of the first part of one."""
+    # Older kernels show a compound page's flags on its head alone, so tails take their head's.
     is_tail = flags & np.uint64(TAIL) != 0
     if len(flags) == GIGABYTE and is_tail[1:].all():
         return np.full(GIGABYTE, Page.GIGANTIC, np.uint8)

@@ -1,4 +1,4 @@
-"""Repeated looks at memory, of which a bounded number is kept."""
+"""Takes repeated looks at memory, and keeps a bounded number of them."""
 
 import time
 from dataclasses import replace
@@ -21,7 +21,7 @@ class Series:
         memory = machine.read(self._proc)
         look = figures.look(memory)
         sample = {"time_ms": time_ms, **look.figures}
-        # In one step, so that an interrupt leaves the parts of one look.
+        # One assignment, so that an interrupt cannot leave parts of two different looks.
         self._last = Scan(
             self._provenance, look.figures, look.gigabytes, memory.contiguitas, [sample]
         )

@@ -1,4 +1,4 @@
-"""A scan as tables."""
+"""Lays out a scan as tables of text."""
 
 import math
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ def all_tables(scan: Scan) -> dict[str, Table]:
 
 
 def titled(scans: Scans) -> list[Table]:
-    """Those of several scans, each under its path."""
+    """Returns the tables of several scans, with each scan's path in its first legend."""
     tables = []
     for path, scan in scans:
         first, *rest = all_tables(scan).values()
@@ -40,7 +40,7 @@ def titled(scans: Scans) -> list[Table]:
 
 def _gigabytes(scan: Scan) -> Table:
     spans, verdicts, blockers = [], [], []
-    # Neighbours of one fate share a row.
+    # Adjacent gigabytes with the same verdict share a row.
     runs = groupby(enumerate(scan.gigabytes), lambda pair: _run_of(*pair))
     for run in ([one for _, one in pairs] for _, pairs in runs):
         spans.append(f"{run[0].pfn // GIGABYTE}-{run[-1].pfn // GIGABYTE + 1}")

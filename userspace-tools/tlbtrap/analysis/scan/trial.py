@@ -7,7 +7,7 @@ from tlbtrap.analysis.scan.vocabulary import GIGABYTE
 from tlbtrap.errors import TlbtrapError
 
 POOL = Path("/sys/kernel/mm/hugepages/hugepages-1048576kB")
-# For the programs that are running.
+# The memory that the trial leaves to the programs that are running.
 LEFT_AVAILABLE_PAGES = GIGABYTE // 4
 
 

@@ -1,4 +1,4 @@
-"""The terms of a scan. Sizes are in pages of 4 KiB."""
+"""The sizes, verdicts and picture cells that a scan's modules share. Sizes are in 4 KiB pages."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ VERDICTS = {
     "movable_zone": "ZONE_MOVABLE, which gives no 1 GiB page",
     "no_room": "no room for its pages elsewhere",
 }
-# A cell has the last of these that any of its pages has.
+# A cell of a picture shows the last of these classes that any of its pages has.
 CELLS = {
     " ": "absent",
     ".": "free",
@@ -33,7 +33,7 @@ CELLS = {
 class Gigabyte:
     pfn: Unsigned
     verdict: str
-    pages: Counters  # by class, less those that it lacks
+    pages: Counters  # by class; a class with no pages is left out
     picture: str
 
     def __post_init__(self) -> None:
