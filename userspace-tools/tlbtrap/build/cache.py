@@ -1,4 +1,4 @@
-"""The cache: where it is, its locks, and folders that appear whole or not at all."""
+"""Manages the build cache: its location, its locks, and folders that appear whole or not at all."""
 
 import fcntl
 import os
@@ -14,7 +14,8 @@ from tlbtrap.terminal import ui
 
 KEY_LENGTH = 16
 
-# A result is pruned only if it is neither among the latest nor recently used: a VM may be on it.
+# A result is pruned only if it is neither among the latest nor recently used, because a running VM
+# may still need it.
 KEEP_COUNT = 8
 KEEP_SECONDS = 7 * 24 * 3600
 
@@ -43,7 +44,8 @@ def lock(name: str, *, shared: bool = False) -> Iterator[None]:
     path = cache_dir() / "locks" / name
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-    # Closed, never unlocked: unlocking would take the lock from a surviving child too.
+    # The file is closed but never unlocked, because unlocking would also take the lock from a child
+    # that survives us.
     with path.open("a") as file:
         try:
             fcntl.flock(file, mode | fcntl.LOCK_NB)
@@ -59,7 +61,10 @@ def lock(name: str, *, shared: bool = False) -> Iterator[None]:
 
 @contextmanager
 def scratch(name: str) -> Iterator[Path]:
-    """An empty folder for the holder of a lock. Its fixed name lets the next one clear it."""
+    """Yield an empty folder, for the holder of a lock.
+
+    The folder's name is fixed, so that the next holder can clear what a killed one left.
+    """
     folder = cache_dir() / "scratch" / name
     if folder.exists():
         shutil.rmtree(folder)
@@ -71,7 +76,7 @@ def scratch(name: str) -> Iterator[Path]:
 
 
 def discard(folder: Path) -> None:
-    """Remove a folder such that no part of it is ever seen under its name."""
+    """Remove a folder by renaming it first, so that it is never seen half-deleted."""
     if folder.exists():
         with scratch(f"discard-{folder.parent.name}-{folder.name}") as trash:
             folder.rename(trash / folder.name)
@@ -82,8 +87,8 @@ def result_dir(kind: str, key: str) -> Path:
 
 
 def claim(result: Path) -> bool:
-    """Whether a result exists. If so it now counts as recently used."""
-    with suppress(OSError):  # a read-only cache still serves
+    """Returns whether a result exists, and marks it as recently used."""
+    with suppress(OSError):  # a read-only cache is still usable
         os.utime(result)
     return result.is_dir()
 

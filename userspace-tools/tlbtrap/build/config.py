@@ -1,4 +1,4 @@
-"""Kernel configuration: fragments on top of allnoconfig, checked line by line."""
+"""Configures the kernel from fragments on top of allnoconfig, and checks each line's effect."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +23,7 @@ Settings = dict[str, Setting]
 
 
 def read_settings(variant: str) -> Settings:
-    """The variant's fragments, merged. Later lines win."""
+    """Returns the variant's fragments, merged. Later lines win."""
     settings: Settings = {}
     for name in FRAGMENTS[variant]:
         settings |= parse((PROJECT / name).read_text(), name)
@@ -31,7 +31,7 @@ def read_settings(variant: str) -> Settings:
 
 
 def stock_settings() -> Settings:
-    """The default variant's, without the options that only the patched tree has."""
+    """Returns the default variant's settings, without the options that the patches add."""
     settings = read_settings("default")
     return {name: value for name, value in settings.items() if not name.startswith(OUR_PREFIX)}
 
@@ -54,7 +54,10 @@ def render(settings: Settings) -> str:
 
 
 def verify(settings: Settings, config: str) -> None:
-    """Kconfig silently drops a line that is misspelt or whose dependencies are unmet."""
+    """Fail unless every setting took effect.
+
+    Kconfig silently drops a line that is misspelt or whose dependencies are unmet.
+    """
     actual = {option: setting.value for option, setting in parse(config, ".config").items()}
     ignored = [
         f"{origin}: {option}={value} did not take effect (it is {actual.get(option, 'unset')})"

@@ -11,7 +11,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel has its own copy of the checkout's sources: see setup.py.
 PROJECT = _PACKAGE / "sources" if (_PACKAGE / "sources").is_dir() else _PACKAGE.parents[1]
 
-# Contents by relative path.
+# The contents of files, by relative path.
 Files = Mapping[str, bytes]
 
 
@@ -25,12 +25,12 @@ def snapshot(root: Path, *patterns: str) -> dict[str, bytes]:
 
 
 def _is_litter(path: Path) -> bool:
-    """Left by an editor or by patch(1)."""
+    """Whether the file was left behind by an editor or by patch(1)."""
     return path.name.startswith((".", "#")) or path.name.endswith(("~", ".orig", ".rej"))
 
 
 def digest(*parts: str | bytes | Files) -> str:
-    """A SHA-256 of the parts. A mapping's order does not count."""
+    """Returns a SHA-256 of the parts. The order of a mapping's entries does not affect it."""
     total = hashlib.sha256()
     for part in parts:
         if isinstance(part, Mapping):

@@ -1,7 +1,7 @@
-"""A git tree of Linux in which the patches are commits, and the way back to patch files.
+"""Makes a git tree of Linux in which the patches are commits, and exports them as files again.
 
-The tag `base` is unpatched Linux, and `exported` is the last commit that was in step with the
-patch files. An empty commit starts each patch folder after the first: unlike a tag, it
+The tag `base` is unpatched Linux, and `exported` is the last commit that was in step with the patch
+files. An empty commit, the divider, starts each patch folder after the first: unlike a tag, it
 survives a rebase.
 """
 
@@ -31,7 +31,7 @@ from tlbtrap.terminal import ui
 FORMAT_FLAGS = ("--zero-commit", "--no-signature", "--no-numbered", "--no-stat")
 DIVIDER = "=== {} ==="
 
-# The user's own settings could change the patches' bytes, and may name no author.
+# git ignores the user's settings, which could change the patches' bytes or name no author.
 GIT_VARIABLES = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -62,7 +62,7 @@ def make_tree() -> Path:
 
 
 def export_patches() -> list[str]:
-    """Write the tree's commits as the patch files and their series. Returns their names."""
+    """Write the tree's commits as patch files, with `series` files. Returns the patches' names."""
     tree = _location()
     with cache.lock("git-tree"):
         if not tree.exists():
@@ -107,7 +107,7 @@ def _git(tree: Path, *arguments: str | Path) -> str:
 
 
 def _git_command(tree: Path, *arguments: str | Path) -> list[str | Path]:
-    # A fresh import would set off minutes of repacking in the background.
+    # Without gc.auto=0, a fresh import would set off minutes of repacking in the background.
     return ["git", "-C", tree, "-c", "gc.auto=0", "-c", "core.looseCompression=1", *arguments]
 
 
@@ -152,7 +152,7 @@ def _create(tree: Path, source: Source) -> None:
     with cache.scratch("git-tree") as folder:
         draft = folder / "linux"
         unpack(source, draft)
-        # Debian ignores the whole top level, which would hide new files from `git status`.
+        # Debian's .gitignore covers the whole top level, which hides new files from `git status`.
         if (ignores := draft / ".gitignore").exists():
             ignores.write_bytes(re.sub(rb"(?m)^/\*\n", b"", ignores.read_bytes()))
         with ui.progress("Committing the unpatched source"):
@@ -188,11 +188,12 @@ def _apply(tree: Path, patches: Files) -> None:
         _note_in_step(tree, patches)
         return
     _git(tree, "reset", "--quiet", "--hard", "base")
-    _note_in_step(tree, patches)  # now, so that a conflict can be resolved and then exported
+    # Noted before `git am` too, so that the user can resolve a conflict and then export.
+    _note_in_step(tree, patches)
     paths = Series(patches, {}).patched_paths()
     fitted = fit(patches, {name: read_if_present(tree / name) for name in paths})
     with cache.scratch("git-am") as folder:
-        # One mailbox, so that `git am --continue` carries on through the dividers too.
+        # The series is one mailbox, so that `git am --continue` also applies the dividers.
         mailbox = folder / "series.mbox"
         mailbox.write_bytes(b"".join(_mails(fitted.patches)))
         Log("kernel-tree").run(
@@ -216,7 +217,7 @@ def _mails(patches: Files) -> list[bytes]:
 
 
 def _ranges(tree: Path) -> dict[str, str]:
-    """The range of commits that belongs to each patch folder."""
+    """Returns the range of commits that belongs to each patch folder."""
     folders = {DIVIDER.format(folder): folder for folder in PATCH_FOLDERS[1:]}
     ranges = {}
     folder, start = PATCH_FOLDERS[0], "base"
@@ -234,6 +235,7 @@ def _format_patches(tree: Path) -> dict[str, bytes]:
         for folder, commits in _ranges(tree).items():
             _git(tree, "format-patch", *FORMAT_FLAGS, "-o", output / folder, commits)
             for name, patch in snapshot(output, f"{folder}/*.patch").items():
-                # Blob names change with every point release, even where no hunk does.
+                # Drop the "index" lines: their blob names change with every point release, even
+                # where no hunk does.
                 patches[name] = re.sub(rb"(?m)^index [0-9a-f]+\.\.[0-9a-f]+( \d+)?\n", b"", patch)
     return patches

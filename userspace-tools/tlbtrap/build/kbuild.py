@@ -18,16 +18,18 @@ FIXED_VARIABLES = (
     "KBUILD_BUILD_VERSION=1",
 )
 
-# Exists in an output folder from the start of a make until it has ended of its own accord.
+# This marker file exists in an output folder from the start of a make until the make
+# ends without being killed.
 UNFINISHED = ".tlbtrap-unfinished"
 LONGEST_TICK_S = 0.01
 
-# Written on the way to another target. They are redone if it is, but not for being absent.
+# Files that kbuild writes on the way to another target. It remakes them with that target, but not
+# because they are absent, so repair() must not delete them.
 BY_PRODUCTS = r"\..*|.*\.mod\.c|System\.map"
 
 
 class Kbuild:
-    """One output folder. The caller holds its lock, and the tree's."""
+    """Runs make in one output folder. The caller holds the locks of that folder and the tree."""
 
     def __init__(self, tree: Path, objects: Path, log: Log) -> None:
         self.tree = tree
@@ -35,7 +37,10 @@ class Kbuild:
         self.log = log
 
     def configure(self, settings: config.Settings, base: config.Settings | None = None) -> None:
-        """On top of allnoconfig; or of `base`, whose own lines need not take effect."""
+        """Apply `settings` on top of allnoconfig, or on top of `base` if that is given.
+
+        Every line of `settings` must take effect. The lines of `base` need not.
+        """
         request = self.objects / ".tlbtrap-request.config"
         outcome = self.objects / ".tlbtrap-outcome.config"
         request.write_text(config.render((base or {}) | settings))
@@ -71,7 +76,8 @@ def _guarded(folder: Path) -> Iterator[None]:
     marker = folder / UNFINISHED
     repair(folder)
     marker.touch()
-    # Files are dated by the kernel's tick, and repair() knows make's work by its later date.
+    # repair() knows make's files by their being newer than the marker. File times advance only with
+    # the kernel's tick, so let a tick pass.
     time.sleep(2 * LONGEST_TICK_S)
     try:
         yield
@@ -85,8 +91,9 @@ def _guarded(folder: Path) -> Iterator[None]:
 def repair(folder: Path) -> None:
     """Delete what a killed make may have left half-written, and keep the rest of its work.
 
-    kbuild makes NAME and its dependency list .NAME.d, then writes .NAME.cmd, then removes
-    .NAME.d. A target that is not known to have passed all of that goes, with its record.
+    kbuild makes NAME and its dependency list .NAME.d, then writes .NAME.cmd, then removes .NAME.d.
+    A target that is not known to have passed all of those steps is deleted, together with its .cmd
+    file.
     """
     marker = folder / UNFINISHED
     if not marker.exists():

@@ -17,7 +17,7 @@ from tlbtrap.build.series import Series, read_series
 from tlbtrap.build.source import Source, find_source, linux_version
 from tlbtrap.build.tree import object_dir, patched_tree, stock_tree
 
-# Holds the key of the kernel in an output folder; absent while that is being built.
+# This file holds the key of the kernel in an output folder. It is absent during a build.
 BUILT = ".tlbtrap-built"
 SYMBOLS = "Module.symvers"
 
@@ -55,7 +55,7 @@ def build_kernel(debug: bool = False) -> Kernel:
 
 
 def _kernel_key(source: Source, series: Series, settings: config.Settings) -> str:
-    """The compiler is left out, so that a cached kernel can be used without one."""
+    """Returns the kernel's cache key. It omits the compiler, so a cached kernel needs none."""
     return digest(source.sha256, series.sha256(), config.render(settings), *FIXED_VARIABLES)
 
 
@@ -65,7 +65,7 @@ def _stock_key(source: Source, settings: config.Settings) -> str:
 
 @contextmanager
 def module_workshop(kernel: Kernel) -> Iterator[tuple[Kbuild, Path]]:
-    """For a further module: the kernel's output folder, and the symbols that ours exports."""
+    """Yield what a further module is built with: the kernel's Kbuild, and tlbtrap.ko's symbols."""
     variant = kernel.provenance["variant"]
     source = find_source()
     if variant == "stock":
@@ -77,7 +77,7 @@ def module_workshop(kernel: Kernel) -> Iterator[tuple[Kbuild, Path]]:
     host.require(host.Job.KERNEL)
     with cache.lock(variant), sources as tree:
         kbuild = Kbuild(tree, object_dir(tree, variant), Log(f"kernel-{variant}"))
-        # It has work to do only if another checkout has used the folder since.
+        # This rebuilds only if another checkout has used the folder since the kernel was built.
         _build_image(kbuild, variant, settings, key)
         yield kbuild, kernel.dir / SYMBOLS
 
@@ -112,8 +112,9 @@ def _build_image(kbuild: Kbuild, variant: str, settings: config.Settings, key: s
         return
     stamp.unlink(missing_ok=True)
     kbuild.configure(settings)
-    # A make of its own: every object depends on these headers and tools, many of which have no
-    # .cmd file, so the repair after a kill in the long make must not find them among its work.
+    # "prepare" gets a make of its own. Every object depends on its headers and tools, many of which
+    # have no .cmd file, so repair() would delete them if they were among the work of a long make
+    # that was killed.
     kbuild.make("Preparing the kernel's headers", "prepare")
     kbuild.make(f"Building the {variant} kernel", "bzImage", "modules")
     write_if_changed(stamp, key.encode())
@@ -142,7 +143,7 @@ def _collect_image(draft: Path, kbuild: Kbuild, variant: str, **hashes: str) -> 
 
 
 def _collect_modules(draft: Path, *folders: Path) -> None:
-    # modules.order, unlike a search, leaves out the modules of earlier builds.
+    # Read modules.order, because a search would also find the modules of earlier builds.
     for folder in folders:
         for line in (folder / "modules.order").read_text().split():
             module = (folder / line).with_suffix(".ko")

@@ -1,10 +1,13 @@
-"""A three-way merge of one file's hunks into a Linux whose lines around them have changed.
+"""Merges one file's hunks, three-way, into a Linux whose lines around them have changed.
 
-The base is what a hunk shows of the old file, since the project keeps no other copy of Linux.
-As in git, a change merges only if Linux has left alone the lines that it removes and the line on
-either side. A hunk shows little of its file, so a place must also be in the hunk's own function
-or at its edge of the file, keep more than half of the context, and fit better than any other.
-Only if there is none may it be elsewhere, with all of the context: the lines have then moved.
+The base is what a hunk shows of the old file, since the project keeps no other copy of Linux. As in
+git, a change merges only if Linux has left alone the lines that the change removes and the line on
+either side.
+
+A hunk shows little of its file, so the place for a change must also be in the hunk's own function
+or at its edge of the file, keep more than half of the context, and fit better than any other place.
+If no such place exists, a place elsewhere is accepted only with all of the context: the lines have
+then moved.
 """
 
 import re
@@ -15,7 +18,8 @@ from typing import NamedTuple
 CONTEXT_LINES = 3
 
 _HUNK = re.compile(r"^@@ -\d+(?:,(\d+))? \+\d+(?:,\d+)? @@ ?(.*)\n((?:[-+ \\].*\n|\n)*)", re.M)
-# What git prints after a hunk's numbers: the last line that starts in column 0 and is no label.
+# Matches the heading that git prints after a hunk's numbers: the last line above the hunk that
+# starts in column 0 and is not a label.
 _HEADING = re.compile(r"(?!\w+:\s*(?:$|/[/*]))[A-Za-z_]")
 
 
@@ -24,11 +28,11 @@ class Change(NamedTuple):
     before: list[str]  # shorter than CONTEXT_LINES only at the start of the file
     removed: list[str]
     added: list[str]
-    after: list[str]  # and at its end
+    after: list[str]  # shorter than CONTEXT_LINES only at the end of the file
 
 
 def merge(diff: str, text: str) -> str | None:
-    """`text` with the changes of `diff`. None on a conflict."""
+    """Returns `text` with the changes of `diff`, or None on a conflict."""
     if "\n\\" in diff:  # "No newline at end of file"
         return None
     lines = split_lines(text)
@@ -45,14 +49,14 @@ def merge(diff: str, text: str) -> str | None:
 
 
 def split_lines(text: str) -> list[str]:
-    """As `patch` does it. `str.splitlines` also splits at a form feed."""
+    """Split at newlines only, as `patch` does. `str.splitlines` also splits at a form feed."""
     return re.findall(r".*\n|.+", text)
 
 
 def _changes(diff: str) -> Iterator[Change]:
     for hunk in _HUNK.finditer(diff):
         body = re.findall(r".*\n", hunk[3])
-        # The count leaves out the blank line that ends a mail.
+        # Cutting at the hunk's line count drops the blank line that ends a mail.
         old = [line[1:] or "\n" for line in body if line[0] != "+"][: int(hunk[1] or 1)]
         at = 0
         for is_change, group in groupby(body, key=lambda line: line[0] in "+-"):
@@ -66,7 +70,11 @@ def _changes(diff: str) -> Iterator[Change]:
 
 
 def _place(change: Change, lines: list[str]) -> int | None:
-    """The index of the first line that the change removes, or that follows what it adds."""
+    """Returns where the change belongs, or None unless exactly one place fits best.
+
+    The place is the index of the first line that the change removes, or of the line that follows
+    what it adds.
+    """
     fits = {}
     for at in range(len(lines) + 1):
         end = at + len(change.removed)
@@ -84,7 +92,10 @@ def _place(change: Change, lines: list[str]) -> int | None:
 
 
 def _agreement(context: Sequence[str], found: Sequence[str]) -> int:
-    """How many lines are the same, counted from the change. The file's edge is all or nothing."""
+    """Returns how many lines of context match, counted outwards from the change.
+
+    Context that is cut short by the file's edge matches either fully or not at all.
+    """
     if context == found:
         return CONTEXT_LINES
     if len(context) < CONTEXT_LINES:
@@ -94,12 +105,15 @@ def _agreement(context: Sequence[str], found: Sequence[str]) -> int:
 
 
 def _is_under(heading: str, lines_above: Sequence[str]) -> bool:
-    """A function is known by its name, as stable releases change parameters."""
+    """Whether the lines above end inside the function that `heading` names.
+
+    Only the function's name is compared, because stable releases change parameters.
+    """
     found = next((line for line in reversed(lines_above) if _HEADING.match(line)), "")
     return _declared(found) == _declared(heading)
 
 
 def _declared(heading: str) -> list[str]:
-    # A macro such as SYSCALL_DEFINE5 has the name as its first argument.
+    # A macro such as SYSCALL_DEFINE5 has the function's name as its first argument.
     start = re.match(r"[A-Z_0-9]+\(\w+|[^(]*", heading)
     return re.findall(r"\w+", start[0])[-1:] if start else []

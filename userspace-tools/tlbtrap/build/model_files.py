@@ -17,7 +17,7 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
 
-MAX_FILES = 16  # EMU_MAX_PLUGINS
+MAX_FILES = 16  # must equal the emulator's EMU_MAX_PLUGINS
 MAX_BYTES = 1 << 20
 HOSTS = ("tlbtrap-spec", "tlbtrap-replay")
 FLAGS = ("-DEMU_PLUGIN", "-Werror=implicit-function-declaration")
@@ -39,7 +39,7 @@ ModelFiles = Sequence[ModelFile]
 
 
 def read_model_files(paths: Sequence[Path]) -> tuple[ModelFile, ...]:
-    """Read once, so that an edit cannot set the kernel's copy apart from the host's."""
+    """Read the files once, so that an edit cannot make the kernel's copy differ from the host's."""
     if len(paths) > MAX_FILES:
         raise TlbtrapError(f"too many model files (the limit is {MAX_FILES})", status=2)
     return tuple({file.source: file for file in map(_read, paths)}.values())
@@ -67,7 +67,7 @@ def _sources(files: ModelFiles) -> dict[str, bytes]:
 
 
 def _line_marker(path: Path) -> bytes:
-    """So that the compiler's messages name the user's file."""
+    """Returns a #line directive, so that the compiler's messages name the user's file."""
     return f"#line 1 {json.dumps(printable(path), ensure_ascii=False)}\n".encode()
 
 
@@ -80,7 +80,7 @@ def _names(files: Iterable[ModelFile]) -> str:
 
 
 def build_model_tools(files: ModelFiles) -> Path:
-    """Return the tools' folder or, given any files, one whose programs also hold those models."""
+    """Returns the tools' folder or, given any files, a copy whose programs hold those models."""
     tools = build_tools()
     if not files:
         return tools
@@ -122,7 +122,10 @@ def build_model_modules(files: ModelFiles, kernel: Kernel) -> Path:
 
 
 def build_model_modules_for(files: ModelFiles, headers: Path) -> Path:
-    """Likewise, for the kernel that has these headers. Only loading can find a missing symbol."""
+    """Return a folder with a module for each file, for the kernel that has these headers.
+
+    The headers lack tlbtrap.ko's symbols, so a missing symbol shows only when a module is loaded.
+    """
     identity = (headers / "Module.symvers").read_bytes(), (headers / ".config").read_bytes()
     key = digest(*identity, build_tools().name, *(file.source for file in files))
     result = cache.result_dir("model-modules", key)

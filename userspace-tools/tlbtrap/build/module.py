@@ -17,7 +17,8 @@ def read_module_sources() -> dict[str, bytes]:
 def stage_module(sources: Files, stage: Path) -> None:
     if KBUILD not in sources:
         raise TlbtrapError(f"cannot build the module: {PROJECT / KBUILD} is missing")
-    repair(stage)  # first, or it would take newly staged sources for a killed make's work
+    # Repair first, or the newly staged sources would be taken for a killed make's work.
+    repair(stage)
     for stale in snapshot(stage, *SOURCES).keys() - sources.keys():
         (stage / stale).unlink()
     write_files(stage, sources)

@@ -1,4 +1,4 @@
-"""Debian packages of the kernel, its headers and the module, for a real machine."""
+"""Builds Debian packages of the kernel, its headers and the module, for a real machine."""
 
 import gzip
 import re
@@ -22,7 +22,8 @@ from tlbtrap.terminal.text import printable
 
 VARIANT = "package"
 MAX_CONFIG_BYTES = 4 << 20
-# They name files of the distribution's own build. Without them, Linux makes a key of its own.
+# These options name key files that only the distribution's own build has. Without the options,
+# Linux makes a signing key of its own.
 _KEY_FILES = re.compile(r"CONFIG_(MODULE_SIG_KEY|SYSTEM_(TRUSTED|REVOCATION)_KEYS)")
 
 _CONTROL = """\
@@ -59,12 +60,13 @@ def build_packages(machine_config: Path, output: Path) -> list[Path]:
         for name in names:
             new_file.check(output / name, "choose another folder")
 
-        # Linux leaves its packages beside its output folder.
+        # Linux leaves its packages beside its output folder, so that folder is one level deeper.
         kbuild = Kbuild(tree, object_dir(tree, f"{VARIANT}/linux"), Log(f"kernel-{VARIANT}"))
         kbuild.configure(settings, base)
         kbuild.make("Preparing the kernel's headers", "prepare")
         kbuild.make("Building the kernel", "bzImage", "modules")
-        # Set-up unpacks debhelper, kmod and rsync, so dpkg takes them to be missing.
+        # Set-up unpacks debhelper, kmod and rsync without installing them, so dpkg would report
+        # them as missing build dependencies.
         options = "KDEB_COMPRESS=gzip", "DPKG_FLAGS=--no-check-builddeps"
         kbuild.make("Packing it", "bindeb-pkg", f"KDEB_PKGVERSION={version}", *options)
         for made in kbuild.objects.parent.glob("linux-*"):
@@ -97,7 +99,7 @@ def read_machine_config(path: Path) -> config.Settings:
 
 
 def _module(headers: Path, release: str, sources: dict[str, bytes], work: Path, log: Log) -> Path:
-    """Built from the headers' package alone, as it would be on the machine."""
+    """Build the module from the headers' package alone, as it would be built on the machine."""
     log.run(["dpkg-deb", "--extract", headers, work / "headers"], "cannot unpack the headers")
     stage = work / "module"
     stage.mkdir()
@@ -115,7 +117,7 @@ def _pack(module: Path, release: str, version: str, package: Path, log: Log) -> 
         name: one.format(release=release, version=version).encode() for name, one in texts.items()
     }
     write_files(root, files | {f"lib/modules/{release}/updates/{module.name}": module.read_bytes()})
-    # Whatever the umask is.
+    # Set the modes explicitly, so that the package does not depend on the umask.
     for path in (root, *root.rglob("*")):
         path.chmod(0o755 if path.is_dir() or str(path.relative_to(root)) in scripts else 0o644)
     log.run(["dpkg-deb", "--root-owner-group", "--build", root, package], "cannot pack the module")

@@ -16,21 +16,22 @@ from tlbtrap.build.process import clean_environment
 from tlbtrap.build.series import Series, read_series
 from tlbtrap.errors import TlbtrapError
 
-# `make check-versions` has built and booted each of these.
+# `make check-versions` has built and booted each of these releases.
 KNOWN_VERSIONS = ("6.12.95", "6.12.107", "6.12.117", "6.12.122", "6.12.123", "6.12.124")
 TARBALL_URL = "https://cdn.kernel.org/pub/linux/kernel/v6.x/linux-{}.tar.xz"
 
-# No fuzz, as with `git am`; and never a question or a guess that the patch is reversed.
+# As with `git am`, no fuzz is allowed. --force keeps patch from asking questions, and from guessing
+# that a patch is reversed.
 PATCH = ("patch", "--strip=1", "--fuzz=0", "--force", "--no-backup-if-mismatch")
 
-# By path in the Linux tree. None stands for no file.
+# The contents of files, by path in the Linux tree. None stands for a file that does not exist.
 Contents = Mapping[str, bytes | None]
 
 
 class Fitted(NamedTuple):
-    patches: Files  # as given, but for the parts that were merged
-    files: Contents  # what those make of the originals, less the conflicts
-    merged: list[str]  # the patches that took a merge
+    patches: Files  # the given patches, with each merged part replaced by a fresh diff
+    files: Contents  # the files after those patches, without the parts that conflict
+    merged: list[str]  # the names of the patches that needed a merge
     conflicts: list[tuple[str, str]]  # a patch, and the file to which it does not apply
 
     def require_clean(self, version: str) -> None:
@@ -54,7 +55,7 @@ def fit(patches: Files, originals: Contents) -> Fitted:
         for name, patch in patches.items():
             parts = re.split(rb"(?m)^(?=diff --git )", patch)
             for index, part in enumerate(parts):
-                # The message has no hunk.
+                # Skip the commit message, which has no hunk.
                 if not re.search(rb"(?m)^(diff --git |@@ )", part):
                     continue
                 path = min(Series({name: part}, {}).patched_paths(), default="its file")
@@ -69,7 +70,10 @@ def fit(patches: Files, originals: Contents) -> Fitted:
 
 
 def fit_to_source(series: Series, path: Path) -> tuple[Fitted, str]:
-    """With the version of the tarball or tree. It unpacks only the files that it needs."""
+    """Fit the series to a tarball or tree. Returns the outcome, and the version of that Linux.
+
+    Only the files that the series changes, and the Makefile, are unpacked.
+    """
     names = series.patched_paths()
     with tempfile.TemporaryDirectory(prefix="tlbtrap-source-") as folder:
         tree = path if path.is_dir() else _extract(path, {"Makefile", *names}, Path(folder))
@@ -80,7 +84,7 @@ def fit_to_source(series: Series, path: Path) -> tuple[Fitted, str]:
 
 
 def try_series() -> str:
-    """Say how the patches apply to the local source. It writes only to a temporary folder."""
+    """Returns how the patches apply to the local source. Only a temporary folder is written."""
     path = source.local_source()
     if not path:
         raise TlbtrapError("there is no Linux source to try the patches on")
@@ -90,7 +94,7 @@ def try_series() -> str:
 
 
 def _apply(diff: bytes, folder: Path) -> bool:
-    """The first run only looks, so that a diff of which one hunk fails changes nothing."""
+    """Apply a diff, after a dry run, so that a diff with one failing hunk changes nothing."""
     return all(
         not subprocess.run(
             [*PATCH, *options], input=diff, cwd=folder, env=clean_environment(), capture_output=True
@@ -107,7 +111,8 @@ def _fit_part(diff: bytes, folder: Path, path: str) -> bytes | None:
     new = merge(diff.decode("latin-1"), old) if old else None
     if new is None:
         return diff if applies else None
-    # The merge has the last word, as `patch` takes the nearest match in any function.
+    # If merge() and `patch` disagree, merge() wins: `patch` takes the nearest match in
+    # any function.
     if applies and read_if_present(folder / path) == new.encode("latin-1"):
         return diff
     (folder / path).write_bytes(old.encode("latin-1"))
@@ -118,7 +123,8 @@ def _fit_part(diff: bytes, folder: Path, path: str) -> bytes | None:
 
 def _extract(tarball: Path, names: Iterable[str], folder: Path) -> Path:
     members = "--wildcards", "--no-wildcards-match-slash", *(f"*/{name}" for name in names)
-    # tar also fails for a file that this release lacks, which shows as a conflict instead.
+    # tar also fails for a file that this release lacks. That error is ignored here, and the file
+    # shows as a conflict later.
     done = subprocess.run(
         ["tar", "-xf", tarball, "-C", folder, "--strip-components=1", "--no-same-owner", *members],
         env=clean_environment() | {"XZ_OPT": "--threads=0"},

@@ -1,4 +1,4 @@
-"""The whole series as one mailbox for `git am`, with the overlay as its first patch."""
+"""Writes the whole series as one mailbox for `git am`, with the overlay as its first patch."""
 
 import difflib
 

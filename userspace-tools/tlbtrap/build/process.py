@@ -26,7 +26,10 @@ class CommandFailed(TlbtrapError):
 
 
 def clean_environment() -> dict[str, str]:
-    """CFLAGS, MAKEFLAGS, GIT_DIR and the like would change a result but not its key."""
+    """Returns a minimal environment for build commands.
+
+    CFLAGS, MAKEFLAGS, GIT_DIR and the like would change a result without changing its cache key.
+    """
     kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
     return kept | {"PATH": os.pathsep.join(host.search_path()), "LC_ALL": "C"}
 

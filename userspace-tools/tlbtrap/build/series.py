@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tlbtrap.build.files import PROJECT, Files, digest, snapshot
 from tlbtrap.errors import TlbtrapError
 
-# In the order in which they are applied. Only the first must exist.
+# The folders, in the order in which their patches are applied. Only the first must exist.
 PATCH_FOLDERS = ("mm-patches", "kvm-patches")
 KCONFIG_IN_TREE = "mm/tlbtrap/Kconfig"
 
@@ -20,7 +20,7 @@ class Series(NamedTuple):
         return digest(*self.patches.values(), self.overlay)
 
     def patched_paths(self) -> set[str]:
-        """The files of Linux that the patches change, create or remove."""
+        """Returns the files of Linux that the patches change, create or remove."""
         paths = set()
         for name, patch in self.patches.items():
             for match in re.finditer(rb"^(?:diff --git|---|\+\+\+) ([ab]/.*)", patch, re.MULTILINE):
@@ -51,7 +51,7 @@ def read_patches() -> dict[str, bytes]:
 
 
 def overlay_origins() -> dict[str, Path]:
-    """Where the checkout keeps each file of the overlay."""
+    """Returns where the checkout keeps each file of the overlay, by path in the Linux tree."""
     origins = {KCONFIG_IN_TREE: PROJECT / "Kconfig"}
     for folder in patch_folders():
         root = PROJECT / folder / "files"

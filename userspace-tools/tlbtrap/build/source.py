@@ -22,16 +22,17 @@ RELEASES = "https://cdn.kernel.org/pub/linux/kernel/v6.x/"
 class Source(NamedTuple):
     path: Path  # a tarball or a tree
     sha256: str
-    fingerprint: str  # of sizes and times: cheap, and changes whenever the content does
+    # A hash of the files' sizes and times. It is cheap, and changes whenever the content does.
+    fingerprint: str
 
 
 def is_packaged() -> bool:
-    """Whether this machine's distribution has the source. Ubuntu and Fedora have other series."""
+    """Whether this distribution packages our series of Linux. Ubuntu and Fedora do not."""
     return family() is Family.DEBIAN
 
 
 def remedy() -> str:
-    """How to get the source on this machine."""
+    """Returns advice on how to get the source on this machine."""
     by_hand = (
         f"download a linux-{host.LINUX_SERIES}.y tarball from {RELEASES} "
         "and set TLBTRAP_LINUX to its path"
@@ -43,7 +44,7 @@ def remedy() -> str:
 
 
 def local_source() -> Path | None:
-    """The source that a build would use, unless it has yet to be downloaded."""
+    """Returns the source that a build would use, or None if it has yet to be downloaded."""
     if named := os.environ.get("TLBTRAP_LINUX"):
         path = Path(named).expanduser().resolve()
         if not path.exists():
@@ -82,7 +83,7 @@ def unpack(source: Source, tree: Path) -> None:
 
 
 def linux_version(tree: Path, origin: Path | None = None) -> str:
-    """The tree's version, such as 6.12.57. Any other series than ours is an error."""
+    """Returns the tree's version, such as 6.12.57. Any other series than ours is an error."""
     makefile = (read_if_present(tree / "Makefile") or b"").decode(errors="replace")
     numbers = re.findall(r"^(?:VERSION|PATCHLEVEL|SUBLEVEL) = (\d+)$", makefile, re.MULTILINE)
     version = ".".join(numbers)
@@ -97,7 +98,7 @@ def _downloaded() -> Path:
 
 
 def _download() -> Path:
-    """Take the tarball out of Debian's package, which needs no root."""
+    """Download Debian's source package and take the tarball out of it. This needs no root."""
     tarball = _downloaded()
     failure = f"no Linux source; {remedy()}"
     if not is_packaged():
@@ -107,7 +108,7 @@ def _download() -> Path:
             return tarball
         with ui.progress(f"Downloading {host.LINUX_PACKAGE}"), cache.scratch("download") as folder:
             log = Log("download")
-            # The whole environment, for its proxy settings.
+            # apt-get gets the whole environment, which may hold proxy settings.
             log.run(
                 ["apt-get", "download", host.LINUX_PACKAGE], failure, cwd=folder, env=os.environ
             )

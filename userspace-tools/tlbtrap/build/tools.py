@@ -27,19 +27,24 @@ SOURCES = (
     "benchmarks/workloads/*.[ch]",
     "mm-patches/files/include/uapi/linux/*.h",
 )
-# The include path of whatever uses the emulator. A model names the parts in lib/ without a folder.
+# The include path of any code that uses the emulator. emulator/lib is on it, so that a model can
+# include those headers without naming their folder.
 EMULATOR_INCLUDES = ("emulator", "emulator/lib")
 BPF_PROGRAMS = ("tlbtrap-faults", "tlbtrap-unmovable")
-# In a result, if a program is disabled: the reasons by name.
+# A result has this file if any program is disabled. It holds the reasons, by program.
 DISABLED = "disabled.json"
-# Installing any package changes one of these.
+# Installing any package changes one of these files.
 PACKAGE_DATABASES = (Path("/var/lib/dpkg/status"), Path("/usr/lib/sysimage/rpm/rpmdb.sqlite"))
 
 _DIAGNOSIS = re.compile(r"error:|undefined reference|cannot find|No such file")
 
 
 class _Results:
-    """Where a build of these sources goes. The less it could build, the more its key holds."""
+    """The cache folders that a build of these sources can go to.
+
+    An incomplete build's key also holds what the machine lacked or had installed, so that the build
+    is tried again when that changes.
+    """
 
     def __init__(self, sources: Files) -> None:
         key = digest(sources)
@@ -55,7 +60,7 @@ class _Results:
 
 
 def built_tools() -> Path | None:
-    """What `build_tools` would return, unless it would have to build."""
+    """Returns the folder that `build_tools` would return, or None if it would have to build."""
     return _Results(snapshot(PROJECT, *SOURCES)).existing()
 
 
@@ -72,7 +77,7 @@ def build_tools(retry: bool = False) -> Path:
         if result := results.existing(retry):
             return result
         host.require(host.Job.TOOLS)
-        # From scratch each time: it takes seconds, and leaves no state to go stale.
+        # The tools are built from scratch each time: that takes seconds, and nothing goes stale.
         with ui.progress("Building the tools"), cache.scratch("tools") as stage:
             write_files(stage, sources)
             draft = stage / "out"
@@ -92,13 +97,13 @@ def build_tools(retry: bool = False) -> Path:
 
 
 def disabled(tools: Path) -> dict[str, str]:
-    """The programs of a result that could not be built, each with the reason."""
+    """Returns the programs of a result that could not be built, each with the reason."""
     reasons: dict[str, str] = json.loads(read_if_present(tools / DISABLED) or "{}")
     return reasons
 
 
 def require_program(name: str) -> None:
-    """For a caller that would hide the program's own complaint."""
+    """Fail if the program is disabled. This is for callers that would hide its own message."""
     if reason := disabled(build_tools()).get(name):
         raise TlbtrapError(_complaint(name, reason))
 
@@ -108,7 +113,7 @@ def _complaint(name: str, reason: str) -> str:
 
 
 def _make(folder: Path, output: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the reasons of the programs that were left out, and of those that failed."""
+    """Build the programs. Returns those left out and those that failed, each with its reason."""
     make = make_command(folder, "--silent", f"O={output}")
 
     def ask(goal: str | Path) -> subprocess.CompletedProcess[str]:
@@ -126,7 +131,8 @@ def _make(folder: Path, output: Path) -> tuple[dict[str, str], dict[str, str]]:
     except CommandFailed as failure:
         if failure.killed or ask("library").returncode:
             raise
-        # One at a time, because a parallel make's log does not say whose an error is.
+        # Retry one program at a time, because a parallel make's log does not say which program an
+        # error belongs to.
         for name, goal in goals.items():
             if (alone := ask(goal)).returncode:
                 failed[name] = f"it did not build ({_first_error(alone.stderr)})"

@@ -33,11 +33,12 @@ def linux_source() -> Path:
 
 @contextmanager
 def patched_tree(source: Source, series: Series) -> Iterator[Path]:
-    """Yield the tree with the series applied. Builds share it, and it changes under none."""
+    """Yield the tree with the series applied. Builds share it, and it never changes during one."""
     workspace = cache.result_dir("linux", source.sha256)
     stamp = workspace / "applied"
     with ExitStack() as stack:
-        # flock cannot turn a writer into a reader atomically, so both pass this gate.
+        # flock cannot turn an exclusive lock into a shared one atomically, so every user of the
+        # tree holds this gate until it has its shared lock.
         with cache.lock("tree-gate"):
             if read_if_present(stamp) != series.sha256().encode():
                 host.require(host.Job.KERNEL)
@@ -64,7 +65,7 @@ def stock_tree(source: Source) -> Iterator[Path]:
 
 
 def object_dir(tree: Path, name: str) -> Path:
-    """A lasting output folder, which is pruned together with its tree."""
+    """Returns a long-lived output folder, which is pruned together with its tree."""
     folder = tree.parent / "objects" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -77,7 +78,7 @@ def _create(workspace: Path, source: Source) -> None:
 
 
 def _original(workspace: Path, name: str) -> bytes | None:
-    """A file's unpatched content. The first call notes it down, before it can be changed."""
+    """Returns a file's unpatched content. The first call saves it, before a patch changes it."""
     if (workspace / "additions" / name).is_file():
         return None
     content = read_if_present(workspace / "originals" / name)
@@ -89,7 +90,7 @@ def _original(workspace: Path, name: str) -> bytes | None:
 
 
 def _changed_files(workspace: Path, series: Series) -> dict[str, bytes | None]:
-    """What the series makes of each file that it names. None stands for no file."""
+    """Returns each file that the series names, as the series leaves it. None means no file."""
     originals = {name: _original(workspace, name) for name in series.patched_paths()}
     for name in series.overlay:
         if name in originals or _original(workspace, name) is not None:
