@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import tlbtrap
 
 HELP_WIDTH = 78
-# The order in --help. Verbs that are not named here come last.
+# The order of the verbs in --help. Verbs that are not named here come last.
 VERB_ORDER = (
     *("setup", "build", "doctor", "vm"),
     *("run", "attach", "control", "replay", "contiguity", "scan", "agile"),
@@ -18,7 +18,10 @@ VERB_ORDER = (
 
 
 def make_parser(first_word: str | None = None) -> argparse.ArgumentParser:
-    """If that word is a verb, the parser has no other: importing them all is slow in the VM."""
+    """Returns the parser of all verbs, or only of `first_word` if that is a verb.
+
+    Importing every verb's module is slow in the VM.
+    """
     parser = argparse.ArgumentParser(
         prog="tlbtrap", description=tlbtrap.__doc__, allow_abbrev=False
     )
@@ -40,7 +43,11 @@ def make_parser(first_word: str | None = None) -> argparse.ArgumentParser:
 
 
 def _add_examples(parser: argparse.ArgumentParser, examples: Sequence[str]) -> None:
-    """argparse would join their lines, so the other texts are wrapped here instead."""
+    """End the help with the examples.
+
+    argparse would join the examples' lines, so its wrapping is turned off, and the description and
+    the epilog are wrapped here instead.
+    """
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.description = textwrap.fill(parser.description or "", HELP_WIDTH)
     shown = "\n  ".join(["examples:", *examples]) if examples else ""

@@ -1,4 +1,4 @@
-"""The options that name a run's files, which are no part of its configuration."""
+"""The options that name a run's files. They are not part of the run's configuration."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the verbs that start a trapped command share: which command, and on which machine."""
+"""Chooses the command and the machine, for the verbs that start a trapped command."""
 
 import argparse
 import os
@@ -15,7 +15,7 @@ from tlbtrap.vm import VmOptions, add_vm_arguments
 
 
 class _StoreAndNote(argparse.Action):
-    """Tells an option that was given its default value from one that was left out."""
+    """Stores a value and notes that the option was given, even if the value is the default."""
 
     def __call__(self, _parser: Any, args: argparse.Namespace, value: Any, _: Any = None) -> None:
         setattr(args, self.dest, value)
@@ -23,7 +23,7 @@ class _StoreAndNote(argparse.Action):
 
 
 def add_machine_arguments(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
-    """The VM's options, and the named ones of a run."""
+    """Add the VM's options, and those options of a run that `names` lists."""
     parser.register("action", None, _StoreAndNote)
     parser.set_defaults(given=())
     add_vm_arguments(parser)
@@ -42,9 +42,9 @@ def command(args: argparse.Namespace, verb: str) -> list[str]:
 
 
 def vm_options(args: argparse.Namespace) -> VmOptions | None:
-    """None if the command is to run in place."""
+    """Returns the VM's options, or None if the command is to run in place."""
     options = VmOptions.from_args(args)
-    # The module would refuse it too, but only after a build and two boots.
+    # The module would refuse this combination too, but only after a build and two boots.
     if options.host and options.host.shadow and getattr(args, "engine", None) == "hardware":
         raise TlbtrapError(
             "the hardware engine needs a real TLB, and under --shadow it would count the misses "
@@ -62,7 +62,10 @@ def vm_options(args: argparse.Namespace) -> VmOptions | None:
 
 
 def check_guest_has(program: str) -> None:
-    """The guest has the host's files, and our programs on its PATH."""
+    """Fail before booting if the guest will not find the program.
+
+    The guest sees the host's files, and has our own programs on its PATH.
+    """
     folders = [str(tools_folder()), *os.get_exec_path()]
     if shutil.which(program, path=os.pathsep.join(folders)) or host.find_program(program):
         return

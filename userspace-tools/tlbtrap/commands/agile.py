@@ -1,4 +1,4 @@
-"""`tlbtrap agile`: compare shadow, nested and agile paging, by the two steps of the thesis."""
+"""`tlbtrap agile`: compare shadow, nested and agile paging, by the two steps of Gandhi's thesis."""
 
 import argparse
 import os
@@ -24,7 +24,7 @@ from tlbtrap.vm import NestedVm, VmOptions
 HELP = "run a command under shadow and under nested paging, and model agile paging"
 EXAMPLES = ("tlbtrap agile --thp never -o out/agile -- ./program",)
 
-# The thesis has an interval of a second, in runs of minutes.
+# The thesis's runs last minutes and its interval is a second, so they have about this many.
 DEFAULT_INTERVALS = 100
 MAX_INTERVALS = 1_000_000
 MAX_WALKS = 200_000_000
@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    # These bring numpy in, which no other command should wait for.
+    # These modules import numpy, which no other command should wait for.
     from tlbtrap.analysis.agile import clock, designs, exits, walks
 
     command, nested, shadow = _running.command(args, "agile"), *_vm_options(args)

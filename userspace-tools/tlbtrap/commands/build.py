@@ -1,4 +1,4 @@
-"""`tlbtrap build`."""
+"""`tlbtrap build`: build the kernel, the module and the tools, or Debian packages."""
 
 import argparse
 import platform

@@ -1,4 +1,4 @@
-"""`tlbtrap completion`: a script that makes a shell complete our verbs and options."""
+"""`tlbtrap completion`: print a script that makes a shell complete our verbs and options."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`tlbtrap contiguity`: how contiguous a program's memory is, or the free memory."""
+"""`tlbtrap contiguity`: measure how contiguous a program's memory is, or the free memory."""
 
 import argparse
 from contextlib import nullcontext
@@ -90,7 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.system == bool(args.target):
         raise TlbtrapError("give one of PID, --system and -- CMD", status=2)
-    # A kernel build and a boot may follow, so all that can be refused is refused first.
+    # A kernel build and a boot may follow, so every option is checked first.
     check_interval("--interval", args.interval)
     check_seconds("--duration", args.duration or None)
     if not 0 <= (args.bloat_pages or 0) < 2**64:
@@ -156,7 +156,8 @@ def _survey_command(args: argparse.Namespace, command: list[str]) -> Survey:
     if args.duration == 0:
         raise TlbtrapError("a command needs a --duration above 0", status=2)
     memory = Fragmentation.of(RunOptions.from_args(args))
-    # So a stock kernel's settings and free memory are never touched.
+    # A VM or an OS option sends the command to the VM on a stock kernel, so that such a kernel's
+    # settings and free memory are never touched.
     vm_options = _running.vm_options(args) if _has_machine_options(args) else None
     if vm_options:
         _running.check_guest_has(command[0])

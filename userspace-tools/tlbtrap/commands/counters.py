@@ -127,7 +127,7 @@ def _refuse(args: argparse.Namespace, options: dict[str, str], reason: str) -> N
 
 
 def _environment(program: str) -> dict[str, str]:
-    """A command that `tlbtrap run` finds, such as one of our workloads, is found here too."""
+    """Returns an environment whose PATH finds what `tlbtrap run` would, such as our workloads."""
     if shutil.which(program):
         return dict(os.environ)
     _running.check_guest_has(program)

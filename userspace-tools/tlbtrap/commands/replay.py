@@ -1,4 +1,4 @@
-"""`tlbtrap replay`: run a TLB and models over a trace, on this machine, by tlbtrap-replay."""
+"""`tlbtrap replay`: run a TLB and models over a trace, on this machine, with tlbtrap-replay."""
 
 import argparse
 import os
@@ -97,7 +97,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _find_trace(source: str) -> tuple[str, Result | None]:
-    """The trace, and the result of the run that recorded it if a folder is named."""
+    """Returns the trace and, if `source` is a folder, the result of the run that recorded it."""
     if source == STDIN or not os.path.isdir(source):
         return source, None
     trace = Path(source, result.TRACE_NAME)
@@ -162,7 +162,7 @@ def _result(
 
 
 def _configuration_of(replay: _Replay) -> Configuration:
-    """As much as a trace says of its run."""
+    """Returns as much of the run's configuration as the trace alone tells."""
     config = replay.tables.config
     # Valgrind puts a backslash before each space or backslash within an argument.
     words = re.findall(r"(?:\\.|[^ ])+", replay.run.get("command", ""))

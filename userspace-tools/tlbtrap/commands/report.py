@@ -134,7 +134,7 @@ def _inputs(args: argparse.Namespace, sources: list[Path]) -> Inputs:
     )
 
 
-# pandas and matplotlib take a second to import, so only the outputs that use them do.
+# pandas and matplotlib take a second to import, so only the outputs that need them import them.
 
 
 def _breakdown(given: Inputs, kind: str, top: int | None, form: str) -> str:

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     command = _running.command(args, "run")
 
-    # A kernel build and a boot may follow, so all that can be refused is refused first.
+    # A kernel build and a boot may follow, so every option is checked first.
     vm_options = _running.vm_options(args)
     result.check_destination(args.output)
     request = Request.from_args(args, vm_options)

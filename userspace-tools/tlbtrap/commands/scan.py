@@ -1,4 +1,4 @@
-"""`tlbtrap scan`: what keeps this machine's memory from being contiguous."""
+"""`tlbtrap scan`: show what keeps this machine's memory from being contiguous."""
 
 import argparse
 import math
@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
         raise TlbtrapError("--duration needs --interval", status=2)
     if args.output:
         result.check_destination(args.output, file.FORMAT.file_name)
-    # numpy takes a while to import, so no other command does.
+    # These modules import numpy, which no other command should wait for.
     from tlbtrap.analysis.scan import series, trial
 
     if args.try_allocate:
@@ -61,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
     looks = series.Series(provenance)
     looks.add()
     if args.interval:
-        # A signal is how it is meant to end.
+        # A signal is the normal way to end repeated scans, so the looks so far are still saved.
         with suppress(KeyboardInterrupt, SystemExit), ui.progress("Scanning"):
             looks.go_on(args.interval, args.duration or math.inf)
     scan = looks.scan()

@@ -1,4 +1,7 @@
-"""`tlbtrap setup`. It runs before pip has installed anything: standard library only."""
+"""`tlbtrap setup`: install the system packages that tlbtrap's jobs need.
+
+This module runs before pip has installed anything, so it may use only the standard library.
+"""
 
 import argparse
 from collections.abc import Iterable, Sequence

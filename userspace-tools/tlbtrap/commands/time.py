@@ -1,4 +1,4 @@
-"""`tlbtrap time`: the cost of a page walk, from a command's time with and without huge pages."""
+"""`tlbtrap time`: find a page walk's cost by timing a command with and without huge pages."""
 
 import argparse
 import os
@@ -54,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
     if not LEAST_RUNS <= args.runs <= MOST_RUNS:
         raise TlbtrapError(f"--runs takes a number from {LEAST_RUNS} to {MOST_RUNS:,}", status=2)
 
-    # Hours of timing may follow, so all that can be refused is refused first.
+    # Hours of timing may follow, so every option is checked first.
     processor.refuse_emulation()
     cpu, mhz = processor.model(), processor.nominal_mhz()
     vm_options = _running.vm_options(args)
@@ -113,7 +113,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 class _Foresight:
-    """Gives the first reason to decline as a warning, for a user who would rather not wait."""
+    """Warns early, and once, that the timing will give no cost, so that the user need not wait."""
 
     def __init__(self) -> None:
         self._warned = False
@@ -135,7 +135,10 @@ def _check_vm_can_start() -> None:
 
 
 def _warn_of_a_small_vm(options: VmOptions, needed_bytes: int) -> None:
-    """Not an error, because memory that processes share is counted once for each."""
+    """Warn if the command may not fit in the VM.
+
+    This is not an error, because `needed_bytes` counts shared memory once for each process.
+    """
     if needed_bytes >= mebibytes(options.memory) << 20:
         ui.warn(
             f"the command took {needed_bytes >> 20:,} MiB and the VM has "
@@ -154,7 +157,7 @@ def _provenance() -> dict[str, object]:
 def _trap(
     machine: Machine, command: list[str], label: str, request: Request, output: Path
 ) -> Trapped:
-    # No spinner, as the command's stderr comes through.
+    # There is no spinner here, because the command's stderr goes to the same terminal.
     ui.say(f"Trapping the {label} run...")
     try:
         measured = trapped.measure(machine, command, label, request)

@@ -1,4 +1,4 @@
-"""`tlbtrap validate`: the trapped walks, beside cachegrind's and the real CPU's."""
+"""`tlbtrap validate`: compare the trapped walks with cachegrind's and with the real CPU's."""
 
 import argparse
 import shlex
@@ -29,7 +29,8 @@ WORKLOADS = (
     ("xslookup", "--size=32M", "--lookups=40000"),
 )
 TOLERANCE_PERCENT = 3
-# Below this, the two sides' different start-ups outweigh the program.
+# With fewer walks, the different start-ups of the trapped run and of cachegrind's run
+# outweigh the program itself.
 LEAST_WALKS = 20_000
 QUIETLY = "sh", "-c", 'exec "$@" </dev/null >/dev/null', "sh"
 

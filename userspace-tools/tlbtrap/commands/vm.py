@@ -1,4 +1,4 @@
-"""`tlbtrap vm`: a shell or a command in the test VM."""
+"""`tlbtrap vm`: run a shell or a command in the test VM."""
 
 import argparse
 
