@@ -1,1 +1,1 @@
-"""How contiguous a program's memory is, or the free memory. See docs/contiguity.md."""
+"""Measures how contiguous a program's memory is, or the free memory. See docs/contiguity.md."""

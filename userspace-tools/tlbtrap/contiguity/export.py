@@ -1,4 +1,4 @@
-"""A survey as JSON or CSV."""
+"""Writes a contiguity survey as JSON or CSV."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""What tlbtrap-contiguity has found, and how it is run and read."""
+"""Runs tlbtrap-contiguity, and parses its output into a Survey."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from tlbtrap.terminal.text import printable
 
 TOOL = "tlbtrap-contiguity"
 
-Figures = dict[str, float]  # by the tool's keys, less the part that names the sample
+Figures = dict[str, float]  # by the tool's keys, without the prefix that names the sample
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Survey:
 
 
 def take(machine: Machine, arguments: Sequence[str], memory: Fragmentation | None = None) -> Survey:
-    """Run the tool. A command that fails has a survey too."""
+    """Run tlbtrap-contiguity. A survey is returned even if the measured command fails."""
     provenance = measurement.provenance_of(machine)
     with machine.scratch_file() as output:
         options = ["--supervised", "--output", str(output)]
@@ -69,6 +69,6 @@ def parse(text: str) -> Survey:
 
 
 def size_classes(*groups: Figures) -> list[int]:
-    """The least size, in pages, of each class of sizes that any of them has."""
+    """Returns the lower bound, in pages, of each size class that any of the groups has."""
     keys = (key for figures in groups for key in figures if key.startswith("sizes."))
     return sorted({int(key.split(".")[1]) for key in keys})

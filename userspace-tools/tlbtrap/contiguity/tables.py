@@ -1,4 +1,4 @@
-"""A survey as tables."""
+"""Lays out a contiguity survey as tables of text."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -106,7 +106,7 @@ def _size_columns(
 ) -> list[Column]:
     counts = [figures.get(f"sizes.{least}.count", 0) for least in classes]
     pages = [figures.get(f"sizes.{least}.pages", 0) for least in classes]
-    # Averages come in hundredths.
+    # Averages have two decimals, and format_share() takes whole numbers.
     shares = [format_share(round(100 * part), round(100 * total)) for part in pages]
     return [Column(counted, list(map(_count, counts))), Column(("of the", "memory"), shares)]
 
