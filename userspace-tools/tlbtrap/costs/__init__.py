@@ -1,1 +1,1 @@
-"""From counts to costs: what translation costs each result, and would cost under each scheme."""
+"""Turns counts into costs: what translation costs each result, and would under each scheme."""

@@ -1,4 +1,7 @@
-"""The costs behind a modelled figure that nothing measured or timed. Each is a short phrase."""
+"""Lists, as short phrases, the assumed costs behind a modelled figure.
+
+A cost is assumed if nothing measured or timed it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +17,7 @@ _ADDED_NUMBER = re.compile(r"(?:^|\+)\s*(\d+(?:\.\d+)?)\s*(?=$|[+)])")
 
 
 def of_design(design: Design, result: Result) -> list[str]:
-    """Those of its model, and the fixed cycles that it adds to outcomes."""
+    """Returns the assumed costs of a design's model, and the fixed cycles added to its outcomes."""
     found = [
         f"{in_cycles(float(number))} for each {key}"
         for key, cost in design.outcomes
@@ -29,7 +32,7 @@ def of_metric(name: str, metric: Metric, result: Result) -> list[str]:
 
 
 def of_model(name: str, result: Result) -> list[str]:
-    """Those that went into the counters of the instance with this name."""
+    """Returns the assumed costs that went into the counters of the instance with this name."""
     for instance in instances(result):
         if instance.name == name:
             return _of_exits(name, result) if instance.model == _AGILE else _latencies(instance)
@@ -41,7 +44,7 @@ def in_cycles(number: float) -> str:
 
 
 def legend(by_name: Iterable[tuple[str, str]]) -> list[str]:
-    """From pairs of a name and its costs. The names with equal costs share a line."""
+    """Returns a legend from pairs of a name and its costs. Names with equal costs share a line."""
     names: dict[str, dict[str, None]] = {}
     for name, costs in by_name:
         if costs:
@@ -61,7 +64,10 @@ def _latencies(instance: Instance) -> list[str]:
 
 
 def _of_exits(name: str, result: Result) -> list[str]:
-    """Nothing has checked the provenance, so it may have any shape."""
+    """Returns an agile paging design's assumed costs.
+
+    The provenance is not validated when a result is loaded, so it may have any shape.
+    """
     how = result.provenance.get(_AGILE)
     settings = {
         key: value

@@ -1,4 +1,4 @@
-"""What a workload's walks cost in each configuration, and its time without them."""
+"""Finds what a workload's walks cost in each configuration, and its time without any walks."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from tlbtrap.terminal.text import printable
 
 MEASURED, TIMED, MODELLED, GIVEN = "measured", "timed", "modelled", "given"
 
-# T_ideal is taken where walks weigh least, since some of their time overlaps other stalls.
+# The configurations to take T_ideal from, best first. Those where walks weigh least come first,
+# since some of the walks' time overlaps other stalls.
 _FOR_IDEAL = (pages.HUGE, pages.BASE, *reversed(pages.LABELS[2:]))
 
 Walkers = dict[str, tuple[Path, Result]]  # by label, the first result with a page walker
@@ -24,8 +25,8 @@ class Figure(NamedTuple):
     value: float
     source: str
     how: str
-    interval: tuple[float, float] | None = None  # of 95% confidence
-    assumed: tuple[str, ...] = ()  # the costs behind it that nothing measured or timed
+    interval: tuple[float, float] | None = None  # the 95% confidence interval
+    assumed: tuple[str, ...] = ()  # the costs behind the value that nothing measured or timed
 
     def times(self, factor: float) -> "Figure":
         interval = self.interval and (self.interval[0] * factor, self.interval[1] * factor)
@@ -34,28 +35,28 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Baseline:
-    """Plain paging in one configuration. What is not known is None."""
+    """The cost of plain paging in one configuration. A figure that is not known is None."""
 
     origin: Path | None = None
-    cycles: Figure | None = None  # T
-    walk_cycles: Figure | None = None  # C
-    walks: Figure | None = None  # M
-    cost: Figure | None = None  # AvgC
-    # Whether C is that of a run of its own, to which a result's outcomes apply as fractions.
+    cycles: Figure | None = None  # T: the cycles of the whole run
+    walk_cycles: Figure | None = None  # C: the cycles spent in walks
+    walks: Figure | None = None  # M: the number of walks
+    cost: Figure | None = None  # AvgC: the mean cycles of a walk
+    # Whether C comes from a separate run, to which a result's outcomes apply as fractions.
     is_own_run: bool = False
-    # Whether that run did not count its walks, so that M is a result's.
+    # Whether that run did not count its walks, so that M is taken from a result.
     borrows_walks: bool = False
-    hypervisor_cycles: float = 0  # H, which is a part of T
+    hypervisor_cycles: float = 0  # H: the part of T that was spent in the hypervisor
 
     def in_walks(self) -> Figure | None:
-        """C as measured, or else M * AvgC."""
+        """Returns C as measured, or else M * AvgC."""
         if self.walk_cycles or not (self.walks and self.cost):
             return self.walk_cycles
         return self.cost.times(self.walks.value)
 
 
 class Costs(NamedTuple):
-    baselines: dict[str, Baseline]  # by label
+    baselines: dict[str, Baseline]  # by the configuration's label
     ideal: Figure | None
     notes: list[str]
 
@@ -119,9 +120,9 @@ def walkers_of(workload: Workload) -> Walkers:
 def for_result(
     costs: Costs, path: Path, result: Result, walkers: Walkers, notes: list[str]
 ) -> Costs:
-    """Where nothing else prices a result's walks, its own page walker does.
+    """Returns the costs for one result. If nothing else prices its walks, its page walker does.
 
-    A guest's schemes may name a native walk, which a native result's walker then prices.
+    A guest's schemes may also name a native walk, which a native result's walker then prices.
     """
     label = label_of(result)
     priced = _priced_by_walker(costs.baselines, path, result)
@@ -151,7 +152,8 @@ def _counted(file: Counted) -> Baseline:
     if mean := found.walk_cost:
         how = f"{mean.walk_cycles} in {file.path}, over {mean.walks}"
         cost = Figure(mean.cycles, MEASURED, how)
-    # C, M and AvgC must be of the same accesses. The count that covers fewer follows from the rest.
+    # C, M and AvgC must cover the same accesses. If C or M covers fewer, it is dropped, or derived
+    # from the other two.
     if in_walks and walks and found.covers["walk_cycles"] != found.covers["walks"]:
         if not cost:
             walks = None
@@ -229,7 +231,7 @@ def _timed(
 
 
 def _completed(baseline: Baseline, trapped: Figure | None) -> Baseline:
-    """Fill in whichever of M, C and AvgC follows from the rest."""
+    """Fill in M from the trapped walks if it is missing, and then AvgC from C and M."""
     if trapped and not baseline.walks:
         baseline = replace(baseline, walks=trapped, borrows_walks=True)
     walks, cycles, cost = baseline.walks, baseline.walk_cycles, baseline.cost

@@ -1,4 +1,4 @@
-"""What a report is made from: results, and the three sources of a walk's cost."""
+"""Reads and checks a report's inputs: results, perf's files, timings and costs given by hand."""
 
 import math
 import re
@@ -24,7 +24,7 @@ Name = str | PathLike[str]
 
 
 class Counted(NamedTuple):
-    """A file of perf's."""
+    """A file of perf stat's output, with what is known of its configuration."""
 
     path: Path
     said: labels.Label
@@ -46,7 +46,7 @@ class Inputs:
     results: list[tuple[Path, Result]]
     counted: list[Counted]
     timed: list[Timed]
-    walk_cycles: dict[str, float]  # by label
+    walk_cycles: dict[str, float]  # by the configuration's label
     ideal_cycles: float | None
     instructions: float | None
 
@@ -58,7 +58,7 @@ class Inputs:
 
 
 def modelled_walk(one: Result) -> tuple[str, float] | None:
-    """The first page walker in a result, and the mean cycles of its walks."""
+    """Returns the name of a result's first page walker, and the mean cycles of its walks."""
     for model, counter in (("walker", "cycles"), ("asap", "baseline_cycles")):
         for instance in instances(one):
             cycles, walks = (one.counters.get(f"{instance.name}.{k}") for k in (counter, "walks"))
@@ -77,7 +77,11 @@ def read(
     ideal_cycles: float | None = None,
     instructions: float | None = None,
 ) -> Inputs:
-    """A label of None is found from the file; for `walk_cycles` it means both native ones."""
+    """Load and check all the inputs of a report.
+
+    A perf file whose label is None gets its label from the file itself. In `walk_cycles`, a label
+    of None means both native configurations.
+    """
     paths, timing_paths = _expand(list(map(Path, folders)))
     timing_paths += map(Path, timings)
     inputs = Inputs(
@@ -99,7 +103,10 @@ def read(
 
 
 def _expand(folders: list[Path]) -> tuple[list[Path], list[Path]]:
-    """The folder of `tlbtrap time` stands for its two results and its timing."""
+    """Returns the paths of results and of timings.
+
+    A folder that `tlbtrap time` wrote stands for its two results and its timing.
+    """
     if len(folders) > MAX_RESULTS:
         raise TlbtrapError(f"too many results for one report (the limit is {MAX_RESULTS:,})", 2)
     results, timings = [], []
@@ -141,7 +148,7 @@ def _positive(what: str, number: float) -> float:
 
 
 def split_label(argument: str) -> tuple[str | None, str]:
-    """Of [LABEL=]FILE. A file that exists is meant, even if its name has an equals sign."""
+    """Split [LABEL=]FILE. If the whole argument names an existing file, it has no label."""
     label, equals, name = argument.partition("=")
     if not equals or (not pages.find(label) and not Path(name).exists()) or Path(argument).exists():
         return None, argument
@@ -159,6 +166,10 @@ def parse_number(option: str, text: str) -> float:
 
 
 def words(command: str | None) -> tuple[str, ...]:
-    """A command as it is compared: perf's title has no quotes, and a folder may differ."""
+    """Returns a command's words in the form in which commands are compared.
+
+    Quotes are dropped because perf's title has none, and the program's folder because it may
+    differ.
+    """
     first, *rest = (command or "").replace("'", "").split() or [""]
     return PurePath(first).name, *rest

@@ -1,4 +1,4 @@
-"""The configuration that a file of perf's was counted in, where that is certain."""
+"""Works out which configuration a perf file was counted in, and refuses to guess when in doubt."""
 
 import re
 from pathlib import Path
@@ -11,11 +11,11 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal.text import printable
 
 _OFF = r"off|never|disabled?|false|none"
-# The ways to say that THP was off which can mean nothing else.
+# The spellings that can only mean that THP was off.
 _WITHOUT_THP = re.compile(
     rf"(?<![a-z0-9])(?:(?:no|non|without|{_OFF})[ _-]?thp|thp[ _=-]?(?:{_OFF}))(?![a-z0-9])"
 )
-# Words that may deny a page size, or that speak of one for which there is no label.
+# Words that may negate a page size, or that speak of a setting for which there is no label.
 _DENIAL = re.compile(
     rf"no|non|not|n|wo|o|without|sans|sin|sem|senza|ohne|keine?|minus|except|anti|before|pre"
     rf"|dis|deny|{_OFF}|madvise|madv|vs|versus"
@@ -27,9 +27,10 @@ _OF_PAGES = re.compile(
 _OF_GUESTS = re.compile(
     r"(?:guest|host|vm|kvm|qemu|xen|vmware|virt|virtual|virtuali[sz]ed|nested|ept|npt|2d)\d*"
 )
-# No list has every word that may say what was done to THP, so their shapes raise a doubt too.
+# No list can hold every word that may say what was done to THP, so a word that is merely shaped
+# like one ("un...", "...ed", "...off") raises a doubt too.
 _STATE = r"(?!enabled)(?:(?:de|dis|in|un)[a-z]{3,}|[a-z]*off|[a-z]{3,}ed)(?![a-z])"
-# After "thp", any word but these may be one of them.
+# After "thp", any word except these may say that THP was off.
 _HARMLESS = r"(?:always|on|enabled|yes|true|perf|stats?|run|counters?|results?|out)(?![a-z])"
 _THP_IN_DOUBT = re.compile(
     rf"thp[ _=-]0(?![0-9])|[!~]thp|thp[ _=-](?!{_HARMLESS})[a-z]|thp\.{_STATE}"
@@ -38,7 +39,7 @@ _THP_IN_DOUBT = re.compile(
 
 
 class Label(NamedTuple):
-    """What is known of a file's configuration before it meets the results."""
+    """What is known of a file's configuration before the file is matched with results."""
 
     label: str | None = None
     doubt: str | None = None  # why no label may be implied, as a clause
@@ -58,7 +59,7 @@ def find(given: str | None, path: Path, file: perf.PerfFile, found: perf.Quantit
     if "huge-share" in file.fields:
         return Label(None, "`tlbtrap counters` could not confirm its page sizes", guest)
 
-    # A folder speaks only if it is named for nothing else, as in thp/perf.txt.
+    # The folder's name counts only if all its words are about pages or guests, as in thp/perf.txt.
     folder = _unmistakable(path.parent.name)
     is_telling = all(_OF_PAGES.fullmatch(w) or _OF_GUESTS.fullmatch(w) for w in _words(folder))
     names = [*([folder] if is_telling else []), _unmistakable(path.name)]
@@ -85,7 +86,7 @@ def ask(path: Path, reason: str, choices: tuple[str, ...]) -> TlbtrapError:
 
 
 def _unmistakable(name: str) -> str:
-    """In lower case, with "4k" for each way to say that THP was off."""
+    """Returns the name in lower case, with "4k" in place of each way to say that THP was off."""
     return _WITHOUT_THP.sub("4k", name.lower())
 
 
@@ -94,7 +95,7 @@ def _words(name: str) -> list[str]:
 
 
 def _label_in(name: str) -> str | None:
-    """As in perf-thp.txt, or gups.4K+4K.csv."""
+    """Returns the label in a name such as perf-thp.txt or gups.4K+4K.csv, or None if in doubt."""
     words = _words(name)
     sizes = [word for word in words if _OF_PAGES.fullmatch(word)]
     if sizes == ["thp", "always"]:

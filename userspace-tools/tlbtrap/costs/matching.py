@@ -1,4 +1,4 @@
-"""Which perf files and which timing speak for which results."""
+"""Matches perf files and timings with the results whose walks they price."""
 
 import shlex
 from collections import defaultdict
@@ -16,7 +16,8 @@ from tlbtrap.terminal.text import printable
 Source = TypeVar("Source", Counted, Timed)
 Words = tuple[str, ...]
 
-# Runs vary, and THP may have gone unused, but it does not add this much to the walks.
+# A THP run with this many times the walks of the 4K run suggests swapped labels. Runs vary, and THP
+# may have gone unused, but neither adds this much.
 SWAPPED_RATIO = 1.5
 
 
@@ -25,7 +26,7 @@ class Workload(NamedTuple):
 
     command: Words
     results: list[tuple[Path, Result]]
-    counted: dict[str, Counted]  # by label
+    counted: dict[str, Counted]  # by the configuration's label
     timed: Timed | None
 
 
@@ -40,7 +41,11 @@ def label_of(result: Result) -> str:
 
 
 def _nested_label(result: Result) -> str:
-    """A little of any guest's memory is on small host pages, so there the most walks decide."""
+    """Returns a guest's label, such as THP+4K.
+
+    Some of any guest's memory is on small host pages, so the host's page size is the one that most
+    walks had.
+    """
     counters = result.counters
     in_guest = counters.get("engine.guest_huge_walks") or result.configuration.thp == "always"
     in_host = 2 * counters.get("engine.host_huge_walks", 0) > counters.get("tlb.walks", 0)
@@ -55,7 +60,7 @@ def workloads(inputs: Inputs) -> list[Workload]:
     for command, results in by_command.items():
         labels[command[0]].update(label_of(result) for _, result in results)
     if not by_command:
-        # With no result to go by, the files are of one program.
+        # With no result to match them with, all the files are taken to be of one program.
         by_command[("",)], labels[""] = [], set()
 
     counted = _by_program(inputs.counted, list(labels))
@@ -92,7 +97,10 @@ def _by_program(sources: Sequence[Source], programs: Sequence[str]) -> dict[str,
 
 
 def _implied_label(file: Counted, labels: set[str], inputs: Inputs) -> str:
-    """That of the results, if they have only one. A file alone has the same figures under any."""
+    """Returns the label for an unlabelled file: that of the results, if they all have the same.
+
+    A file that is the only input has the same figures under any label, so it is taken as 4K.
+    """
     guest, doubt = file.said.guest, file.said.doubt
     possible = pages.LABELS[2:] if guest else pages.LABELS
     choices = tuple(label for label in possible if label in labels)
@@ -111,7 +119,7 @@ def _implied_label(file: Counted, labels: set[str], inputs: Inputs) -> str:
 
 
 def _check_order(files: dict[str, Counted]) -> None:
-    """A label from a name is not believed if it has huge pages cause more walks than small ones."""
+    """Refuse labels taken from file names if they give THP far more walks than 4K pages."""
     small, huge = files.get(pages.BASE), files.get(pages.HUGE)
     if not (small and huge and (small.said.is_from_name or huge.said.is_from_name)):
         return

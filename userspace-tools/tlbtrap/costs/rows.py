@@ -1,4 +1,4 @@
-"""One result's rows: plain paging and each scheme, in each configuration that has a cost."""
+"""Makes one result's report rows: plain paging and each scheme, in each priced configuration."""
 
 import math
 import shlex
@@ -56,7 +56,7 @@ def of_result(path: Path, result: Result, costs: Costs, notes: list[str]) -> Ite
 
 
 def of_source(label: str, costs: Costs) -> Row:
-    """Plain paging in a configuration that was measured or timed, and that no result has."""
+    """Returns the row of plain paging for a measured or timed configuration that no result has."""
     baseline = costs.baselines[label]
     common = _common(label, baseline.walks, baseline.cost, costs.ideal)
     return common | {"result": str(baseline.origin)} | _plain(baseline.in_walks(), costs)
@@ -83,7 +83,10 @@ def _in_configuration(
     plain = baseline.cost.times(walks.value) if baseline.cost else baseline.walk_cycles
 
     def priced(each: Callable[[Result], Figure]) -> Figure:
-        """Its interval is that of the cost of a walk, widened by what sampling leaves open."""
+        """Returns the cycles of all the walks, where `each` gives the cycles of one.
+
+        The interval is that of the cost of a walk, widened by the error of sampling.
+        """
 
         def cycles(counters: uncertainty.Counters) -> float | None:
             count = walks.value if walks is baseline.walks else counters.get(WALKS, 0)
@@ -146,7 +149,7 @@ def _plain(cycles: Figure | None, costs: Costs) -> Row:
 
 
 def _cycles(figure: Figure, costs: Costs) -> Row:
-    """An overhead also rests on whatever T_ideal assumes."""
+    """Returns a row's columns of cycles. Its assumed costs include those behind T_ideal."""
     of_ideal = costs.ideal.assumed if costs.ideal else ()
     low, high = figure.interval or (None, None)
     return {
@@ -168,7 +171,7 @@ def _formula(design: Design) -> str:
 
 
 def _per_walk(design: Design, label: str, costs: Costs, notes: list[str], result: Result) -> Figure:
-    """The cycles that the scheme leaves of an average walk."""
+    """Returns the cycles that an average walk still costs under the scheme."""
     used: list[Figure] = []
 
     def total(end: int | None) -> float:
@@ -205,7 +208,9 @@ def _counter(result: Result, key: str) -> int:
     return result.counters[key]
 
 
-# The costs that a scheme may name: each one's label, from the row's own and its guest page size.
+# The walk costs that a scheme may name, each with the label of the configuration that gives it.
+# {label} is the row's own label, {small} is that with 4K for THP, and {size} is the program's page
+# size.
 _WALKS = {
     "walk": "{label}",
     "walk_4k": "{small}",

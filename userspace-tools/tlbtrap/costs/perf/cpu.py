@@ -1,4 +1,4 @@
-"""What Linux says of the CPU that perf is to count on."""
+"""Asks Linux about the CPU that perf is to count on."""
 
 import os
 import re
@@ -14,8 +14,8 @@ PMUS = Path("/sys/bus/event_source/devices")
 class Cpu(NamedTuple):
     name: str
     virtual: bool
-    pmu: str  # of the chosen type of core; empty unless the CPU is hybrid
-    cores: frozenset[int]  # those of that type that we may run on
+    pmu: str  # the PMU of the chosen type of core; empty unless the CPU is hybrid
+    cores: frozenset[int]  # the cores of that type that this process may run on
 
 
 def detect() -> Cpu:

@@ -1,4 +1,4 @@
-"""What `tlbtrap counters FILE` prints."""
+"""Prints a perf file's counts and ratios, for `tlbtrap counters FILE`."""
 
 import json
 from typing import NamedTuple
@@ -78,7 +78,8 @@ def _ratios(found: Quantities) -> list[tuple[Ratio, float]]:
     values, ratios = found.values, []
     for ratio in RATIOS:
         if ratio.below == "walks":
-            # The two totals may cover different accesses.
+            # The totals of walk cycles and of walks may cover different accesses, so they cannot
+            # simply be divided.
             ratios += [(ratio, found.walk_cost.cycles)] if found.walk_cost else []
         elif ratio.above in values and ratio.below in values:
             ratios.append((ratio, ratio.scale * values[ratio.above] / values[ratio.below]))
@@ -91,7 +92,7 @@ def _label(ratio: Ratio, found: Quantities) -> str:
 
 
 def _figure(value: float, style: str) -> str:
-    """Only none is shown as zero."""
+    """Format a value. One that is not zero but would round to zero is shown as "<0.01", say."""
     text = format(value, style)
     if value and text == format(0, style):
         before, _, after = text.rpartition("0")

@@ -1,4 +1,4 @@
-"""perf's event names: their parts, and which events give each quantity."""
+"""Parses perf's event names, and lists the events that give each quantity."""
 
 import re
 from functools import lru_cache
@@ -11,7 +11,7 @@ EFFICIENCY_CORES = "cpu_atom"
 GUEST = "G"
 HOST = "H"
 
-# Skylake's walk events leave this time out. Its forerunners have no such gap to fill.
+# Skylake's walk events leave out the time in EPT walks. Earlier CPUs' events include it.
 EPT_PENDING = "ept.walk_pending"
 EPT_CYCLES = "ept.walk_cycles"
 
@@ -28,9 +28,9 @@ class Recipe(NamedTuple):
     event: str
     stores: str | None = None
     note: str | None = None
-    recorded: bool = True  # False if it is good enough to read, but not to ask for
-    # For events that count one page size each: what follows the name, with 4 KiB pages first.
-    # A choice between endings is for a size that CPUs name differently.
+    recorded: bool = True  # False if a file may have the event, but we never ask perf for it
+    # For events that count one page size each: the endings of the name, with 4 KiB pages first. "|"
+    # separates the endings of a size that CPUs name differently.
     sizes: tuple[str, ...] = ("",)
 
     @property
@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
         return (self.event, self.stores) if self.stores else (self.event,)
 
     def spellings(self, event: str) -> list[list[str]]:
-        """For each page size, the names that one of the recipe's events may have."""
+        """Returns, for each page size, the names that one of the recipe's events may have."""
         return [[event + ending for ending in size.split("|")] for size in self.sizes]
 
 
@@ -76,7 +76,8 @@ _CYCLES = tuple(
     )
 )
 
-# The best comes first. Two recipes of one role count the same thing, and are never added.
+# Each role's recipes, best first. Two recipes of one role count the same thing, and are
+# never added.
 RECIPES: dict[str, tuple[Recipe, ...]] = {
     "cycles": _CYCLES,
     "walk_cycles": (
@@ -135,7 +136,7 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
             ),
         )
     ),
-    # Not dTLB-loads, which on AMD counts misses of the first-level TLB.
+    # dTLB-loads is not listed, because on AMD it counts misses of the first-level TLB.
     "loads": (
         Recipe("mem_inst_retired.all_loads"),
         Recipe("mem_uops_retired.all_loads"),
@@ -198,7 +199,7 @@ class Scope(NamedTuple):
     """Where an event counted. A fraction means something only within one scope."""
 
     pmu: str = ""
-    privilege: str = ""  # empty for all levels
+    privilege: str = ""  # "u", "k" or "h"; empty for all privilege levels
     side: str = ""  # GUEST, HOST or empty
 
 
@@ -214,20 +215,20 @@ class Name(NamedTuple):
 
     @property
     def hides_scope(self) -> bool:
-        """perf prints an alias from name= without the PMU and modifiers that it was given."""
+        """Whether this may be an alias from name=, which perf prints without PMU and modifiers."""
         is_alias = self.is_respelled or not (self.is_familiar or _RAW_CODE.fullmatch(self.event))
         return is_alias and self.scope == Scope()
 
     @property
     def maker(self) -> str | None:
-        """Whose CPU counted this, if the name tells."""
+        """The maker of the CPU that counted this event, if the name tells."""
         if ARM_PMU.fullmatch(self.scope.pmu):
             return ARM
         return next((maker for maker, own in _MAKERS.items() if own.fullmatch(self.event)), None)
 
     @property
     def accesses(self) -> frozenset[str]:
-        """Those whose walks this event counts. An alias or a raw code is taken to count data's."""
+        """The accesses whose walks this event counts. An alias or raw code is taken as DATA."""
         if self.is_familiar:
             for access, sign in _ACCESSES.items():
                 if sign.search(self.event):
@@ -236,7 +237,7 @@ class Name(NamedTuple):
 
 
 def maker_in(cpu: str) -> str | None:
-    """AMD or ARM, from the name that `tlbtrap counters` gives to a CPU."""
+    """Returns AMD, ARM or None, from the name that `tlbtrap counters` gives to a CPU."""
     return AMD if AMD in cpu else ARM if f"({ARM})" in cpu else None
 
 
@@ -249,13 +250,13 @@ def has_count(text: str) -> bool:
 
 
 def counted_in(text: str) -> list[str]:
-    """The events that come straight after a whole number in a line."""
+    """Returns the events that come straight after a whole number in a line."""
     return list(filter(_is_event, _COUNTED.findall(text)))
 
 
 @lru_cache(maxsize=4096)
 def _is_event(word: str) -> bool:
-    """The key of a count in JSON stands for an event of any name."""
+    """Whether a word names an event. JSON's key "counter-value" stands for an event of any name."""
     return word == "counter-value" or parse_name(word).is_familiar
 
 

@@ -1,4 +1,4 @@
-"""The comment lines that `tlbtrap counters -o` puts before perf's output."""
+"""Writes and parses the comment lines that `tlbtrap counters -o` puts before perf's output."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The lines that perf stat prints by default."""
+"""Parses the lines that perf stat prints by default."""
 
 import re
 
@@ -17,13 +17,14 @@ _TITLE_LINES = 500
 _NO_COMMAND = re.compile(r"system wide|pipe|(CPU|BPF program)\(s\) .*")
 
 _UNITS = (*rows.SCALED_UNITS, "ns", "us", "ms", "Bytes", "MB")
-# With too few digits for a date, which a program's log may begin its lines with.
+# An interval's time. It has too few digits to match a Unix time, with which a program's log may
+# begin its lines.
 _TIME = rf"\d{{1,7}}{numerals.POINT}\d{{9}}"
 _PREFIX = (
     rf"(?:(?P<time>{_TIME})\s+)?"
     rf"(?:{rows.place_pattern(r'[ ]+')}\s+)?"
 )
-# An unknown unit is told from an event with a cgroup by the single space before it.
+# An unknown unit has a single space before it, which tells it from an event with a cgroup.
 _ROW = re.compile(
     rf"{_PREFIX}{rows.VALUE}(?:\s+(?P<unit>{'|'.join(_UNITS)})| (?P<rare_unit>[^\s\d]{{1,12}}))?"
     rf"\s+{rows.EVENT}(?:\s+\((?P<old_unit>\w+)\))?(?:\s+(?P<cgroup>[^\s(]\S*))?"
@@ -34,7 +35,8 @@ _THREADS_COUNT = re.compile(rf"(?:{_TIME}\s+)?{rows.THREAD}\s+{rows.VALUE}\s")
 _RUNNING = re.compile(rf"[(\[](?:scaled from)? *({numerals.FRACTION}) ?%[)\]]")
 _REMARK = re.compile(r"(?<!\S)(?:#|\( *(?:\+-|scaled|\d)|\[ *\d)")
 _METRIC = rf"#\s*-?(?:\d+{numerals.POINT}\d\d?|nan|inf|\d+\s+\w+ /)[\s%]"
-# A further metric of the row above, or the first of a group; or that row's noise and running share.
+# A line with no count: a further metric of the row above, the first metric of a group, or the noise
+# and running share of the row above.
 _ONLY_REMARK = re.compile(
     rf"{_PREFIX}(?:(?:[A-Z]\w{{0,64}}(?: \(\w+\))?\s+)?(?P<metric>#.*)"
     rf"|(?:[(\[][a-z +-]*{numerals.FRACTION} ?% ?[)\]]\s*){{1,2}})"
@@ -77,7 +79,7 @@ def parse(line: int, text: str, *, titled: bool) -> Row | None:
 
 
 def _match_row(text: str, start: int) -> re.Match[str] | None:
-    """The row ends at the first remark after `start`."""
+    """Match a row that ends at the first remark after `start`."""
     remark = _REMARK.search(text, start)
     return _ROW.fullmatch(text[: remark.start()].rstrip() if remark else text)
 
@@ -87,7 +89,7 @@ def resembles_interval(text: str) -> bool:
 
 
 def is_bare_count(text: str) -> bool:
-    """As where a mail program has wrapped a row before its event."""
+    """Whether a line has a count and no event, as when a mail program has wrapped a row."""
     return bool(_BARE_COUNT.fullmatch(_narrowed(text)))
 
 
@@ -102,7 +104,10 @@ def is_remark(text: str) -> bool:
 
 
 def parse_title(lines: list[str], index: int) -> tuple[str | None, int]:
-    """The command, and the index of the title's last line: an argument may hold newlines."""
+    """Returns the command, and the index of the title's last line.
+
+    A title can have several lines, because an argument may hold newlines.
+    """
     for last in range(index, min(index + _TITLE_LINES, len(lines))):
         if end := _TITLE_END.search(lines[last]):
             title = "\n".join([*lines[index:last], lines[last][: end.start()]])
@@ -113,7 +118,7 @@ def parse_title(lines: list[str], index: int) -> tuple[str | None, int]:
 
 
 def _narrowed(text: str) -> str:
-    """With wide gaps narrowed, so that no pattern can be slow over them."""
+    """Returns the text with wide gaps narrowed, so that no pattern can be slow over them."""
     return re.sub(r"\s{2,}|\t|[\u00a0\u202f](?!\d)", "  ", text.strip())
 
 

@@ -1,4 +1,4 @@
-"""The objects of perf stat -j.
+"""Parses the objects that perf stat -j prints.
 
 They are often not JSON: numbers have the locale's decimal comma, names are not escaped, and some
 versions drop a comma or a brace. So the pairs are picked out one by one.
@@ -31,8 +31,8 @@ _PLACES = ("cpu", "core", "cache", "cluster", "die", "socket", "node", "thread")
 
 class Objects(NamedTuple):
     rows: list[Row]
-    damaged: list[int]  # the lines on which such objects start
-    lines: set[int]  # all that hold a part of a row or of a metric
+    damaged: list[int]  # the lines on which damaged objects start
+    lines: set[int]  # every line that holds a part of a row or of a metric
 
 
 def parse(text: str) -> Objects:

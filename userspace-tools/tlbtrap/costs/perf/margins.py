@@ -1,4 +1,4 @@
-"""What mail, comments and logs put before each line of perf's output."""
+"""Removes the margin that mail, comments and logs put before each line of perf's output."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from itertools import islice
 
 from tlbtrap.costs.perf import events, human_form, rows
 
-# The lines that decide whether a file has a margin.
+# How many lines are examined to decide whether a file has a margin.
 _SAMPLE = 40
 _MAX_MARGIN = 200
 _MAX_LAYERS = 3
@@ -23,7 +23,11 @@ _USUAL = r"""\s{0,16}(?:
 
 
 def removed(lines: Sequence[str], is_perfs: Callable[[str], bool]) -> list[str]:
-    """A margin is on all of perf's lines. So a row that a user has commented out stays out."""
+    """Returns the lines without their margin.
+
+    A prefix is a margin only if all of perf's lines have it, so a single row that a user has
+    commented out stays out.
+    """
     lines = [_MAIL.sub("", line) for line in lines]
     sample = list(islice(filter(_is_telling, lines), _SAMPLE))
     plain = [line for line in sample if is_perfs(line)]
@@ -41,15 +45,18 @@ def _is_telling(line: str) -> bool:
 
 
 def _candidates(lines: Sequence[str]) -> Iterator[re.Pattern[str]]:
-    """perf puts nothing before its title, so what stands there shows a margin of any kind."""
+    """Yields the patterns of possible margins.
+
+    perf puts nothing before its title, so any text there is a margin, even of an unknown kind.
+    """
     title = next((line for line in lines if human_form.TITLE in line), "")
     before = title.partition(human_form.TITLE)[0].strip()
     if 0 < len(before) <= _MAX_MARGIN:
         # A margin's numbers are times or line numbers, which change and may be padded.
         parts = re.findall(r"\d+|\S", before)
         pattern = r"\s*+".join(r"\d++" if part.isdecimal() else re.escape(part) for part in parts)
-        # Without a gap after it, the margin might be the first digits of a count.
+        # A gap must follow the margin, or the margin might match the first digits of a count.
         yield re.compile(rf"^\s*+{pattern}(?:\s|$)")
-    # No more layers are taken off than the rows have, as our header's lines start with "#" too.
+    # Try the fewest layers first. A layer too many would take the "#" off our header's lines.
     for layers in range(1, _MAX_LAYERS + 1):
         yield re.compile(rf"^(?:{_USUAL}){{{layers}}}[ ]?", re.VERBOSE)

@@ -1,4 +1,4 @@
-"""Numbers as perf prints them, in any locale."""
+"""Parses numbers as perf prints them, in any locale."""
 
 import re
 from collections.abc import Set
@@ -15,7 +15,7 @@ _EXPONENT = r"[eE]\+?[0-9]{1,2}"
 SCIENTIFIC = FRACTION + _EXPONENT
 COUNT = rf"[0-9]{{1,20}}(?:{MARK}[0-9]{{1,20}}){{0,9}}(?:{_EXPONENT})?"
 
-# In threes, in the Indian way, or in fours as in Taiwan.
+# Digits grouped in threes, in the Indian way, or in fours as in Taiwan.
 _GROUPED = re.compile(
     rf"[1-9]\d{{0,2}}({MARK})(?:\d{{3}}\1)*\d{{3}}"
     rf"|[1-9]\d?({MARK})(?:\d\d\2)+\d{{3}}"
@@ -25,7 +25,7 @@ _WITH_DECIMALS = re.compile(rf"(.+)({POINT})(\d+)")
 
 
 def fraction(text: str) -> Decimal:
-    """A number that is never grouped, such as a percentage."""
+    """Parse a number whose digits are never grouped, such as a percentage."""
     return Decimal(re.sub(POINT, ".", text))
 
 
@@ -34,14 +34,15 @@ def decimal_marks(text: str) -> set[str]:
 
 
 def is_rounded(text: str) -> bool:
-    """As a spreadsheet saves a long number."""
+    """Whether a number is in scientific notation, as a spreadsheet saves a long number."""
     return bool(re.fullmatch(SCIENTIFIC, text))
 
 
 def count(text: str, points: Set[str], *, scaled: bool) -> Decimal:
-    """`points` are the decimal marks seen in the file; a `scaled` value always has decimals.
+    """Parse a count, in which a mark may group the digits or start the decimals.
 
-    perf prints 0, 2 or 6 decimals and never 3, so 702.157 is whole unless the file disagrees.
+    `points` are the decimal marks seen in the file, and a `scaled` value always has decimals. perf
+    prints 0, 2 or 6 decimals and never 3, so 702.157 is whole unless the file disagrees.
     """
     if text.isdecimal():
         return Decimal(text)

@@ -1,4 +1,4 @@
-"""Reading a file of perf stat's output."""
+"""Reads a file of perf stat's output into one count for each event."""
 
 import codecs
 import sys
@@ -22,7 +22,7 @@ class PerfFile:
     command: str | None
     configuration: str | None
     cpu: str | None
-    fields: dict[str, str]  # all of the header, if `tlbtrap counters` wrote the file
+    fields: dict[str, str]  # the header's fields, if `tlbtrap counters` wrote the file
     warnings: list[str]
 
 

@@ -1,4 +1,4 @@
-"""Counting a command with perf, and saving the counts with what they are counts of."""
+"""Counts a command with perf, and saves the counts under a header that describes the run."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -13,18 +13,19 @@ from tlbtrap.storage import new_file
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
 
-# A THP run with less of its anonymous memory in huge pages than this is remarked on.
+# A THP run gets a warning if less than this share of its anonymous memory is in huge pages.
 LOW_HUGE_SHARE = 0.5
 
 
 class Setup(NamedTuple):
-    pages: str | None  # to give the command
-    guest: bool  # the command runs a guest, and that is what to count
-    other_pages: str | None  # by the user's word: that guest's, or else our own host's
+    pages: str | None  # the page size to give the command
+    guest: bool  # whether the command runs a guest, whose events are to be counted
+    # The other side's page size, as the user states it: that guest's, or else our own host's.
+    other_pages: str | None
 
 
 def record(path: Path, command: Sequence[str], environment: Mapping[str, str], setup: Setup) -> int:
-    """Returns the command's exit status."""
+    """Count a command, save the counts at `path`, and return the command's exit status."""
     processor = cpu.detect()
     perf = Perf(processor)
     chosen = selection.select(perf, processor, guest=setup.guest)
@@ -66,7 +67,10 @@ def _placement_remarks(processor: cpu.Cpu, setup: Setup) -> list[str]:
 
 
 def _lacking_option(setup: Setup, processor: cpu.Cpu) -> str | None:
-    """Under virtualization, one side's page size is only half of a configuration."""
+    """Returns the option that a label still needs, if any.
+
+    Under virtualization, a configuration has both the guest's page size and the host's.
+    """
     if setup.other_pages or not (setup.guest or processor.virtual):
         return None
     return "--guest-pages" if setup.guest else "--host-pages"

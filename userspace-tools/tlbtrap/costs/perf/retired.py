@@ -1,4 +1,4 @@
-"""The misses of the last TLB level by instructions that retired, which are what traps count."""
+"""Counts last-level TLB misses of retired instructions, which are the misses that traps see."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from tlbtrap.measure import thp
 
 
 def count(command: Sequence[str]) -> int:
-    """Of a run with 4 KiB pages. The error says why this machine cannot tell."""
+    """Returns the misses of a run with 4 KiB pages. Raises an error if perf cannot count them."""
     processor = cpu.detect()
     perf = Perf(processor)
     selection.require_pmu(perf, processor, selection.spell("cycles", processor))

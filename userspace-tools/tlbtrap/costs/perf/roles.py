@@ -1,4 +1,4 @@
-"""Choosing, from the events of a file, those that give cycles, walks and the other quantities."""
+"""Chooses, from the events of a file, those that give cycles, walks and the other quantities."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from tlbtrap.costs.perf.sources import Catalogue, Source
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.terminal.text import printable
 
-# No run has none of these, so a zero is a failed measurement.
+# Every real run has some of each of these, so a count of zero is a failed measurement.
 MAIN_ROLES = ("cycles", "walk_cycles", "walks", "instructions")
 LOW_RUNNING_PERCENT = 25
 
@@ -37,8 +37,8 @@ class WalkCost(NamedTuple):
     """The mean cycles of a walk, from two counts that cover the same accesses."""
 
     cycles: float
-    walk_cycles: str  # the events above the fraction
-    walks: str  # and those below it
+    walk_cycles: str  # the events of the numerator
+    walks: str  # the events of the denominator
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Quantities:
     # For walk cycles and for walks: the accesses that the count covers, such as loads alone.
     covers: dict[str, frozenset[str]] = field(default_factory=dict)
     walk_cost: WalkCost | None = None
-    of_guest: bool = False  # the counts are a guest's, taken from its host
+    of_guest: bool = False  # whether the counts are a guest's, taken from its host
 
     def partial(self, role: str) -> str | None:
-        """Words such as "loads only", if the role's count leaves out loads or stores."""
+        """Returns words such as "loads only", if the role's count leaves out loads or stores."""
         covers = self.covers.get(role, DATA)
         return None if covers >= DATA else f"{_listed(covers)} only"
 
@@ -83,7 +83,7 @@ def describe_failure(found: Quantities) -> str | None:
 
 
 def starvation(file: PerfFile) -> list[str]:
-    """A clause for each event that had a counter for too little of the run."""
+    """Returns a clause for each event that had a counter for too little of the run."""
     return [
         _multiplexing_note(name, count.running or 0)
         for name, count in file.counts.items()
@@ -159,7 +159,11 @@ class _Chooser:
         )
 
     def _walk_cost(self, cycles: Source, with_ept: Source, walks: Source) -> WalkCost | None:
-        """Loads' cycles go over loads' walks where either count has no more than loads."""
+        """Returns the mean cycles of a walk, from the accesses that both counts cover.
+
+        For example, if either count covers only loads, the loads' cycles are divided by the loads'
+        walks.
+        """
         catalogue = self._catalogue
         of_cycles, of_walks = catalogue.covered(cycles.names), catalogue.covered(walks.names)
         common = of_cycles & of_walks
@@ -200,7 +204,7 @@ class _Chooser:
         return source.fault
 
     def _main_scope(self) -> Scope:
-        """That of the cycles, above all where there are walk cycles to go with them."""
+        """Returns the scope to take the counts from: one with cycles, ideally with walk cycles."""
         cycles = {source.scope: source for source in reversed(self._usable["cycles"])}
         scopes = {role: {source.scope for source in self._usable[role]} for role in MAIN_ROLES}
 

@@ -1,11 +1,11 @@
-"""One printed count, and the patterns that perf's output forms share."""
+"""Defines a row, which is one count as perf printed it, and the patterns that all forms share."""
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
 from tlbtrap.costs.perf import numerals
 
-# Longer lines are not rows, and are kept from the patterns.
+# A longer line is not a row, and is never matched against the patterns, which would be slow.
 MAX_LENGTH = 1000
 SUMMARY = "summary"
 SCALED_UNITS = ("msec", "Joules", "MiB")
@@ -17,13 +17,13 @@ EVENT = (
     r"(?::(?:[A-Za-z_]|0x)[\w.=-]{0,64}){0,6}(?: \[[A-Za-z][\w.-]{0,64}\])?)"
 )
 _CPU_SET = r"(?:S\d+(?:-(?:D|C|L|ID|CLS)\d+){0,3}|N\d+)"
-# A name of any characters, and an ID. Only the kernel's workers have long names. A name never
-# takes in the time of an interval.
+# A thread: a name of any characters, then its ID. Only the kernel's workers have long names. The
+# name must not swallow the time of an interval.
 THREAD = r"(?:(?:(?!\s)(?:(?!\d\.\d{9}).){1,32}?)??|\S{33,64}?)-\d{1,8}"
 
 
 def place_pattern(gap: str) -> str:
-    """A CPU; a core, socket or the like, and then how many CPUs it has; or a thread."""
+    """Returns a pattern for a CPU, a thread, or a core or socket with its number of CPUs."""
     return rf"(?P<place>CPU ?\d+|{_CPU_SET}(?:{gap}\d{{1,4}})?|{THREAD})"
 
 
@@ -47,9 +47,9 @@ class Row:
     form: str
     evidence: Evidence
     event: str
-    value: str  # as printed: only the whole file tells what its marks mean
+    value: str  # as printed, because only the whole file tells which mark is the decimal one
     unit: str = ""
-    running: str = ""  # a percentage, as printed
+    running: str = ""  # the percentage of the time that the event had a counter, as printed
     time: str = ""
     place: str = ""
     cgroup: str = ""

@@ -1,4 +1,4 @@
-"""Finding the rows of one perf run among whatever else a file holds.
+"""Finds the rows of one perf run among whatever else a file holds.
 
 Every other line that may hold a count is refused, or named in a warning.
 """
@@ -25,17 +25,18 @@ _STARTED = re.compile(r"\s*# started on [\w :]*[\s,;|]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,16}[mK]")
 _HAS_VALUE = re.compile(r"[0-9<]")
 _STARTS_WITH_VALUE = re.compile(r"\s*(?:-?[0-9]|<not|CPU[0-9]|S[0-9])")
-# A spreadsheet's quotes and Markdown's carry nothing that the patterns need.
+# Quotes from a spreadsheet or from Markdown are dropped, because the patterns do not need them.
 _QUOTES = str.maketrans("", "", '"`')
 
 
 @dataclass
 class Scan:
     rows: list[Row] = field(default_factory=list)
-    fields: dict[str, str] = field(default_factory=dict)  # of our own header
+    fields: dict[str, str] = field(default_factory=dict)  # the fields of our own header
     command: str | None = None
     points: set[str] = field(default_factory=set)  # the decimal marks in use
-    delimited: bool = False  # perf's own first line is there, so a second run would show
+    # Whether the run's opening line is there, so that a second run would show.
+    delimited: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
@@ -57,7 +58,7 @@ def _is_perfs(text: str) -> bool:
 
 
 def _has_another_count(text: str, event: str) -> bool:
-    """As where a mail program has joined lines, so that a row became part of a remark."""
+    """Whether a line holds a second count, as when a mail program has joined two rows."""
     counted = events.counted_in(text)
     return len(counted) > 1 or any(name not in event for name in counted)
 
@@ -69,8 +70,9 @@ class _Scanner:
         self._separated = separated_form.Parser()
         self._openings: set[str] = set()
         self._title = 0  # the number of the title's last line
-        self._footer = 0  # that of the elapsed time
-        self._others: dict[int, str] = {}  # by line: what has a number, and is no sure row
+        self._footer = 0  # the number of the line with the elapsed time
+        # The lines that may hold a number but are not surely rows, by line number.
+        self._others: dict[int, str] = {}
 
     @property
     def _titled(self) -> bool:
@@ -101,7 +103,11 @@ class _Scanner:
         return found
 
     def _open(self, opening: str, line: int) -> None:
-        """Only a title may follow rows, and only those of intervals: it heads their summary."""
+        """Note a line that opens a run, and refuse a second run.
+
+        Only a title may come after rows, and only after the rows of intervals, whose summary it
+        heads.
+        """
         last = self._scan.rows[-1] if self._scan.rows else None
         late = last is not None and last.evidence is Evidence.SURE
         if opening in self._openings or (
@@ -147,7 +153,8 @@ class _Scanner:
                 self._others[line] = text
         elif human_form.is_remark(text) and not events.counted_in(text):
             if found.rows and not found.rows[-1].running:
-                # An event with several metrics has its running share after the last of them.
+                # For an event with several metrics, perf prints the running share after
+                # the last metric.
                 found.rows[-1].running = human_form.running(text)
         else:
             self._others[line] = text
@@ -169,7 +176,10 @@ class _Scanner:
         self._scan.warnings.append(f"line {line} is cut short, and is left out")
 
     def _keep_perfs_rows(self) -> None:
-        """A line such as '100 iterations' is a row only in a file with nothing better."""
+        """Keep only the rows that perf most likely wrote.
+
+        A line such as '100 iterations' counts as a row only in a file with no surer rows.
+        """
         found = self._scan
         best = max(found.rows, key=lambda row: row.evidence, default=None)
         if best is None or best.evidence is Evidence.POSSIBLE:
@@ -192,7 +202,10 @@ class _Scanner:
                 raise rows.damaged(line, text)
 
     def _check_other_lines(self) -> None:
-        """Only now is it known what this file's rows look like."""
+        """Refuse or warn of the lines that are not rows but may hold a count.
+
+        This comes last, because it needs to know what this file's rows look like.
+        """
         found = self._scan
         kept = {row.line for row in found.rows}
         left_out = []
@@ -223,7 +236,7 @@ class _Scanner:
         if len(text) > rows.MAX_LENGTH or text.lstrip().startswith("#"):
             return False
         if self._is_under_title(line):
-            # Without the elapsed time, the rows may be followed by anything.
+            # If the line with the elapsed time is missing, any text may follow the rows.
             is_perfs = not self._titled or _STARTS_WITH_VALUE.match(text)
             return bool(is_perfs) and (events.has_count(text) or human_form.is_bare_count(text))
         return self._separated.resembles_row(text) or (
@@ -231,7 +244,11 @@ class _Scanner:
         )
 
     def _may_hold_count(self, line: int, text: str) -> bool:
-        """Any number may be one where perf was printing. Elsewhere it takes an event's name."""
+        """Whether a line that is not a row may hold a count.
+
+        Among perf's own lines, any number may be a count. Elsewhere the line needs an event's name
+        too.
+        """
         if len(text) <= rows.MAX_LENGTH and self._separated.is_metric(text):
             return bool(events.counted_in(text))
         first, last = self._scan.rows[0], self._scan.rows[-1]

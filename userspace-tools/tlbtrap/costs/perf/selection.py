@@ -1,4 +1,7 @@
-"""Which events to count. perf is asked about each: a model's table may not hold in a guest."""
+"""Chooses the events to count.
+
+perf is asked about each event, because a guest may lack events that its CPU model has.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,12 +28,12 @@ class Selection(NamedTuple):
 
 def select(perf: Perf, cpu: Cpu, *, guest: bool) -> Selection:
     modifier = events.GUEST if guest else USER_MODE
-    # No guest runs during a trial, so it is the host's cycles that show the PMU to work.
+    # No guest runs during a trial, so only the host's cycles can show that the PMU works.
     trial_cycles = spell("cycles", cpu, events.HOST if guest else USER_MODE)
     require_pmu(perf, cpu, trial_cycles)
 
     def offered(names: Sequence[str]) -> list[str]:
-        """As many of these as the CPU has, provided that it has the first."""
+        """Returns the names, spelled for perf, up to the first event that the CPU lacks."""
         found: list[str] = []
         for name in names:
             spelled = spell(name, cpu, modifier)
@@ -73,7 +76,10 @@ def grouped(names: Sequence[str]) -> str:
 
 
 def fit_together(perf: Perf, names: Sequence[str]) -> bool:
-    """A group may open and yet never run, as when the NMI watchdog holds one of its counters."""
+    """Whether the events count as one group.
+
+    A group may open and yet never run, as when the NMI watchdog holds one of its counters.
+    """
     counts = perf.try_events(grouped(names)).counts.values()
     return bool(counts) and all(count.state is State.COUNTED for count in counts)
 
@@ -81,7 +87,7 @@ def fit_together(perf: Perf, names: Sequence[str]) -> bool:
 def require_pmu(perf: Perf, cpu: Cpu, cycles: str) -> None:
     counts, complaint = perf.try_events(cycles)
     asked = events.parse_name(cycles).scope.privilege
-    # Where it may not count in the kernel, perf falls back on user mode and renames the event.
+    # If perf may not count in the kernel, it falls back on user mode and renames the event.
     if "perf_event_paranoid" in complaint or any(
         events.parse_name(name).scope.privilege != asked for name in counts
     ):

@@ -1,4 +1,4 @@
-"""The lines of perf stat -x.
+"""Parses the lines that perf stat -x prints.
 
 perf quotes nothing, and its separator may also stand in an event's name or in a number. So a
 line is matched as a whole, and not split.
@@ -13,11 +13,12 @@ from tlbtrap.costs.perf import events, numerals, rows
 from tlbtrap.costs.perf.rows import Evidence, Row
 
 _USUAL_SEPARATORS = (",", ";", "\t", "|")
-# Each costs a compilation, and other text can suggest any number of them.
+# Each separator costs a compilation of the patterns, and other text can suggest any
+# number of separators.
 _MAX_SEPARATORS = 16
-# The running share follows the run time, and has two decimals.
+# Finds the separator around the running share, which follows the run time and has two decimals.
 _AROUND_SHARE = re.compile(rf"\d(\D{{1,8}})\d{{1,3}}{numerals.POINT}\d\d(?=\1|$)")
-# A spreadsheet may have grouped its digits, or rounded it.
+# An event's run time. A spreadsheet may have grouped its digits, or rounded it.
 _RUN_TIME = (
     rf"(?:\d{{1,3}}(?:{numerals.MARK}\d{{3}}){{2,6}}|\d{{1,20}}(?:\.0)?"
     rf"|\d{{1,3}}{numerals.MARK}\d{{3}}|{numerals.SCIENTIFIC})"
@@ -27,12 +28,12 @@ _RUN_TIME = (
 class _Patterns(NamedTuple):
     current: re.Pattern[str]
     old: re.Pattern[str]  # before Linux 4.1: no running time, and at first no unit
-    damaged: list[re.Pattern[str]]  # enough of a row to be no line of the program's
-    metric: re.Pattern[str]  # a further metric of the row above, or the name of a group of them
+    damaged: list[re.Pattern[str]]  # match enough of a row to rule out the program's own output
+    metric: re.Pattern[str]  # a further metric of the row above, or the name of a metric group
 
 
 class Parser:
-    """Learns the separator from the lines."""
+    """Parses rows, and learns the separator from the lines that it sees."""
 
     def __init__(self) -> None:
         self._separators = list(_USUAL_SEPARATORS)
@@ -44,7 +45,7 @@ class Parser:
             if found := patterns.current.fullmatch(text):
                 self._proven = separator
                 return _row(line, separator, found, Evidence.SURE)
-            # With spaces, the old layout is the human form.
+            # With a space for a separator, the old layout cannot be told from the human form.
             if separator.strip(" ") and (found := patterns.old.fullmatch(text)):
                 likely = found["unit"] == "" or events.parse_name(found["event"]).is_familiar
                 return _row(
@@ -100,7 +101,7 @@ def _patterns(separator: str) -> _Patterns:
         rf"\S{gap}(?:msec)?{gap}[^\W\d].*{ending}",
         rf"^{count}{field}{gap}\W{{0,4}}[^\W\d].*{ending}",
     ]
-    if separator.strip():  # runs of spaces are too common for an empty unit to mean anything
+    if separator.strip():  # runs of spaces are too common to be taken for an empty unit
         signs.append(rf"^{count}(?:msec)?{gap}[^\W\d]")
     return _Patterns(
         re.compile(rf"{count}{unit}{gap}{rows.EVENT}{cgroup}{variance}{running}(?:{gap}.*| *)"),

@@ -1,4 +1,4 @@
-"""The sums of a file's events that could fill each role."""
+"""Finds the sums of a file's events that could fill each role, such as cycles or walks."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,8 @@ from tlbtrap.costs.perf import events
 from tlbtrap.costs.perf.events import DATA, GUEST, HOST, RECIPES, Recipe, Scope, parse_name
 from tlbtrap.costs.perf.reading import PerfFile
 
-# A CPU has a few PMUs and modifiers. Each scope is weighed against all, so more are not tried.
+# A real CPU has few PMUs and modifiers. Each scope is compared with every other, so an event's
+# scopes beyond this limit are ignored.
 MAX_SCOPES = 64
 
 
@@ -18,8 +19,8 @@ class Source(NamedTuple):
     names: tuple[str, ...]
     scope: Scope | None  # None if the names do not tell
     notes: tuple[str, ...] = ()
-    gaps: int = 0  # how much it is known to leave out; only for ranking
-    fault: str | None = None  # why it cannot be used at all
+    gaps: int = 0  # how much the sum is known to leave out; only for ranking
+    fault: str | None = None  # why the sum cannot be used at all
 
     def __str__(self) -> str:
         return " + ".join(self.names)
@@ -32,9 +33,10 @@ class Catalogue:
         self._counts = file.counts
         names = [parse_name(printed) for printed in file.counts]
         makers = {name.maker for name in names} | {events.maker_in(file.cpu or "")}
-        # An alias can look like one of Arm's plain names, so the other makers' signs come first.
+        # An alias can look like one of Arm's plain names, so Intel and AMD are checked first.
         self.maker = next((m for m in (events.INTEL, events.AMD, events.ARM) if m in makers), None)
-        # Arm's PMU has a name where x86's is "cpu", and generic events are printed without it.
+        # Arm's PMU has its own name where x86's is "cpu", and generic events are printed without
+        # that name. So a sole Arm PMU is treated as no PMU.
         pmus = {name.scope.pmu for name in names if events.ARM_PMU.fullmatch(name.scope.pmu)}
         self._sole_pmu = pmus.pop() if len(pmus) == 1 else None
 
@@ -60,7 +62,10 @@ class Catalogue:
         return frozenset().union(*map(self.accesses, names))
 
     def named(self, wanted: Sequence[str]) -> list[Source]:
-        """A name from the user is as printed, or else stands for the event in each scope."""
+        """Returns the sources for the events that the user has named.
+
+        A name matches an event exactly as printed, or else stands for that event in each scope.
+        """
         folded = {printed.lower(): printed for printed in self._counts}
         exact = [name if name in self._counts else folded.get(name.lower()) for name in wanted]
         if all(exact):
@@ -75,7 +80,10 @@ class Catalogue:
         ]
 
     def usual(self, role: str) -> list[Source]:
-        """The best first. A whole count by a lesser event is better than a part by the best."""
+        """Returns the sources that the role's recipes find in the file, best first.
+
+        A complete count by a lesser event ranks above a partial count by the best event.
+        """
         if role == "hypervisor_cycles":
             return self._of_hypervisor()
         recipes = [
@@ -87,7 +95,10 @@ class Catalogue:
         return sorted(found, key=lambda source: source.gaps)
 
     def _of_hypervisor(self) -> list[Source]:
-        """It runs in the host's kernel and in user mode, whatever the guest's modifiers."""
+        """Returns the sources of the hypervisor's cycles, those of all privilege levels first.
+
+        The hypervisor runs in the host's kernel and in user mode, whatever the guest's modifiers.
+        """
         found = [s for s in self.usual("cycles") if s.scope and s.scope.side == HOST]
         by_scope = {source.scope: source for source in reversed(found) if source.scope}
         for scope, user in by_scope.items():
@@ -120,7 +131,7 @@ class Catalogue:
         return None
 
     def _over_sizes(self, recipe: Recipe, event: str, scope: Scope) -> Source:
-        """The event itself, or its sum over the page sizes. The file has the first size."""
+        """Returns the event, or its sum over page sizes. The file must have the first size."""
         (first, *_), *larger = recipe.spellings(event)
         names, absent = [self.printed(first)[scope]], []
         for spellings in larger:
@@ -131,7 +142,7 @@ class Catalogue:
         notes = [recipe.note] if recipe.note else []
         if absent:
             notes.append(f"some page sizes are left out: there is no count of {', '.join(absent)}")
-        # With THP, nearly all walks may be of 2 MiB pages.
+        # With THP nearly all walks may be of 2 MiB pages, so a sum without them is unusable.
         fault = None
         if larger and larger[0][0] in absent:
             fault = f"{names[0]} leaves out 2 MiB pages (record {larger[0][0]} too)"
@@ -146,5 +157,5 @@ class Catalogue:
         if not scopes:
             return None
         pmu, privilege, side = ("+".join(sorted(set(parts))) for parts in zip(*scopes, strict=True))
-        # A hypervisor's cycles belong with its guest's.
+        # A sum of a guest's and its hypervisor's events belongs to the guest's scope.
         return Scope(pmu, privilege, GUEST if side == f"{GUEST}+{HOST}" else side)

@@ -1,4 +1,4 @@
-"""Running perf stat."""
+"""Runs perf stat, to try events or to count a command."""
 
 import os
 import subprocess
@@ -16,11 +16,13 @@ from tlbtrap.errors import TlbtrapError
 from tlbtrap.measure import thp
 from tlbtrap.measure.machines import LocalMachine, relaying_signals
 
-# We set the first for perf, and perf sets the rest for itself. The command is to see none of that.
+# We set LC_ALL for perf, and perf sets the others for itself. The command gets its
+# original values back.
 _PERFS_VARIABLES = ("LC_ALL", "PATH", "PREFIX", "PERF_BUILDID_DIR")
 
-# perf exits with 0 when a signal kills its command, and passes no signal on. So a shell notes the
-# command's PID, and then its status. It is bash, as dash drops variables with unusual names.
+# perf exits with 0 when a signal kills its command, and passes no signal on. So a shell writes the
+# command's PID, and then its status, to a file. The shell is bash, because dash drops variables
+# with unusual names.
 _WAITER = """
 trap : HUP INT QUIT TERM
 exec {stderr}>&2 2>/dev/null
@@ -30,7 +32,7 @@ echo $? >>"$0"
 
 
 class Trial(NamedTuple):
-    counts: dict[str, Count]  # empty if perf refused
+    counts: dict[str, Count]  # empty if perf refused the events
     complaint: str
 
 
@@ -66,7 +68,7 @@ class Perf:
     def count(
         self, events: str, command: Sequence[str], environment: Mapping[str, str], *, watch: bool
     ) -> Run:
-        """Run a command on this process's streams. To `watch` is to sample its huge pages."""
+        """Count a command on this process's streams. With `watch`, also sample its huge pages."""
         machine = LocalMachine()
         with machine.scratch_file() as output, machine.scratch_file() as progress:
             waiter = ["bash", "-p", "-c", _WAITER, str(progress)]

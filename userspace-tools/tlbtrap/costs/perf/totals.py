@@ -1,4 +1,4 @@
-"""Adding a run's intervals, CPUs and threads up to one count an event."""
+"""Adds up a run's intervals, CPUs and threads to one count for each event."""
 
 from collections import defaultdict
 from collections.abc import Sequence, Set
@@ -10,20 +10,20 @@ from tlbtrap.costs.perf import human_form, json_form, numerals, rows
 from tlbtrap.costs.perf.rows import LineError, Row, State
 from tlbtrap.costs.perf.scanning import Scan
 
-# perf scales each interval by itself, so a multiplexed summary is not quite their sum.
+# perf scales each interval separately, so a multiplexed summary is not quite the intervals' sum.
 SUMMARY_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Count:
-    value: int | float | None  # None unless it was counted
+    value: int | float | None  # None unless the event was counted
     state: State
     unit: str
-    running: float | None  # the percentage of the time that it had a counter, where printed
+    running: float | None  # the percentage of the time that the event had a counter, if printed
 
 
 def add_up(scan: Scan) -> tuple[dict[str, Count], list[str]]:
-    """The counts by event name, and warnings."""
+    """Returns the counts by event name, and any warnings."""
     warnings: list[str] = []
     blocks, summary = _blocks(scan.rows)
     if len(blocks) > 1 and _is_cut(blocks[-1], blocks[-2]):
@@ -47,7 +47,10 @@ def add_up(scan: Scan) -> tuple[dict[str, Count], list[str]]:
 
 
 def _blocks(found: Sequence[Row]) -> tuple[list[list[Row]], list[Row]]:
-    """The rows of each interval, or all as one; and those of a summary after intervals."""
+    """Returns the rows of each interval, and the rows of any summary after the intervals.
+
+    A run without intervals is one block.
+    """
     blocks: list[list[Row]] = []
     summary: list[Row] = []
     for row in found:
@@ -77,7 +80,7 @@ def _is_cut(block: Sequence[Row], previous: Sequence[Row]) -> bool:
 
 
 def _refuse_repetition(block: Sequence[Row]) -> None:
-    """Runs without a heading show only in that the same events come round again."""
+    """Refuse several runs in a file without headings, where only repeating events show them."""
     keys = [row.key for row in block]
     if keys[0] in keys[1:]:
         period = keys.index(keys[0], 1)
@@ -86,7 +89,10 @@ def _refuse_repetition(block: Sequence[Row]) -> None:
 
 
 def _without_repeats(block: Sequence[Row], warnings: list[str]) -> list[Row]:
-    """An event that is in two groups is printed twice, and each row is of the whole run."""
+    """Keep one row for each event.
+
+    perf prints an event that is in two groups twice, and each row covers the whole run.
+    """
     best: dict[tuple[str, str, str], Row] = {}
     for row in block:
         rival = best.setdefault(row.key, row)
@@ -135,7 +141,10 @@ def _running(row: Row) -> float:
 
 
 def _starved(row: Row) -> bool:
-    """It got no counter. A task that slept is not counted either, but at 100%."""
+    """Whether the row's event got no counter.
+
+    perf also prints "not counted" for a task that slept, but with a running share of 100%.
+    """
     return row.state is State.NOT_COUNTED and _running(row) == 0
 
 
