@@ -1,6 +1,6 @@
-"""What this machine offers, and what tlbtrap needs of it.
+"""Finds out what this machine offers, and whether it has what tlbtrap needs.
 
-Set-up imports this package before anything is installed: standard library only.
+Set-up imports this package before anything is installed, so it may use only the standard library.
 """
 
 import os
@@ -40,7 +40,7 @@ KVM_DEVICE = Path("/dev/kvm")
 MODULES = Path("/sys/module")
 TRAP_INTERFACE = Path("/proc/tlbtrap")
 
-# In the model name of a CPU that QEMU emulates.
+# The model name of a CPU that QEMU's TCG emulates contains this text.
 EMULATOR_MODEL = "QEMU TCG"
 
 LINUX_SERIES = "6.12"
@@ -68,7 +68,10 @@ def virtme_run() -> Path:
 
 
 def kvm_uses_shadow_paging() -> bool:
-    """The other maker's switch is there too, and on, if its code is built in."""
+    """Whether KVM has EPT or NPT turned off.
+
+    Both switches are read: the other maker's exists too, and is on, if its code is built in.
+    """
     switches = MODULES / "kvm_intel/parameters/ept", MODULES / "kvm_amd/parameters/npt"
     return any(path.exists() and path.read_text().strip() in ("N", "0") for path in switches)
 
@@ -78,7 +81,7 @@ def accelerator() -> Accelerator:
 
 
 def kvm_obstacle() -> str | None:
-    """Why the VM cannot use KVM, or None if it can."""
+    """Returns why the VM cannot use KVM, or None if it can."""
     cpuinfo = CPUINFO.read_text()
     # The device can exist without hardware support behind it, so the CPU is asked first.
     if not re.search(r"^flags\s*:.*\b(vmx|svm)\b", cpuinfo, re.MULTILINE):

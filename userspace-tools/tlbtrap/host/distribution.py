@@ -1,4 +1,4 @@
-"""Which family of Linux distributions this machine belongs to, and how that installs packages."""
+"""Finds this machine's family of Linux distributions, and how that family installs packages."""
 
 import os
 import platform
@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class Family(Enum):
-    """The values are IDs of os-release(5)."""
+    """A family of distributions. The values are IDs of os-release(5)."""
 
     DEBIAN = "debian"
     UBUNTU = "ubuntu"
@@ -24,14 +24,14 @@ def family() -> Family:
         release = platform.freedesktop_os_release()
     except OSError:
         return Family.OTHER
-    # The closest relative comes first.
+    # ID_LIKE lists the closest relative first.
     names = f"{release['ID']} {release.get('ID_LIKE', '')}".split()
     known = {one.value: one for one in Family}
     return next((known[name] for name in names if name in known), Family.OTHER)
 
 
 def install_advice(packages: Iterable[str]) -> str:
-    """What to tell a user who lacks these packages."""
+    """Returns what to tell a user who lacks these packages."""
     names = " ".join(dict.fromkeys(packages))
     if family() is Family.OTHER:
         return f"install this system's equivalents of Debian's {names}"

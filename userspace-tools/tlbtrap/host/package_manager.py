@@ -1,4 +1,4 @@
-"""Runs apt-get and dnf."""
+"""Installs and downloads system packages, with apt-get or dnf."""
 
 import os
 import shlex
@@ -22,7 +22,7 @@ DNF = ("dnf", "-y", "--setopt=install_weak_deps=False")
 def refresh() -> None:
     """Fetch apt's lists, which a new machine lacks. dnf fetches its own when it needs them."""
     if family().uses_apt and (os.geteuid() == 0 or shutil.which("sudo")):
-        # One unreachable repository need not stop the installation.
+        # A failure is ignored, because one unreachable repository need not stop the installation.
         subprocess.run(_as_root(["apt-get", "-qq", "update"]), stdout=sys.stderr)
 
 
@@ -36,7 +36,7 @@ def install(packages: Sequence[str]) -> None:
 
 
 def apt_satisfy(dependencies: Sequence[str]) -> None:
-    """Each is written as in a Depends field. Root is needed only if one is not yet met."""
+    """Install dependencies, written as in a Depends field. Root is needed only if any is unmet."""
     arguments = ["satisfy", *dependencies]
     trial = subprocess.run([*APT_GET, "--simulate", *arguments], capture_output=True)
     if trial.returncode or b"\nInst " in trial.stdout:
@@ -44,7 +44,7 @@ def apt_satisfy(dependencies: Sequence[str]) -> None:
 
 
 def apt_download(packages: Sequence[str], folder: Path) -> list[Path]:
-    # apt's own user cannot write to the folder, and apt would warn of that.
+    # Download as root, because apt would warn that its sandbox user cannot write to the folder.
     _run(["apt-get", "-q", "-o", "APT::Sandbox::User=root", "download", *packages], folder)
     return sorted(folder.glob("*.deb"))
 

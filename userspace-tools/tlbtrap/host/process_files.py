@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-# From a mapping's name to a path by which this process and its children can open that file.
+# Turns a mapping's name into a path by which this process and its children can open the file.
 Locate = Callable[[Path], Path]
 
 
 @contextmanager
 def locator(pid: int) -> Iterator[Locate]:
-    """The process's mounts are kept meanwhile, so its files are found after it has ended too."""
+    """Yield a function that finds the files that process `pid` has mapped.
+
+    The process's mounts are held open meanwhile, so its files are found even after it has ended.
+    """
     with ExitStack() as stack:
         try:
             mounts, root = (_hold(stack, f"/proc/{pid}/{name}") for name in ("ns/mnt", "root"))
@@ -21,7 +24,7 @@ def locator(pid: int) -> Iterator[Locate]:
 
         def locate(name: Path) -> Path:
             inside = root / name.relative_to("/")
-            # In a chroot, what was mapped before the attach is named from our own root.
+            # For a process in a chroot, files mapped before the attach are named from our own root.
             return name if shares_mounts and not inside.exists() else inside
 
         yield locate

@@ -1,23 +1,23 @@
-"""Where programs are looked for."""
+"""Finds programs: on PATH, in sbin, beside Python, and among those that set-up has unpacked."""
 
 import os
 import shutil
 import sys
 from pathlib import Path
 
-# Packages that set-up has unpacked. They live in the Python environment, as the VM sees that.
+# Where set-up unpacks packages. The folder is in the Python environment, which the VM also sees.
 UNPACKED = Path(sys.prefix, "unpacked")
 
 
 def search_path() -> list[str]:
-    """PATH, then sbin, which a user's PATH lacks, and last the unpacked programs."""
+    """Returns PATH's folders, then sbin, which a user's PATH lacks, then the unpacked programs."""
     folders = os.get_exec_path()
     further = ("/usr/sbin", "/sbin", str(UNPACKED / "bin"))
     return [*folders, *(folder for folder in further if folder not in folders)]
 
 
 def find_program(name: str) -> Path | None:
-    """Look beside Python first, because its virtual environment may not be active."""
+    """Find a program, looking beside Python first: its virtual environment may not be active."""
     folders = [str(Path(sys.executable).parent), *search_path()]
     found = shutil.which(name, path=os.pathsep.join(folders))
     return Path(found) if found else None

@@ -1,4 +1,4 @@
-"""The one list of the system packages that each job needs."""
+"""Lists the system packages that each job needs, and checks which of them are missing."""
 
 import sys
 from collections.abc import Sequence
@@ -41,14 +41,17 @@ class Job(Enum):
 
 
 class Requirement(NamedTuple):
-    # A program's name, or a pattern: of absolute paths, or of a library's file name.
+    # What shows that the package is there: a program's name, or a glob of absolute paths or of a
+    # library's file name.
     evidence: str
     jobs: tuple[Job, ...]
     debian: str
-    # These two default to Debian's name. An empty one means that there is no such package.
+    # The package's names on Fedora and Ubuntu. None means Debian's name, and "" means that there is
+    # no such package.
     fedora: str | None = None
     ubuntu: str | None = None
-    # The package, or one that it depends on, has a service or a timer. Set-up never installs it.
+    # Whether the package, or a dependency, has a service or a timer. Set-up never
+    # installs such a package.
     brings_service: bool = False
 
     @property
@@ -114,7 +117,8 @@ REQUIREMENTS = (
     Requirement("/usr/share/java/h2.jar", (Job.BENCH,), "libh2-java", ""),
     _service("memcached", _SERVE, "memcached", "memcached"),
     _service("redis-server", _SERVE, "redis-server", "valkey-compat-redis"),
-    # This has no service, but adds a user. Debian's redis-server is a link to one of its programs.
+    # redis-tools has no service, but adds a user. Debian's redis-server is a link to
+    # one of its programs.
     _service("redis-check-rdb", _SERVE, "redis-tools", "valkey-compat-redis"),
     _service("insmod", (Job.MODULES, Job.TEST, Job.DEB), "kmod", "kmod"),
     Requirement("trace-cmd", (Job.AGILE, Job.REPRODUCE, Job.TEST), "trace-cmd"),
@@ -134,7 +138,8 @@ REQUIREMENTS = (
     _service("sbatch", (Job.STRESS,), "slurm-client", "slurm"),
     _service("slurmctld", (Job.STRESS,), "slurmctld", "slurm-slurmctld"),
     _service("slurmd", (Job.STRESS,), "slurmd", "slurm-slurmd"),
-    # Slurm's plugins depend on this program. Left to choose, apt would take all of systemd for it.
+    # Slurm's plugins depend on this program. Left to choose, apt would install all of
+    # systemd for it.
     Requirement("systemd-sysusers", (Job.STRESS,), "systemd-standalone-sysusers", ""),
     Requirement("slurm*/libslurmfull.so", (Job.STRESS,), "slurm-wlm-basic-plugins", ""),
     Requirement("cpio", (Job.DEB,), "cpio"),
@@ -146,7 +151,7 @@ REQUIREMENTS = (
 
 
 def missing(*jobs: Job) -> list[Requirement]:
-    """What the jobs lack, of the things that this machine's distribution has a package for."""
+    """Returns the jobs' unmet requirements, except those with no package in this distribution."""
     wanted = [need for need in REQUIREMENTS if set(need.jobs) & set(jobs)]
     return [need for need in wanted if need.package and not need.is_met()]
 
@@ -157,7 +162,7 @@ def describe_missing(needs: Sequence[Requirement]) -> str:
 
 
 def shortfall(job: Job) -> str | None:
-    """What the job lacks and how to get it, or None if it lacks nothing."""
+    """Returns what the job lacks and how to get it, or None if it lacks nothing."""
     needs = missing(job)
     if not needs:
         return None

@@ -1,4 +1,4 @@
-"""Tries what the machine must be able to do. Each trial raises an error that holds the remedy."""
+"""Tries what the machine must be able to do. A failed trial raises an error with the remedy."""
 
 import subprocess
 import tempfile
@@ -13,14 +13,14 @@ from tlbtrap.terminal.text import printable
 
 TIMEOUT_SECONDS = 60
 
-# It takes what our programs take from the C library: threads and mathematics too.
+# This program uses the parts of the C library that our programs use, including threads and libm.
 STATIC_PROGRAM = """\
 #include <math.h>
 #include <pthread.h>
 int main(int count, char **words) { return !pthread_self() || cbrt(count) != 1; }
 """
 
-# The devices of the test VM, by what a user would call them.
+# QEMU's arguments for each device of the test VM, by the words that an error message uses for it.
 QEMU_FEATURES = {
     "9p, by which the VM gets its files": (
         *("-fsdev", "local,id=files,path=.,security_model=none,readonly=on,multidevs=remap"),
@@ -69,7 +69,7 @@ def start_qemu(accelerator: host.Accelerator) -> None:
 
 
 def _failure(command: Sequence[str], folder: str, text: str = "") -> str | None:
-    """The command's first complaint, or None if it succeeds."""
+    """Run a command, and return its first error message, or None if it succeeds."""
     try:
         done = subprocess.run(
             command,

@@ -36,7 +36,10 @@ def unpack(packages: Sequence[str]) -> None:
 
 
 def _libraries(archive: Path) -> list[str]:
-    """The other dependencies serve the service and the maintainer scripts."""
+    """Returns the libraries that a package depends on.
+
+    Its other dependencies serve only the service and the maintainer scripts.
+    """
     depends = [one.strip() for one in _dpkg_deb("--field", archive, "Depends").split(",")]
     return [one for one in depends if one.startswith(("lib", "zlib"))]
 
@@ -46,7 +49,7 @@ def _publish(root: Path, folder: Path) -> None:
     found = [path for name in PROGRAM_FOLDERS for path in sorted((root / name).glob("*"))]
     for path in sorted(found, key=Path.is_symlink):
         if path.is_symlink():
-            # A program of many names. It is in the same package, or in one that is installed.
+            # A link is another name of a program, which is either unpacked here or installed.
             target = path.readlink().name
             path.unlink()
             is_ours = (folder / target).exists()
