@@ -1,4 +1,4 @@
-"""--fragment and --age: running one of our tools on memory that tlbtrap-fragment has prepared."""
+"""--fragment and --age: runs one of our tools on memory that tlbtrap-fragment has prepared."""
 
 import shlex
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ OPTION_NAMES = ("fragment_percent", "fragment_grain", "fragment_seed", "aged")
 
 @dataclass(frozen=True)
 class Fragmentation:
-    """The state that the free memory is put in. Where it is left alone, there is None instead."""
+    """The state that the free memory is put in. A run that leaves the memory alone has None."""
 
     percent: int
     grain: str
@@ -39,12 +39,12 @@ class Fragmentation:
 
     @classmethod
     def spell_out(cls, options: RunOptions) -> RunOptions:
-        """With the defaults filled in, or with None for each option if there is no hog."""
+        """Returns the options with the hog's defaults filled in, or all None if there is no hog."""
         memory = cls.of(options)
         return replace(options, **memory.describe() if memory else dict.fromkeys(OPTION_NAMES))
 
     def describe(self) -> dict[str, Any]:
-        """As keys of a configuration."""
+        """Returns the fields under the keys that a result's configuration has for them."""
         values = self.percent, self.grain if self.percent else None, self.seed, self.aged
         return dict(zip(OPTION_NAMES, values, strict=True))
 
@@ -61,7 +61,7 @@ class Fragmentation:
 def run_tool(
     machine: Machine, memory: Fragmentation | None, name: str, arguments: Sequence[str]
 ) -> tuple[int, dict[str, Any]]:
-    """As machine.run_tool(). With the status comes what the hog achieved, as provenance."""
+    """Run a tool under any hog. Returns the tool's status, and the hog's provenance."""
     if isinstance(machine, GuestMachine) and machine.vm.can_self_balloon:
         return _run_after_ballooning(machine, memory, name, arguments)
     if not memory:
@@ -76,7 +76,10 @@ def run_tool(
 def _run_after_ballooning(
     machine: GuestMachine, memory: Fragmentation | None, name: str, arguments: Sequence[str]
 ) -> tuple[int, dict[str, Any]]:
-    """The hog comes first, or it would take its share of the new memory too."""
+    """Start the hog, then self-balloon, then run the tool.
+
+    The hog comes first so that it takes no share of the new memory.
+    """
     achieved = {}
     if memory:
         with machine.scratch_file() as output:
@@ -87,9 +90,12 @@ def _run_after_ballooning(
 
 
 def background_hog(arguments: Sequence[str], output: Path) -> str:
-    """A shell line that ends once the hog is ready or has failed, and leaves it running."""
+    """Returns a shell line that starts the hog in the background, and waits until it is ready.
+
+    The line also ends if the hog fails.
+    """
     hog = shlex.join([HOG, "--supervised", "--output", str(output), *arguments])
-    # The hog ends with its parent, so a subshell stays behind.
+    # The hog exits when its parent does, so a subshell stays behind as that parent.
     ending = f"grep -qs ^error {output} || echo error it has ended >>{output}"
     start = f"({hog} || :; {ending}) </dev/null >/dev/null 2>&1 &"
     return f"{start} until grep -Eqs '^(ready|error) ' {output}; do sleep 0.2; done"

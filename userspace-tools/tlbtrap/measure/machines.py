@@ -1,4 +1,4 @@
-"""Where a measurement runs: on this machine, or in the test VM."""
+"""Gives one interface to the two places where a measurement runs: this machine and the test VM."""
 
 import os
 import signal
@@ -24,7 +24,7 @@ _NT_GNU_BUILD_ID = 3
 
 
 def tools_folder(model_files: build.ModelFiles = ()) -> Path:
-    """Where our static programs are. The VM is given its host's, and never builds."""
+    """Returns the folder of our static programs. The VM uses its host's, and never builds."""
     if not (given := guest.given_tools()):
         return build.build_model_tools(model_files) / "bin"
     if model_files:
@@ -37,7 +37,7 @@ def tools_folder(model_files: build.ModelFiles = ()) -> Path:
 
 
 def path_as_in_the_vm() -> str:
-    """A PATH for this side, on which a name finds the same program as in the VM."""
+    """Returns a PATH for the host, on which a name finds the same program as in the VM."""
     variables = dict(entry.split("=", 1) for entry in guest.environment(Path.cwd()))
     return variables["PATH"].replace(str(guest.BIN), str(tools_folder()), 1)
 
@@ -51,18 +51,21 @@ class Machine(Protocol):
     def write(self, path: Path, text: str) -> None: ...
 
     def scratch_file(self) -> AbstractContextManager[Path]:
-        """An empty file in the machine's own file system."""
+        """Provide an empty file in the machine's own file system."""
 
     def host_folder(self) -> AbstractContextManager[Path | None]:
-        """An empty host folder that it can write, if the machine may stop before we do."""
+        """Provide an empty host folder that the machine can write, so that files outlive a VM.
+
+        The folder is None on this machine, and in a VM without an outbox.
+        """
 
     def writable_path(self, path: Path) -> Path:
-        """The name under which the machine can write this host file."""
+        """Returns the name under which the machine can write this host file."""
 
     def is_up(self) -> bool: ...
 
     def shortages(self) -> list[str]:
-        """The ways in which a VM ran out of memory during the latest tool."""
+        """Returns the ways in which a VM ran out of memory while the latest tool ran."""
 
     def vm_options(self) -> dict[str, Any] | None: ...
 
@@ -88,7 +91,7 @@ class LocalMachine:
 
     @contextmanager
     def scratch_file(self) -> Iterator[Path]:
-        # In memory, so that a disk which the program fills cannot cost the counts.
+        # The file is in memory, so that the counts survive a program that fills the disk.
         with open(os.memfd_create("tlbtrap-measurement"), "rb") as file:
             yield Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
@@ -135,7 +138,7 @@ class GuestMachine:
     def scratch_file(self) -> Iterator[Path]:
         path = guest.RESULTS / os.urandom(6).hex()
         self.write(path, "")
-        yield path  # it goes with the VM
+        yield path  # the file disappears with the VM
 
     @contextmanager
     def host_folder(self) -> Iterator[Path | None]:
@@ -170,7 +173,7 @@ class GuestMachine:
 def open_machine(
     vm_options: VmOptions | None, outbox: Path | None = None, model_files: build.ModelFiles = ()
 ) -> Iterator[Machine]:
-    """A VM that is booted for the block, or without options this machine."""
+    """Yield a VM that is booted for the block, or this machine if `vm_options` is None."""
     if vm_options:
         folder = nullcontext(outbox) if outbox else tempfile.TemporaryDirectory(prefix="tlbtrap-")
         with (
@@ -185,7 +188,7 @@ def open_machine(
 
 @contextmanager
 def relaying_signals(relay: Callable[[int], None]) -> Iterator[None]:
-    """Leave it to a child to act on a signal, so that we live to save its counts."""
+    """Pass signals on to a child, so that this process lives to save the child's counts."""
     with ExitStack() as stack:
         for number in RELAYED_SIGNALS:
             previous = signal.signal(number, lambda received, _: relay(received))
@@ -195,9 +198,12 @@ def relaying_signals(relay: Callable[[int], None]) -> Iterator[None]:
 
 @contextmanager
 def _escaping_oom_killer() -> Iterator[None]:
-    """It is this process that saves the result. A child that starts meanwhile would inherit it."""
+    """Exempt this process from the OOM killer, because it has to save the result.
+
+    Start any child before this, or the child would inherit the exemption.
+    """
     with ExitStack() as stack:
-        with suppress(OSError):  # that needs a privilege
+        with suppress(OSError):  # lowering the score needs a privilege
             score = _OOM_SCORE.read_text()
             _OOM_SCORE.write_text("-1000")
             stack.callback(_OOM_SCORE.write_text, score)
@@ -205,7 +211,7 @@ def _escaping_oom_killer() -> Iterator[None]:
 
 
 def _build_id(path: Path) -> str | None:
-    """The linker's hash of the running code, from a file of ELF notes."""
+    """Returns the linker's hash of the running code, from a file of ELF notes."""
     with suppress(OSError, struct.error):
         notes = path.read_bytes()
         while notes:

@@ -1,4 +1,4 @@
-"""Measuring a command or a running process, by driving tlbtrap-measure on a machine."""
+"""Measures a command or a running process, by driving tlbtrap-measure on a machine."""
 
 import os
 from collections.abc import Sequence
@@ -24,12 +24,13 @@ from tlbtrap.terminal.text import printable
 from tlbtrap.vm.errors import VmTimeout
 from tlbtrap.vm.protocol import STDERR
 
-# A signal or --timeout. The counts of a guest that has failed are not to be trusted.
+# The ways in which a user stops a run: a signal or --timeout. Only these keep the counts so far,
+# because the counts of a guest that has failed cannot be trusted.
 USERS_STOPS = (KeyboardInterrupt, SystemExit, VmTimeout)
 
 
 class Interrupted(BaseException):
-    """A run was cut short. Save the counts so far, and then raise `cause`."""
+    """A run was cut short. The handler should save `result`, and then raise `cause`."""
 
     def __init__(self, result: Result, cause: BaseException) -> None:
         super().__init__(result, cause)
@@ -40,10 +41,10 @@ class Interrupted(BaseException):
 def measure_command(
     machine: Machine, command: Sequence[str], request: Request, *, trace: Path | None = None
 ) -> Result:
-    """Run a command, trapped from its first instruction. Its failure is a result too.
+    """Run a command, trapped from its first instruction. A failed command gives a result too.
 
-    With a driver the command is a server, and then its failure, or a client's, is an error.
-    Raises Interrupted if the run is cut short and has counts; in a VM, that takes an outbox.
+    With a driver, the command is a server, and its failure or a client's is an error. Raises
+    Interrupted if the run is cut short and has counts; a VM needs an outbox for that.
     """
     request = request.with_ordered_tables()
     configuration = Configuration(
@@ -90,7 +91,7 @@ def _measure(
 ) -> Result:
     arguments = [*configuration.arguments(), *target]
     provenance = provenance_of(machine) | provenance_of_models(model_files)
-    # Asked now, so that nothing can fail between the end of the run and its result.
+    # Get the declarations now, so that nothing can fail between the run's end and its result.
     schemes, metrics = declarations(configuration.tlb, configuration.models, model_files)
     blank = Result(configuration, provenance, {}, schemes=schemes, metrics=metrics)
     with (
@@ -99,7 +100,7 @@ def _measure(
         machine.host_folder() as copies,
     ):
         options = ["--supervised", "--output", str(output), "--details", str(details_file)]
-        # A background job's line would erase what the user is typing.
+        # A background job gets no progress line, which would erase what the user is typing.
         if os.isatty(STDERR) and not ui.is_in_background(STDERR):
             options.append("--progress")
         options += ["--record", str(machine.writable_path(trace))] if trace else []
@@ -155,7 +156,7 @@ def _filled(blank: Result, report: str, details_text: str, machine: Machine) -> 
 
 
 def dimensions_in(config: dict[str, str]) -> int | None:
-    """None unless it ran in a KVM guest."""
+    """Returns the run's dimensions of translation, 1 or 2, or None if it was not in a KVM guest."""
     return {"1": 1, "2": 2}.get(config.get("dimensions", ""))
 
 

@@ -1,4 +1,4 @@
-"""A user's own models on a machine that itself runs our kernel: loaded for the length of a run."""
+"""Loads a user's own models for the length of a run, on a machine that itself runs our kernel."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ LOADED = Path("/sys/module")
 @contextmanager
 def loaded(files: ModelFiles) -> Iterator[None]:
     wanted = [file for file in files if not (LOADED / file.module).exists()]
-    # On any other kernel, attaching is about to say what is wrong.
+    # On a kernel without tlbtrap, load nothing: attaching is about to report the problem.
     if not wanted or not host.TRAP_INTERFACE.exists():
         yield
         return
@@ -30,13 +30,13 @@ def loaded(files: ModelFiles) -> Iterator[None]:
         for file in wanted:
             if complaint := _run("insmod", str(folder / f"{file.module}.ko")):
                 raise TlbtrapError(f"cannot load {printable(file.path)}: {complaint}")
-            # This fails if another run has come to use it, and then it should stay.
+            # rmmod fails if another run has begun to use the module, which should then stay.
             stack.callback(_run, "rmmod", file.module)
         yield
 
 
 def _run(program: str, argument: str) -> str | None:
-    """Returns what went wrong, if anything did."""
+    """Run a program, and return what went wrong, or None if it succeeded."""
     if not (path := host.find_program(program)):
         return f"{program} is missing: install kmod"
     done = subprocess.run([path, argument], capture_output=True, errors="replace")

@@ -1,4 +1,4 @@
-"""A run that is ready to be made: its options, checked and spelt out, and its users' own models."""
+"""Makes the request for a run: its options, checked and spelt out, and the user's own models."""
 
 import argparse
 from collections.abc import Sequence
@@ -32,12 +32,12 @@ class Request(SpeltOutOptions):
 
     @classmethod
     def from_args(cls, args: argparse.Namespace, vm_options: VmOptions | None = None) -> Self:
-        """Without `vm_options`, it is for this machine."""
+        """Returns the request for a run in the VM or, without `vm_options`, on this machine."""
         nested = _has_two_dimensions(vm_options)
         return cls.resolve(RunOptions.from_args(args), args.model_files, nested=nested)
 
     def with_ordered_tables(self) -> Self:
-        """ASAP has nothing to prefetch without them."""
+        """Turn on ordered page tables if a model is ASAP, which can prefetch only from those."""
         if self.ordered_tables or not specs.need_ordered_tables(self.models):
             return self
         ui.say("Turning on --ordered-tables for ASAP; this can change the other models' contiguity")
@@ -45,7 +45,7 @@ class Request(SpeltOutOptions):
 
 
 def with_ordered_host(request: Request, options: VmOptions) -> VmOptions:
-    """ASAP prefetches from host addresses, so in a guest it needs the host's part too."""
+    """Turn on the host's ordered page tables for ASAP, which prefetches from host addresses."""
     host = options.host
     if not host or host.shadow or host.ordered_tables:
         return options
@@ -58,7 +58,7 @@ def with_ordered_host(request: Request, options: VmOptions) -> VmOptions:
 def _has_two_dimensions(vm_options: VmOptions | None) -> bool:
     if vm_options:
         return bool(vm_options.host and vm_options.host.disclose)
-    # It opens only if the host discloses.
+    # The file opens only if the host discloses its frames to this guest.
     with suppress(OSError), HOST_FRAMES.open("rb"):
         return True
     return False

@@ -1,4 +1,4 @@
-"""Transparent huge pages for one command: choosing them, and seeing whether it got them.
+"""Allows or refuses one command transparent huge pages, and watches whether it gets them.
 
 No setting of the system is changed.
 """
@@ -21,14 +21,15 @@ SETTINGS = Path("/sys/kernel/mm/transparent_hugepage")
 ZERO_PAGE_SWITCH = SETTINGS / "use_zero_page"
 HUGE_PAGE_BYTES = 2 << 20
 
-# Each look reads all the page tables, and holds up the program's mmap() calls meanwhile.
+# Looks are spaced out, because each reads all the page tables and holds up the
+# program's mmap() calls meanwhile.
 _LEAST_PAUSE_S = 0.005
 _PAUSE_PER_LOOK = 10
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Memory at one moment, in bytes."""
+    """The memory in use at one moment, in bytes."""
 
     resident: Unsigned
     anonymous: Unsigned
@@ -44,17 +45,17 @@ NO_USAGE = Usage(0, 0, 0)
 
 @dataclass
 class Peak:
-    tree: Usage  # of all the processes together, when they had most anonymous memory
-    largest: Usage  # of the one that had most resident memory
+    tree: Usage  # the usage of all the processes together, when they had most anonymous memory
+    largest: Usage  # the usage of the process that had most resident memory
 
 
 def launcher(label: str) -> list[str]:
-    """Put before a command, this gives it and its descendants pages.BASE or pages.HUGE."""
+    """Returns a command prefix that gives a command and its descendants the `label` page size."""
     return [str(tools_folder() / LAUNCHER), label]
 
 
 def system_mode() -> str:
-    """always, madvise or never, for pages of 2 MiB. A kernel without THP gives never."""
+    """Returns the THP mode for 2 MiB pages: always, madvise, or never (also without THP)."""
     for switch in (SETTINGS / "hugepages-2048kB/enabled", SETTINGS / "enabled"):
         with suppress(FileNotFoundError):
             if chosen := re.search(r"\[(always|madvise|never)\]", switch.read_text()):
@@ -63,7 +64,7 @@ def system_mode() -> str:
 
 
 def reading_first_keeps_huge_pages() -> bool:
-    """Whether memory that is read before it is written ends up in huge pages here.
+    """Whether memory that is read before it is written ends up in huge pages on this machine.
 
     The read maps the huge zero page, and before Linux 6.13 the write then splits it.
     """
@@ -74,7 +75,7 @@ def reading_first_keeps_huge_pages() -> bool:
 
 
 def why_none(usage: Usage, mode: str) -> str:
-    """A clause with the cause and the remedy, for a run that was allowed huge pages in vain."""
+    """Returns a clause with the cause and the remedy, for a THP run that got no huge pages."""
     if mode == "never":
         return f"the system's THP mode is never; have root write madvise to {SETTINGS}/enabled"
     if usage.anonymous < HUGE_PAGE_BYTES:
@@ -124,7 +125,7 @@ def watch(pid: int, *, with_root: bool = True) -> Iterator[Peak]:
 def _look(peak: Peak, pids: list[int]) -> None:
     usages = [_usage(pid) for pid in pids]
     tree = Usage(*map(sum, zip(*map(astuple, [NO_USAGE, *usages]), strict=True)))
-    # Of equals the later counts, as khugepaged may have been at work.
+    # On a tie the later look wins, because khugepaged may have made huge pages meanwhile.
     peak.tree = max(tree, peak.tree, key=lambda usage: usage.anonymous)
     peak.largest = max([*usages, peak.largest], key=lambda usage: usage.resident)
 
@@ -132,14 +133,18 @@ def _look(peak: Peak, pids: list[int]) -> None:
 def _usage(pid: int) -> Usage:
     try:
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
-    except OSError:  # it has ended, or is set-user-ID
+    except OSError:  # the process has ended, or is set-user-ID
         return NO_USAGE
     kib = dict(re.findall(r"^(\w+): +(\d+) kB$", rollup, re.MULTILINE))
     return Usage(*(int(kib.get(key, 0)) << 10 for key in ("Rss", "Anonymous", "AnonHugePages")))
 
 
 def _descendants(root: int) -> list[int]:
-    """From each process's parent, because not every kernel has /proc/PID/task/TID/children."""
+    """Returns a process's descendants.
+
+    They are found from each process's parent, because not every kernel has
+    /proc/PID/task/TID/children.
+    """
     children = defaultdict(list)
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError):

@@ -1,4 +1,4 @@
-"""A machine's system-wide THP mode: reading it, and setting it for the length of a run."""
+"""Reads a machine's system-wide THP mode, and sets it for the length of a run."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _PATH = Path(THP_SWITCH)
 
 
 def mode(machine: Machine) -> str | None:
-    """None on a kernel without THP."""
+    """Returns the machine's THP mode, or None on a kernel without THP."""
     return _read(machine) if machine.vm_options() or _PATH.exists() else None
 
 
