@@ -1,1 +1,1 @@
-"""The one description of a run, which gives its command line and its result's configuration."""
+"""Defines a run's options once, for both its command line and its result's configuration."""

@@ -1,4 +1,4 @@
-"""What is known of one option of a run: how it is typed, checked, passed on and worded."""
+"""Describes one option of a run: how it is typed, checked, passed to the C tools and worded."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -26,24 +26,27 @@ class Option:
     section: Section
     help: str
     metavar: str | None = None
-    # A bool makes the option a switch, which gives the other value. A list makes it repeatable.
+    # A bool default makes the option a switch, which gives the opposite value. A list default makes
+    # the option repeatable.
     default: Any = None
     parse: Callable[[str], Any] = str
     choices: Sequence[str] | None = None
-    # Is given the flag and a value, and raises TlbtrapError for a bad one.
+    # Called with the flag and a value. It raises TlbtrapError if the value is bad.
     check: Callable[[str, Any], None] | None = None
-    # Fields of which one must be given with this option, and words to end the refusal with.
+    # At least one of the fields in `needs` must be given with this option. Otherwise the option is
+    # refused, with `why` at the end of the message.
     needs: Sequence[str] = ()
     why: str = ""
-    # Whether it chooses the start of the trapping, which only one option can.
+    # Whether the option chooses when trapping starts. Only one such option can be given.
     starts: bool = False
-    # Whether it applies only to a command that tlbtrap starts, and not to a running process.
+    # Whether the option applies only to a command that tlbtrap starts, and not to a
+    # running process.
     of_command: bool = False
-    # Whether the C tools take it, under the same flag. Python carries out the others.
+    # Whether the C tools take the option, under the same flag. Python carries out the others.
     for_tool: bool = True
     # Words for a report's legend, with {} for the value.
     legend: str = ""
-    # The key that stands in its place in a sweep's file.
+    # The key that replaces this option in a sweep's file.
     sweep_key: str = ""
 
     def add_to(self, group: argparse._ActionsContainer, name: str) -> None:
@@ -61,7 +64,7 @@ class Option:
         return value is not None and value is not self.default
 
     def arguments(self, value: Any) -> list[str]:
-        """As the C tools take it."""
+        """Returns the option and its value as arguments for the C tools."""
         if isinstance(value, bool):
             return [self.flag] if self.is_given(value) else []
         values = value if isinstance(value, list) else [value]

@@ -1,7 +1,7 @@
 """The options of a run. To add one, add a field here, and a line to the C tool that acts on it.
 
 Each field is an option of `tlbtrap run`, and so of a sweep, and a key of a result's configuration.
-Most are arguments of tlbtrap-measure too. Stored results hold the names, so those never change.
+Most fields are arguments of tlbtrap-measure too. Never rename a field: stored results use its name.
 """
 
 import argparse
@@ -183,14 +183,14 @@ class RunOptions:
 
     @staticmethod
     def from_args(args: argparse.Namespace) -> "RunOptions":
-        """Those options that the verb has, checked."""
+        """Returns those options of a run that the verb has, after checking them."""
         names = (name for name in OPTIONS if hasattr(args, name))
         options = RunOptions(**{name: OPTIONS[name].read(args, name) for name in names})
         options.check()
         return options
 
     def check(self) -> None:
-        """Refuses a bad value or a bad combination. Only the emulator can judge a spec."""
+        """Refuse a bad value or combination. The emulator checks the specs of TLBs and models."""
         given = {name: one for name, one in OPTIONS.items() if one.is_given(getattr(self, name))}
         for name, option in given.items():
             if option.needs and not given.keys() & option.needs:
@@ -210,19 +210,19 @@ class RunOptions:
         return {name: getattr(self, name) for name in (OPTIONS if names is None else names)}
 
     def arguments(self, names: Iterable[str] | None = None) -> list[str]:
-        """As the C tools take them."""
+        """Returns the options as arguments for the C tools."""
         for_tool = (item for item in self.values(names).items() if OPTIONS[item[0]].for_tool)
         return [word for name, value in for_tool for word in OPTIONS[name].arguments(value)]
 
     def span(self) -> list[str]:
-        """Where a fast-forward started and stopped the trapping, as words for a legend."""
+        """Returns where a fast-forward started and stopped the trapping, as words for a legend."""
         given = (item for item in self.values().items() if item[1] is not None)
         return [OPTIONS[name].legend.format(one) for name, one in given if OPTIONS[name].legend]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SpeltOutOptions(RunOptions):
-    """Each spec has all of its parameters, so that a result outlives a change of defaults."""
+    """Options whose specs list every parameter, so that a result outlives a change of defaults."""
 
     tlb: str = field()
     models: list[str] = field()
@@ -235,7 +235,7 @@ FOR_PROCESS = tuple(name for name, option in OPTIONS.items() if not option.of_co
 
 
 def add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
-    """RunOptions.from_args() reads them."""
+    """Add the named options to a parser. RunOptions.from_args() reads their values."""
     starts = None
     for name in names:
         option = OPTIONS[name]

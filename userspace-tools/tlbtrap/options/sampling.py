@@ -1,4 +1,4 @@
-"""--sample and the options that refine it, which together make one spec."""
+"""Defines --sample and the options that refine it, which together make one spec."""
 
 import argparse
 
@@ -6,7 +6,7 @@ from tlbtrap.options.option import Option, Section
 from tlbtrap.options.values import percentage
 
 _SECTION = Section.SAMPLING
-# By key of the spec.
+# The options that refine --sample, by their key in the spec.
 _PARAMETERS = {
     "error": Option(
         "--sample-error",
@@ -28,7 +28,7 @@ KIND = "bursts"
 
 
 class _Sampling(Option):
-    """Its value is "bursts[:key=value,...]", or None for an exact run."""
+    """The --sample option. Its value is "bursts[:key=value,...]", or None for an exact run."""
 
     def add_to(self, group: argparse._ActionsContainer, name: str) -> None:
         group.add_argument(self.flag, dest=name, action="store_true", help=self.help)

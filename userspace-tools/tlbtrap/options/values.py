@@ -1,4 +1,4 @@
-"""Kinds of value that several options take, with the limits of the C tools."""
+"""Parses and checks the kinds of value that several options take, with the C tools' limits."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def check_length(flag: str, text: str) -> None:
 
 
 def between(least: int, most: int, words: str) -> Callable[[str, int], None]:
-    """A check of a whole number. `words` says what the option takes."""
+    """Returns a check of a whole number's range. `words` says what the option takes."""
 
     def check(flag: str, number: int) -> None:
         if not least <= number <= most:
@@ -44,6 +44,6 @@ def parse_pid(text: str) -> int:
 
 
 def percentage(text: str) -> str:
-    """With or without its sign, and with either decimal mark."""
+    """Normalize a percentage, which may have a % sign and either decimal mark."""
     number = text.strip().removesuffix("%").strip().replace(",", ".")
     return f"{float(number):.9f}".rstrip("0").rstrip(".")
