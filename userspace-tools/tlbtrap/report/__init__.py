@@ -1,1 +1,1 @@
-"""Results and their costs as tables, exports and a page."""
+"""Presents results and their costs as tables, CSV, JSON and an HTML page."""

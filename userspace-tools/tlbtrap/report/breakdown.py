@@ -1,4 +1,4 @@
-"""`tlbtrap report --by`: one result's counts by process, interval, mapping or PC."""
+"""`tlbtrap report --by`: lays out one result's counts by process, interval, mapping or PC."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -116,7 +116,7 @@ def _sampled(result: Result) -> list[str]:
 
 
 def heaviest_mappings(result: Result, top: int) -> list[tuple[str, int]]:
-    """A short name for each, and its walks."""
+    """Returns a short name and the walks of each of the `top` mappings with most walks."""
     return [
         (f"{PurePath(name).name} {size}".strip(), walks)
         for (_, _, size, name), walks in zip(*_top_mappings(result, top), strict=True)
@@ -150,7 +150,7 @@ def _top_mappings(result: Result, top: int) -> tuple[list[tuple[str, ...]], list
 
 
 def _top_pcs(result: Result, top: int) -> tuple[list[tuple[str, ...]], list[int]]:
-    # An instruction in a file is the same one in every process that runs it.
+    # An instruction of a file gets one row, whichever processes ran it.
     groups: dict[tuple[object, ...], list[Pc]] = {}
     for pc in result.details.pcs:
         key = (pc.name, pc.offset) if pc.name.startswith("/") else (pc.name, pc.pid, pc.address)

@@ -1,4 +1,4 @@
-"""The report as data, from which every output is made."""
+"""Builds the report as data, from which every output is made."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from tlbtrap.costs.matching import Workload
 from tlbtrap.report import count_table
 from tlbtrap.results.result import Result
 
-# Text is Python's own strings, which unlike Arrow's can hold a command's non-UTF-8 bytes.
+# Text columns hold Python's own strings, because Arrow's cannot hold a command's non-UTF-8 bytes.
 TEXT, COUNT, NUMBER = "object", "UInt64", "float64"
 
 # docs/overhead.md says what each column means.
@@ -61,7 +61,7 @@ class Report:
         return self.inputs.results
 
     def caveats(self) -> list[str]:
-        """Those of the counts, which the notes on the costs do not repeat."""
+        """Returns the caveats about the results' counts, which `notes` does not repeat."""
         return [
             f"{path}: {one}" for path, result in self.results for one in count_table.caveats(result)
         ]
@@ -110,7 +110,7 @@ def build(inputs: Inputs) -> Report:
 def _instructions(
     inputs: Inputs, workload: Workload, row: rows.Row, result: Result | None
 ) -> float | None:
-    """Those of the run that the row's walks are from."""
+    """Returns the instructions of the run that the row's walks come from."""
     own_file = workload.counted.get(row["configuration"])
     if own_file and (result is None or "mismatch" in row):
         return own_file.quantities.values.get("instructions", inputs.instructions)
@@ -159,7 +159,7 @@ def _counted(priced: list[tuple[Workload, Costs]]) -> pd.DataFrame:
             by_file.setdefault((file.path, label), row | found.values)
 
     frame = _frame(list(by_file.values()), _COUNTED_COLUMNS)
-    # The loads are the guest's, so the hypervisor's cycles are not theirs.
+    # The loads are the guest's, so the hypervisor's cycles are left out of their rate.
     loads_per_cycle = frame.loads / (frame.cycles - frame.hypervisor_cycles.fillna(0))
     spectre = linear.spectre_unsafe_loads(frame.branches, loads_per_cycle)
     spot = linear.spot_unsafe_loads(frame.walks, frame.cycles_per_walk, loads_per_cycle)
@@ -177,7 +177,7 @@ def _per_thousand(walks: linear.Values, instructions: linear.Values) -> linear.V
 
 
 def _frame(listed: list[rows.Row], columns: dict[str, str]) -> pd.DataFrame:
-    # Column by column, so that no count passes through a float.
+    # The frame is built column by column, so that no count passes through a float.
     return pd.DataFrame(
         {
             name: pd.Series([row.get(name) for row in listed], dtype=kind)

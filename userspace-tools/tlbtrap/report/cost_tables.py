@@ -1,4 +1,4 @@
-"""The costs as tables of text, for the terminal and for the page."""
+"""Lays out the costs as tables of text, for the terminal and for the HTML page."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ Show = Callable[[Any], str]
 
 _UNSAFE = "unsafe loads as a share of the instructions, modelled"
 _BRANCH = f"with an assumed {linear.BRANCH_RESOLUTION_CYCLES} cycles to resolve a branch"
-# By the name of both the column and its linear model.
+# Each estimate's heading and meaning. The key names both its column and its linear model.
 _ESTIMATES = {
     "spectre_unsafe_loads": (("Spectre", "USL"), f"{_UNSAFE} {_BRANCH}"),
     "spot_unsafe_loads": (("SpOT", "USL"), _UNSAFE),
@@ -26,7 +26,7 @@ _ESTIMATES = {
 
 
 def format_overhead(fraction: float) -> str:
-    """Never 0% for something."""
+    """Format a fraction as a percentage. A value above zero is never shown as 0%."""
     if 0 < fraction < 0.00005:
         return "<0.01%"
     return f"{fraction:,.2%}" if abs(fraction) < 0.1 else f"{fraction:,.1%}"
@@ -37,7 +37,7 @@ def format_cycles(cycles: float) -> str:
 
 
 def format_cost(row: Any) -> str:
-    """A row's overhead or, without T_ideal, its cycles."""
+    """Format a row's overhead or, without T_ideal, its cycles."""
     if pd.isna(row.walk_cycles):
         return ABSENT
     text = (
@@ -53,7 +53,7 @@ def format_cost(row: Any) -> str:
 
 
 def row_labels(report: Report) -> tuple[list[str], dict[str, list[str]]]:
-    """The headings that tell the results apart, and each result's cells under them."""
+    """Returns the headings that tell the results apart, and each result's cells under them."""
     columns = count_table.label_columns(report.results)
     cells = zip(*(column.cells for column in columns), strict=True)
     by_result = {str(path): list(row) for (path, _), row in zip(report.results, cells, strict=True)}
@@ -61,7 +61,7 @@ def row_labels(report: Report) -> tuple[list[str], dict[str, list[str]]]:
 
 
 def overhead(report: Report) -> Table:
-    """A row for each result and configuration, with the schemes side by side."""
+    """Returns a table: a row for each result and configuration, and a column for each scheme."""
     frame = report.schemes
     plain = frame[frame.scheme == PLAIN]
     keys = list(zip(plain.result, plain.configuration, strict=True))
@@ -98,7 +98,7 @@ def _interval(row: Any) -> str | None:
 
 
 def assumptions(frame: pd.DataFrame) -> list[str]:
-    """A legend of the assumed costs behind these rows' figures, with the rows that each is in."""
+    """Returns a legend of the assumed costs behind these rows, and which rows rest on each."""
     rows: list[Any] = list(frame[frame.walk_cycles.notna()].itertuples())
     by_cost: dict[str, list[Any]] = {}
     for row in rows:
@@ -106,7 +106,7 @@ def assumptions(frame: pd.DataFrame) -> list[str]:
             by_cost.setdefault(cost, []).append(row)
 
     def where(having: list[Any]) -> str:
-        """Schemes, configurations and results are named only where that narrows the rows down."""
+        """Name the schemes, configurations and results that single out these rows."""
         parts, left = [], rows
         for key in ("scheme", "configuration", "result"):
             own = dict.fromkeys(getattr(row, key) for row in having)
@@ -176,14 +176,14 @@ def _format_rate(rate: float) -> str:
 def _column(
     heading: tuple[str, ...], values: "pd.Series[Any]", show: Show, *, numeric: bool = True
 ) -> list[Column]:
-    """One column, or none if it would be empty."""
+    """Returns a list of one column, or an empty list if every value is missing."""
     if values.isna().all():
         return []
     return [Column(heading, [ABSENT if pd.isna(one) else show(one) for one in values], numeric)]
 
 
 def all_tables(report: Report) -> dict[str, Table]:
-    """By title, and only those with something to say."""
+    """Returns the report's tables by title, leaving out those that would be empty."""
     tables = {}
     if report.results:
         tables["Page walks"] = count_table.counts(report.results)

@@ -1,4 +1,4 @@
-"""The report as a table of counts: a row for each result, then a legend."""
+"""Lays out the report's table of counts: a row for each result, then a legend."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ def counts(sources: Sequence[tuple[Path, Result]]) -> Table:
     columns += footprint_columns(rows)
     columns += counter_column(("page", "walks"), "tlb.walks", rows)
     for share in all_shares:
-        # Another result may use the same name for another kind of model.
+        # Blank the rows of other results, which may use this name for another kind of model.
         own_rows = [row if share in own else {} for row, own in zip(rows, owned, strict=True)]
         column = share_column(share, own_rows)
         columns.append(column._replace(cells=list(_with_margins(column.cells, share, results))))
@@ -53,7 +53,10 @@ def _setup_numbers(hardware: Sequence[str]) -> dict[str, str]:
 
 
 def setups(results: Sequence[Result]) -> list[str]:
-    """For each result, the hardware behind it. Models show only where their names mislead."""
+    """Returns a sentence on the hardware behind each result.
+
+    A model is listed only if its name stands for different specs in different results.
+    """
     specs: dict[str, set[str]] = {}
     for result in results:
         for instance in instances(result):
@@ -82,13 +85,13 @@ def _place(result: Result) -> str:
 
 
 def _spaced(spec: str) -> str:
-    """A spec with room to wrap."""
+    """Returns a spec with spaces in it, so that a line can wrap there."""
     name, _, parameters = spec.partition(":")
     return f"{name} ({parameters.replace(',', ', ')})" if parameters else name
 
 
 def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
-    """The columns that say which run a row is: as many as it takes to tell the rows apart."""
+    """Returns the columns that name each row's run: as many as it takes to tell the rows apart."""
     results = [result for _, result in sources]
     labels = {
         "program": [result.configuration.program() for result in results],
@@ -117,7 +120,7 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
 
 
 def _host(result: Result) -> str | None:
-    """As the VM's options have it, which a file may have in any shape."""
+    """Describe a guest's host from the stored VM options, which a file may hold in any shape."""
     options = (result.configuration.vm or {}).get("host")
     if not isinstance(options, dict):
         return "KVM" if result.configuration.dimensions == 2 else None
@@ -143,7 +146,7 @@ def counter_column(
     rows: Sequence[Counters],
     show: Callable[[int], str] | None = None,
 ) -> list[Column]:
-    """One column, or none if no row has the counter."""
+    """Returns a list of one column, or an empty list if no row has the counter."""
     if not any(key in row for row in rows):
         return []
 
@@ -163,7 +166,8 @@ def footprint_columns(rows: Sequence[Counters]) -> list[Column]:
 def share_column(share: Design, rows: Sequence[Counters]) -> Column:
     def cell(row: Counters) -> str:
         saved, walks = share.saved(row), row.get("tlb.walks")
-        # A model that judges in hindsight can move counts between intervals, past their walks.
+        # A model that judges in hindsight can move counts between intervals, so an interval may
+        # seem to save more walks than it has.
         if saved is None or walks is None or saved > walks:
             return ABSENT
         if saved < 0:
@@ -198,7 +202,7 @@ def definitions(
 
 
 def _replay_notes(result: Result) -> list[object]:
-    """Nothing has checked the provenance, so it may have any shape."""
+    """Returns a replay's notes. The provenance is not validated, so it may have any shape."""
     replay = result.provenance.get("replay")
     notes = replay.get("notes") if isinstance(replay, dict) else None
     return notes if isinstance(notes, list) else []

@@ -1,4 +1,4 @@
-"""The results' counts as a DataFrame, by process, interval, mapping or PC."""
+"""Builds a DataFrame of the results' counts by process, interval, mapping or PC."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ def build(sources: Sequence[tuple[Path, Result]], kind: str) -> pd.DataFrame:
 
 
 def _sampling(result: Result) -> dict[str, Any]:
-    """Each row of a sampled result says so, with the interval of the walks that all rows share."""
+    """Returns the columns that mark a sampled result's rows, with its total walks' interval."""
     if not uncertainty.is_estimated(result):
         return {}
     low, high = uncertainty.bounds(result.counters, "tlb.walks") or (None, None)
@@ -29,7 +29,7 @@ def _sampling(result: Result) -> dict[str, Any]:
 
 
 def _column(values: list[Any]) -> "pd.Series[Any]":
-    """Integers that can be absent, so that no count or address passes through a float."""
+    """Returns a column with nullable integers, so that no count or address becomes a float."""
     fit = all(value is None or (type(value) is int and abs(value) < 2**63) for value in values)
     return pd.Series(values, dtype="Int64" if fit else object)
 

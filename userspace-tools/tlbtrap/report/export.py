@@ -1,4 +1,4 @@
-"""The report for other programs: CSV and JSON."""
+"""Writes the report as CSV or JSON, for other programs."""
 
 import json
 from dataclasses import asdict
@@ -26,7 +26,7 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def _inert(value: Any) -> Any:
-    """Text that a spreadsheet will not run, nor a terminal obey."""
+    """Escape text, so that a spreadsheet will not run it as a formula, nor a terminal obey it."""
     if not isinstance(value, str):
         return value
     text = printable(value)
@@ -65,7 +65,7 @@ def breakdown_to_json(frame: pd.DataFrame, kind: str) -> str:
 
 
 def scans_to_csv(scans: Scans) -> str:
-    """A row for each look."""
+    """Returns CSV with a row for each look at memory."""
     rows = [{"scan": str(path), **sample} for path, scan in scans for sample in scan.samples]
     return to_csv(pd.DataFrame(rows).convert_dtypes())
 

@@ -1,4 +1,4 @@
-"""What the models count besides their outcomes: their metrics, curves and page-table levels."""
+"""Lays out what the models count besides their outcomes: metrics, curves and page-table levels."""
 
 import math
 import re
@@ -22,7 +22,8 @@ Sources = Sequence[tuple[Path, Result]]
 SERVERS = {"pwc": "PWC", "l1": "L1", "l2": "L2", "l3": "L3", "memory": "memory"}
 SIDES = {"": "", "host_": "host "}
 LEVELS = range(1, 6)
-# The thesis's names, for four levels.
+# The levels at which a walk switches to nested paging, as Gandhi's thesis names them
+# for four-level tables.
 SWITCHES = {
     "shadow": "shadow",
     **{f"switch_{count}": f"L{5 - count}" for count in range(1, 5)},
@@ -30,21 +31,23 @@ SWITCHES = {
     "nested": "nested",
 }
 _TOTALS = ("accesses", "exits")
-# By model: the counters that end in a number, and what that number is.
+# For each model with a curve: the stem of its counters that end in a number, and what
+# that number means.
 CURVES = {"range_sizes": ("misses", "entries"), "hybrid": ("walks", "anchor distance")}
-# Their metrics are of a detail that few runs are about.
+# A run with exactly these models gets no table of metrics, because few such runs are
+# about that detail.
 DEFAULT_MODELS = {"range", "spot", "segment"}
 
 
 class Curve(NamedTuple):
     instance: str
     axis: str
-    shares: dict[int, float]  # of tlb.walks that is left, by the number
-    margins: dict[int, float | None]  # of those shares
+    shares: dict[int, float]  # the share of tlb.walks that is left, at each point of the axis
+    margins: dict[int, float | None]  # half of each share's 95% interval
 
 
 def all_tables(sources: Sources) -> dict[str, Table]:
-    """By title, and only those with something to say."""
+    """Returns the models' tables by title, leaving out those that would be empty."""
     made = {
         "Metrics of the models": _metrics(sources),
         "Where each level was served from": _levels(sources),
@@ -79,7 +82,7 @@ def curves_of(result: Result) -> Iterator[Curve]:
             key = re.compile(rf"{re.escape(instance.name)}\.{counter}_([1-9]\d{{0,8}})")
             keys = {int(one[1]): one[0] for one in map(key.fullmatch, result.counters) if one}
             shares = {size: result.counters[one] / walks for size, one in keys.items()}
-            # With a fixed distance, the others were not modelled.
+            # A model with a fixed anchor distance has no curve: it modelled no other distance.
             if shares and not re.search(r"distance=\d", instance.spec):
                 margins = {
                     size: uncertainty.share_margin(result, itemgetter(one))
@@ -91,7 +94,10 @@ def curves_of(result: Result) -> Iterator[Curve]:
 def _table(
     sources: Sources, rows: list[tuple[int, list[str]]], headings: Sequence[str], words: int
 ) -> list[Column]:
-    """Each row has its result's number. The first `words` cells are text."""
+    """Returns the columns for rows that each have their result's index and their cells.
+
+    The first `words` cells of a row are text, and the rest are numbers.
+    """
     labels = count_table.label_columns(sources) if len(sources) > 1 else []
     columns = [one._replace(cells=[one.cells[number] for number, _ in rows]) for one in labels]
     for index, heading in enumerate(headings):
@@ -131,7 +137,7 @@ def _margin_of(result: Result, instance: str, metric: schemes.Metric) -> str:
 
 
 def _share_of(result: Result, key: str, keys: Sequence[str]) -> str:
-    """Of one of some counters."""
+    """Format the counter `key` as a share of the sum of `keys`, with its margin."""
 
     def share(counters: Counters) -> float | None:
         total = sum(counters.get(one, 0) for one in keys)

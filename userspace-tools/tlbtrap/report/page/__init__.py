@@ -1,1 +1,1 @@
-"""The report in pictures: charts, as files and inside one HTML page."""
+"""Draws the report's charts, as separate files and inside one HTML page."""

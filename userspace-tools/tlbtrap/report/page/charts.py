@@ -1,4 +1,4 @@
-"""Which charts a report has, and how they become SVG and PDF."""
+"""Chooses a report's charts, and renders them as SVG and PDF."""
 
 import io
 import re
@@ -34,7 +34,7 @@ Item = TypeVar("Item")
 
 
 class Chart(NamedTuple):
-    name: str  # fit for a file
+    name: str  # usable as a file's name
     title: str
     caption: str
     draw: Callable[[], Figure]
@@ -44,7 +44,7 @@ class Chart(NamedTuple):
         output = io.BytesIO()
         with matplotlib.rc_context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            # Without a date, so that the same results give the same bytes.
+            # The metadata has no date, so that the same results give the same bytes.
             self.draw().savefig(output, format=form, metadata=_NO_METADATA[form])
         return output.getvalue()
 
@@ -77,7 +77,7 @@ def of_scan(number: int, scan: Scan) -> Chart:
 
 
 def names(report: Report) -> dict[str, str]:
-    """For each result, its program and whatever sets it apart from the others."""
+    """Returns a name for each result: its program, and whatever sets it apart from the others."""
     headings, cells = cost_tables.row_labels(report)
     varying = [i for i in range(1, len(headings)) if len({row[i] for row in cells.values()}) > 1]
     wording = {"paging": "{} paging", "THP": "THP {}", "tables": "tables {}", "setup": "setup {}"}
@@ -117,7 +117,7 @@ def _costs(report: Report, named: dict[str, str]) -> Iterator[Chart]:
 def _draw_costs(
     report: Report, order: list[str], axis: str, groups: list[tuple[tuple[str, str], drawing.Group]]
 ) -> Figure:
-    """A saved figure has no caption, so its assumed costs are in the figure itself."""
+    """Draw the costs with their assumptions as a footnote, as a saved figure has no caption."""
     frame, shown = report.schemes, dict(groups)
     own = frame[[key in shown for key in zip(frame.result, frame.configuration, strict=True)]]
     named, paths = names(report), set(own.result)
@@ -156,7 +156,7 @@ _COST_CHARTS = {
 
 
 def _outcomes(results: Sequence[tuple[str, Result]]) -> Iterator[Chart]:
-    """With two outcomes, the share saved has said it all."""
+    """Yields a chart for each design with over two outcomes. For two, the share saved is enough."""
     by_design: dict[Design, list[tuple[str, int, list[int]]]] = {}
     for name, result in results:
         for design in designs(result):
@@ -224,7 +224,7 @@ def _coverage(results: Sequence[tuple[str, Result]]) -> Iterator[Chart]:
 def _in_parts(
     name: str, title: str, caption: str, rows: list[Item], draw: Callable[[list[Item]], Figure]
 ) -> Iterator[Chart]:
-    """One chart of many results could not be read."""
+    """Yields one chart for every few rows, because a chart of many results is unreadable."""
     starts = range(0, len(rows), RESULTS_TO_A_CHART)
     for number, start in enumerate(starts, start=1):
         part = partial(draw, rows[start : start + RESULTS_TO_A_CHART])

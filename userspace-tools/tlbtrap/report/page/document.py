@@ -1,4 +1,4 @@
-"""One HTML page that needs no other file, no network and no script."""
+"""Renders the report as one HTML page that needs no other file, no network and no script."""
 
 import shlex
 from typing import Any
@@ -75,6 +75,6 @@ def _as_text(value: object) -> object:
 
 
 def _inline_svg(chart: charts.Chart) -> Markup:
-    """matplotlib has escaped the text in it."""
+    """Returns a chart's SVG as markup. That is safe, because matplotlib has escaped its text."""
     svg = chart.render("svg").decode()
     return Markup(svg[svg.index("<svg") :])

@@ -1,4 +1,4 @@
-"""Each kind of chart, drawn with matplotlib from plain numbers."""
+"""Draws each kind of chart with matplotlib, from plain numbers."""
 
 import textwrap
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from tlbtrap.terminal.text import printable
 from tlbtrap.terminal.units import PAGE_BYTES, format_share
 
 STYLE = {
-    "text.parse_math": False,  # a $ in a name is a $
+    "text.parse_math": False,  # a $ in a name does not start a formula
     "text.usetex": False,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
@@ -33,11 +33,11 @@ WIDTH = 7.0  # inches: two columns of a paper
 MAX_LABEL = 44
 FOOTNOTE_WIDTH = 120  # characters
 
-# Okabe and Ito's, which colour-blind readers can tell apart.
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 _HATCHES = ("", "///", "...", "xxx")
 _MARKERS = "os^Dv<>P"
-# Mappings of at least so many pages.
+# The classes of mapping: the least size in pages, the label and the colour.
 _SIZE_CLASSES = (
     (8192, "32 MiB or more", COLOURS[1]),
     (512, "2 MiB or more", COLOURS[3]),
@@ -59,7 +59,10 @@ class Group(NamedTuple):
 
 
 def cost_bar(row: Any) -> tuple[str, Bar | None]:
-    """The best that a row of the report has, and the kind of chart that it belongs in."""
+    """Returns the kind of chart that a row belongs in, and the row's bar.
+
+    The bar shows the best figure that the row has: its overhead, its cycles, or its walks left.
+    """
     for kind, column, scale in (("overhead", "overhead", 100), ("cycles", "walk_cycles", 1)):
         value, low, high = (getattr(row, column + end) * scale for end in ("", "_low", "_high"))
         if pd.notna(value):
@@ -105,7 +108,7 @@ def costs(
 
 
 def add_footnote(figure: Figure, footnote: Sequence[str]) -> Figure:
-    """Below any that the figure has, which grows to make room."""
+    """Add a footnote below any that the figure has already, and grow the figure to make room."""
     lines = [
         line
         for text in footnote
@@ -156,7 +159,7 @@ def walks_left(curves: list[tuple[str, dict[int, float]]], axis: str) -> Figure:
 
 
 def _lines(curves: list[tuple[str, dict[int, float]]], base: int) -> tuple[Figure, Axes]:
-    """Shares, over a logarithmic axis."""
+    """Plot shares as lines over a logarithmic x axis."""
     figure, axes = blank(3.0 + 0.1 * len(curves))
     for index, (label, shares) in enumerate(curves):
         axes.plot(
@@ -225,13 +228,13 @@ def _name_rows(axes: Axes, places: Sequence[float], labels: Sequence[str], rows:
 
 
 def legend(figure: Figure, handles: Sequence[Any], columns: int = 5) -> None:
-    # Given apart, or matplotlib would leave out a label that starts with an underscore.
+    # The labels are passed explicitly, or matplotlib would drop any that starts with "_".
     labels = [handle.get_label() for handle in handles]
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
 def _short(label: str) -> str:
-    """The tables have it whole."""
+    """Shorten a long label by cutting out its middle. The tables show the whole label."""
     text = printable(label)
     half = MAX_LABEL // 2
     return text if len(text) <= MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"

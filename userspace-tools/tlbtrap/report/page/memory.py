@@ -1,4 +1,4 @@
-"""The picture of physical memory, from a scan."""
+"""Draws the picture of physical memory from a scan."""
 
 import numpy as np
 from matplotlib.colors import ListedColormap
