@@ -1,4 +1,4 @@
-"""The details inside result.json: how they are cut down to fit, and written."""
+"""Cuts a run's details down to fit in result.json, and writes them as JSON."""
 
 import json
 from collections import Counter
@@ -19,7 +19,7 @@ Row = TypeVar("Row", Process, Interval, Mapping, Pc)
 
 
 def fit(details: Details, totals: dict[str, int], room: int) -> Details:
-    """Make the tables share `room` bytes. What a table loses goes to its `other_` entry."""
+    """Cut the tables down to share `room` bytes. What a table loses goes to its `other_` entry."""
     budget = min(MAX_TABLE_BYTES, room // len(TABLES))
     processes = _heaviest(details.processes, lambda row: row.counters.get("tlb.walks", 0), budget)
     mappings = _heaviest(details.mappings, lambda row: row.walks, budget)
@@ -31,7 +31,7 @@ def fit(details: Details, totals: dict[str, int], room: int) -> Details:
     ):
         intervals = [_joined(intervals[i : i + 2]) for i in range(0, len(intervals), 2)]
 
-    # Past its limit the kernel lists no more processes, and only the totals know of them.
+    # Past its limit the kernel lists no more processes, and only the totals include their counts.
     unlisted = totals.get("process.unlisted", 0)
 
     def other_walks(kept: Sequence[Row], rows: Sequence[Row], other: int) -> int:
@@ -72,7 +72,7 @@ def _joined(intervals: Sequence[Interval]) -> Interval:
 
 
 def _heaviest(rows: list[Row], weight: Callable[[Row], int], budget: int) -> list[Row]:
-    """The rows of most weight that fit, in the order that they had."""
+    """Returns the heaviest rows that fit in `budget` bytes, in their original order."""
     ranked = sorted(range(len(rows)), key=lambda index: -weight(rows[index]))
     used = accumulate(_size(rows[index]) for index in ranked)
     kept = [index for index, size in zip(ranked, used, strict=True) if size <= budget]
@@ -88,7 +88,10 @@ def _size(row: Process | Interval | Mapping | Pc) -> int:
 
 
 def dumps(details: Details) -> str:
-    """A line for each row: json's own indentation would take several times the lines and time."""
+    """Returns JSON with one line for each row.
+
+    json's own indentation would take several times as many lines, and as much longer to write.
+    """
     entries = []
     for key, value in vars(details).items():
         if key in TABLES and value:

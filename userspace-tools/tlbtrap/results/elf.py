@@ -1,4 +1,4 @@
-"""What an ELF file says of its code: its segments, its functions, and where its debug file is."""
+"""Reads an ELF file's segments, its functions, and the place of its debug file."""
 
 import os
 import struct
@@ -18,7 +18,7 @@ _FIRST_RESERVED_SECTION = 0xFF00
 class Segment(NamedTuple):
     offset: int
     address: int
-    size: int  # in the file
+    size: int  # the segment's size in the file
 
 
 class Function(NamedTuple):
@@ -37,7 +37,7 @@ class Contents(NamedTuple):
 
 
 def read(path: Path) -> Contents:
-    """A file that is missing, damaged or of another kind has no contents."""
+    """Returns a file's contents, which are empty if it is missing, damaged or not ELF."""
     # Opening a device or a FIFO might have effects, or never end.
     if not os.path.isfile(path):
         return Contents()
@@ -58,7 +58,7 @@ def _contents(elf: ELFFile) -> Contents:
             Segment(one["p_offset"], one["p_vaddr"], one["p_filesz"])
             for one in elf.iter_segments("PT_LOAD")
         ),
-        # A file has at most one table of each kind.
+        # A valid file has at most one symbol table of each kind, so only two are read.
         tuple(function for table in tables[:2] for function in _functions(elf, table)),
         all(table["sh_type"] != "SHT_SYMTAB" for table in tables),
         next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), ""),
@@ -67,7 +67,10 @@ def _contents(elf: ELFFile) -> Contents:
 
 
 def _functions(elf: ELFFile, table: Section) -> Iterator[Function]:
-    """Unpacked here: iter_symbols() would take seconds for a JVM's or a browser's table."""
+    """Yields the functions of a symbol table.
+
+    The entries are unpacked here, because iter_symbols() takes seconds on a JVM or a browser.
+    """
     names, entries = _data(elf.get_section(table["sh_link"])), _data(table)
     if elf.elfclass == 64:
         rows = struct.iter_unpack("<IBxHQQ", entries)

@@ -1,14 +1,15 @@
-"""Whether a run got the paging policy that it is named after, by that policy's own counters."""
+"""Tells from a paging policy's counters whether a run really got that policy, or fell back."""
 
 from collections.abc import Mapping
 
 from tlbtrap.terminal.units import format_share, format_size
 
 PREFIX = "paging."
-# No policy places the few pages that every program has in its stack and its libraries' data.
+# Fewer fallback pages than this get no warning: no policy places the few pages that every program
+# has in its stack and its libraries' data.
 LEAST_PAGES = 512
 
-# The counters of the reasons to fall back, and how to say each.
+# The counters of the reasons to fall back, each with the words that a warning uses for it.
 CAUSES = {
     "populate.skipped.pressure": "the node or the cgroup had no room",
     "populate.skipped.interleaved": "the memory is interleaved over nodes",
@@ -22,7 +23,7 @@ CAUSES = {
     "ca.skipped.interleaved": "the memory is interleaved over nodes",
 }
 NO_CAUSE = "it does not apply to mappings of that size or kind"
-# For the policies that work in the background: the counter of their work, and of its failures.
+# For each policy that works in the background: the counter of its work, and those of its failures.
 PASSES = {
     "ranger": ("ranger.pages_moved", ("ranger.failed", "ranger.unanchored")),
     "promote": ("promote.promotions", ("promote.failed",)),
@@ -30,12 +31,12 @@ PASSES = {
 
 
 def counters_in(run: Mapping[str, str]) -> dict[str, int]:
-    """From the lines about the run in tlbtrap-measure's output."""
+    """Returns the paging counters among the lines about the run in tlbtrap-measure's output."""
     return {key.removeprefix(PREFIX): int(n) for key, n in run.items() if key.startswith(PREFIX)}
 
 
 def describe(policy: str | None, counters: Mapping[str, int]) -> str | None:
-    """A sentence, if the policy mostly fell back."""
+    """Returns a warning if the policy mostly fell back, or else None."""
     if policy in PASSES:
         work, failures = PASSES[policy]
         if counters.get(work) or not any(counters.get(key) for key in failures):

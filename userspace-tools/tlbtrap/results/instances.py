@@ -1,4 +1,4 @@
-"""The models in a result, and the designs that each of them judges."""
+"""Lists the model instances in a result, and the designs that each instance judges."""
 
 from typing import NamedTuple
 
@@ -19,13 +19,13 @@ class Instance(NamedTuple):
 
 
 class Design(NamedTuple):
-    """One of an instance's schemes. Results that have equal ones share a column."""
+    """One scheme of one model instance. Equal designs of different results share a column."""
 
     instance: str
     variant: str
     meaning: str
-    outcomes: tuple[tuple[str, str], ...]  # each one's counter, in full, and its cost
-    basis: str  # the counter that they add up to
+    outcomes: tuple[tuple[str, str], ...]  # each outcome's full counter key, and its cost
+    basis: str  # the counter that the outcomes add up to
 
     @property
     def title(self) -> str:
@@ -40,7 +40,10 @@ class Design(NamedTuple):
         return [key for key, cost in self.outcomes if cost == schemes.FREE]
 
     def saved(self, counters: Counters) -> int | None:
-        """The walks that it removes or hides. One that replaces the L2 may add some instead."""
+        """Returns the walks that the design removes or hides.
+
+        The number can be negative for a design that replaces the L2 TLB, which may add walks.
+        """
         if not self.free or not all(key in counters for key in self.free):
             return None
         free = sum(counters[key] for key in self.free)
@@ -80,5 +83,5 @@ def judged_by_wall_time(result: Result) -> bool:
 
 
 def shares(result: Result) -> list[Design]:
-    """The designs that make some walks free, and do not just shorten them."""
+    """Returns the designs that make some walks free, rather than just shorter."""
     return [design for design in designs(result) if design.free]

@@ -1,4 +1,4 @@
-"""Whether the hardware engine's walks are those of a real TLB."""
+"""Decides whether the hardware engine's walks are those of a real TLB."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def provenance_of_probe(config: Mapping[str, str]) -> dict[str, str]:
-    """What the module's config view says of its probe, as a result keeps it."""
+    """Returns the outcome of the module's TLB probe, from its config view, as provenance."""
     return {"tlb_probe": config["probe"]} if "probe" in config else {}
 
 
@@ -17,11 +17,11 @@ def is_measured(result: "Result") -> bool:
         return False
     if probe := result.provenance.get("tlb_probe"):
         return bool(probe == "passed")
-    # A result from before the probe. Shadow paging could pass for a TLB then, and only a
-    # guest that was told its host addresses is known to have had nested paging instead.
+    # Older results have no probe, and shadow paging could pass for a TLB in them. A guest's result
+    # is trusted only if the guest was told its host addresses, which implies nested paging.
     return result.configuration.dimensions != 1
 
 
 def is_in_doubt(result: "Result") -> bool:
-    """Its walks are neither modelled nor known to be a real TLB's."""
+    """Whether the result's walks are neither modelled nor known to be a real TLB's."""
     return result.configuration.engine == "hardware" and not is_measured(result)

@@ -1,4 +1,4 @@
-"""result.json: what it holds, and how it is written and read. See docs/results.md."""
+"""Defines, writes and reads result.json. See docs/results.md."""
 
 import argparse
 import json
@@ -29,10 +29,10 @@ _REQUIRED = (
     *(f"details.other_{key}" for key in ("processes", "mappings", "pcs")),
 )
 FORMAT = stored.Format("tlbtrap-result", 1, FILE_NAME, MAX_BYTES, _REQUIRED)
-# Set aside for what surrounds the rows of the details.
+# The part of MAX_BYTES that is set aside for the text around the rows of the details.
 FRAME_BYTES = 256 << 10
 
-# The counters that, unless zero, say that a result is incomplete.
+# The counters that mark a result as incomplete unless they are zero, each with its warning.
 GAPS = {
     "process.untrapped_children": "the counts leave out the program's child processes ({:,}), "
     "because of --no-children, a lack of memory, or over 4,096 being alive",
@@ -58,7 +58,7 @@ GAPS = {
     "having no range",
     "trace.lost_events": "the trace has lost events ({:,})",
 }
-# Likewise, after the name of any model instance.
+# Like GAPS, for counters whose key starts with the name of any model instance.
 MODEL_GAPS = {
     "untracked_regions": "model '{model}' had no room for some regions ({:,}), "
     "whose walks count as ideal misses: raise its 'regions'",
@@ -71,7 +71,7 @@ NO_WINDOWS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Configuration(SpeltOutOptions):
-    """A run's options, what it measured, and how that ended. None is unknown, or does not apply."""
+    """A run's options, what it measured, and how it ended. None means unknown or inapplicable."""
 
     command: list[str]
     pid: int | None = None
@@ -86,7 +86,7 @@ class Configuration(SpeltOutOptions):
     interrupted: bool | None = None
 
     def program(self) -> str:
-        """A short name for what was measured."""
+        """Returns a short name for what was measured."""
         if self.command:
             return PurePath(self.command[0]).name
         if self.pid is not None:
@@ -121,7 +121,8 @@ class Result:
             gaps.append(printable(fell_back))
         if self.configuration.stopped and self.counters.get("traps") == 0:
             gaps.append("nothing was counted: after --stopped, something has to start the counting")
-        # Any VM under KVM is a guest, and nobody expects two dimensions of the plain test VM.
+        # The plain test VM is also a guest when it runs under KVM, but gets no warning: nobody
+        # expects two dimensions of it.
         vm = self.configuration.vm
         if self.configuration.dimensions == 1 and (vm is None or vm.get("host")):
             gaps.append(
@@ -183,8 +184,12 @@ def check_destination(folder: Path, name: str = FILE_NAME) -> None:
 
 
 def save(result: Result, folder: Path, locate: Locate | None = None) -> None:
-    """Write folder/result.json. If that fails, the counts go elsewhere: they may be hours' work."""
-    from tlbtrap.results import symbols  # pyelftools, which no reader of a result should wait for
+    """Write folder/result.json.
+
+    If that fails, the counts are printed and saved in a temporary folder: they may be hours' work.
+    """
+    # This module imports pyelftools, which no reader of a result should wait for.
+    from tlbtrap.results import symbols
 
     summary = replace(result, details=Details())
     named = replace(result.details, pcs=symbols.resolve(result.details.pcs, locate))
@@ -210,5 +215,5 @@ def _write(result: Result, folder: Path) -> None:
 
 
 def load(source: Path) -> Result:
-    """Read a result folder or its file. Fields that a later tlbtrap added are passed over."""
+    """Read a result folder or its file. Fields that a later tlbtrap added are ignored."""
     return stored.load(source, FORMAT, Result)

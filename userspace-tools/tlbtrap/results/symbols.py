@@ -1,7 +1,7 @@
-"""Names for the PCs of a profile, from this machine's files.
+"""Finds the function name of each PC in a profile, from this machine's files.
 
-A PC gets a name only if it lies inside a symbol. addr2line would name the nearest one before
-it, which in a stripped file is usually the wrong function.
+A PC gets a name only if it lies inside a symbol. addr2line would name the nearest symbol before the
+PC, which in a stripped file is usually the wrong function.
 """
 
 import re
@@ -23,19 +23,20 @@ MAX_FILES = 64
 DEMANGLER_SECONDS = 60
 DEBUG_FOLDER = Path("/usr/lib/debug")
 
-# As C++ and Rust compilers write them.
+# A mangled name, as C++ and Rust compilers write it.
 _MANGLED = re.compile(r"_[ZR][\w.$]+", re.ASCII)
 
 
 class _Program:
-    """The code segments and the functions of one ELF file; of any other file, none."""
+    """The code segments and the functions of one ELF file. A file of another kind has none."""
 
     def __init__(self, path: Path) -> None:
         contents = elf.read(path)
         self._segments = contents.segments
         separate = _separate_functions(path, contents) if contents.is_stripped else ()
         self._symbols = sorted((*contents.functions, *separate), key=_by_address_and_fame)
-        # How far the symbols up to each one reach, as a function may have others inside it.
+        # The highest end among the symbols up to each index. A lookup needs it because a function
+        # may have other symbols inside it.
         self._reach = list(accumulate((symbol.end for symbol in self._symbols), max))
 
     def name(self, pc: Pc) -> Pc:
@@ -56,7 +57,7 @@ class _Program:
 
 
 def resolve(pcs: list[Pc], locate: Locate | None = None) -> list[Pc]:
-    """Name the PCs in the MAX_FILES files with most walks. Whatever has no name stays as it is."""
+    """Name the PCs in the MAX_FILES files with most walks. Other PCs are returned unchanged."""
     walks: Counter[str] = Counter()
     for pc in pcs:
         if pc.name.startswith("/") and pc.symbol is None:
@@ -64,19 +65,23 @@ def resolve(pcs: list[Pc], locate: Locate | None = None) -> list[Pc]:
 
     named = list(pcs)
     for name, _ in walks.most_common(MAX_FILES):
-        program = _Program((locate or host_path)(Path(name)))  # one at a time: tables can be large
+        # Files are read one at a time, because their symbol tables can be large.
+        program = _Program((locate or host_path)(Path(name)))
         named = [program.name(pc) if pc.name == name else pc for pc in named]
     return _demangled(named)
 
 
 def _by_address_and_fame(function: elf.Function) -> tuple[int, bool, bool, int, str]:
-    """Among aliases, the last is the name that people know."""
+    """A sort key that orders by address, and puts the best-known name last among aliases."""
     start, _, name, is_local = function
     return start, not name.startswith("_"), not is_local, -len(name), name
 
 
 def _separate_functions(path: Path, stripped: elf.Contents) -> tuple[elf.Function, ...]:
-    """Those of a stripped file's debug file, if one with its build ID is where gdb looks."""
+    """Returns the functions in a stripped file's debug file.
+
+    The debug file must be where gdb looks for it, and have the same build ID.
+    """
     if not (build_id := stripped.build_id):
         return ()
     places = [DEBUG_FOLDER / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"]

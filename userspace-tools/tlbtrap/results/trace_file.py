@@ -1,4 +1,4 @@
-"""A trace on its way to DIR/trace.bin: nobody sees it under that name until it is whole."""
+"""Records a trace under a hidden name, and moves it to DIR/trace.bin only once it is whole."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ from tlbtrap.terminal.text import printable
 
 @contextmanager
 def draft_for(folder: Path, *, wanted: bool) -> Iterator[Path | None]:
-    """Where to record: in a hidden folder of its own, on the file system that `folder` is on."""
+    """Yield the path to record to, in a new hidden folder on the same file system as `folder`."""
     if not wanted:
         yield None
         return
@@ -26,14 +26,14 @@ def draft_for(folder: Path, *, wanted: bool) -> Iterator[Path | None]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):  # save() has kept it under another name
+        with suppress(FileNotFoundError):  # save() has renamed the folder to keep it
             draft.parent.rmdir()
 
 
 def save(
     measured: result.Result, draft: Path | None, folder: Path, locate: Locate | None = None
 ) -> None:
-    """Save the trace, if there is one, and then the result, which so marks a complete folder."""
+    """Save the trace, if there is one, and then the result, whose file marks a complete folder."""
     if draft:
         try:
             with draft.open("rb") as file:
@@ -41,7 +41,8 @@ def save(
             folder.mkdir(parents=True, exist_ok=True)
             new_file.publish(draft, folder / result.TRACE_NAME)
         except OSError as error:
-            # Not beside another run's trace; and not thrown away, as it may be hours' work.
+            # Keep both files in the draft's folder. The result must not land beside another run's
+            # trace, and must not be lost, as it may be hours' work.
             stage = draft.parent
             kept = stage.rename(stage.with_name(stage.name.removeprefix(".")))
             result.save(measured, kept, locate)

@@ -1,4 +1,4 @@
-"""The 95% intervals of a sampled result's figures. docs/sampling.md has the method."""
+"""Computes and formats a sampled result's 95% intervals. docs/sampling.md has the method."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -14,17 +14,17 @@ Formula = Callable[[Counters], float | None]
 
 BURSTS = "sample.bursts"
 UNSEEN = "sample.unseen_walks"
-# With fewer, the bursts' spread says too little about the error.
+# With fewer bursts than this, their spread says too little about the error.
 LEAST_BURSTS = 8
 
 
 def is_estimated(result: "Result") -> bool:
-    """A run with --sample that was short enough has exact counts."""
+    """Whether the counts are estimates. A short run has exact counts even with --sample."""
     return bool(result.configuration.sample and result.counters.get(BURSTS))
 
 
 def counting(result: "Result") -> str:
-    """The word by which tables and exports label the result's counts."""
+    """Returns the word by which tables and exports label the result's counts."""
     return "sampled" if is_estimated(result) else "exact"
 
 
@@ -33,12 +33,12 @@ def has_too_few_bursts(counters: Mapping[str, float]) -> bool:
 
 
 def has_lost_walks(counters: Mapping[str, float]) -> bool:
-    """Whether so many may have passed unseen as to matter beside the usual error."""
+    """Whether the walks that may have passed unseen (over 2%) matter beside the usual error."""
     return 50 * counters.get(UNSEEN, 0) > counters.get(WALKS, 0)
 
 
 def bounds(counters: Counters, key: str) -> tuple[int, int] | None:
-    """Of one counter, as the module gave them."""
+    """Returns the ends of one counter's interval as the module gave them, or None if unknown."""
     low, high = (counters.get(f"sample.{end}.{key}") for end in ("low", "high"))
     if low is None or high is None or has_too_few_bursts(counters) or not counters.get(BURSTS):
         return None
@@ -46,9 +46,10 @@ def bounds(counters: Counters, key: str) -> tuple[int, int] | None:
 
 
 def margin(result: "Result", formula: Formula, whole: float = 1) -> float | None:
-    """Half the interval of any function of the counters, or None if it is not known.
+    """Returns half the interval of any function of the counters, or None if it is not known.
 
-    `whole` is the most that the function could gain from as many walks again.
+    `whole` is the most that the function could gain if there were as many walks again. It scales
+    the allowance for walks that passed unseen.
     """
     counters, deviations = result.counters, result.details.deviations
     value = formula(counters)
@@ -73,7 +74,7 @@ def share_margin(result: "Result", part: Formula, whole: str = WALKS) -> float |
 
 
 def format_margin(result: "Result", value: float | None, scale: float = 100) -> str:
-    """What follows a figure in a table: nothing if it is exact. By default in points."""
+    """Returns the " ±margin" after a figure, by default in points, or "" for an exact result."""
     if not is_estimated(result):
         return ""
     return " ±?" if value is None else f" ±{math.ceil(value * scale * 10) / 10:,.1f}"
@@ -84,12 +85,12 @@ def format_estimate(count: int) -> str:
 
 
 def format_part(result: "Result", count: int) -> str:
-    """Of a count that has no interval of its own."""
+    """Format a count that has no interval of its own. An estimate keeps three digits."""
     return format_estimate(count) if is_estimated(result) else f"{count:,}"
 
 
 def format_count(counters: Counters, key: str) -> str:
-    """An estimate keeps three digits, and gets its interval in percent of itself."""
+    """Format a counter. An estimate keeps three digits, and gets its margin as a percentage."""
     count = counters[key]
     if not (counters.get(BURSTS) and f"sample.low.{key}" in counters):
         return f"{count:,}"
@@ -101,7 +102,7 @@ def format_count(counters: Counters, key: str) -> str:
 
 
 def describe(result: "Result") -> str:
-    """A clause for a legend or a chart. It is empty if the counts are exact."""
+    """Returns a clause on the sampling, for a legend or a chart, or "" if the counts are exact."""
     counters = result.counters
     if not is_estimated(result):
         return ""
