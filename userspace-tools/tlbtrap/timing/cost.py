@@ -1,6 +1,6 @@
-"""The cost of a walk from a timing, and the reasons to decline to give one.
+"""Computes the cost of a walk from a timing, or declines to with a reason.
 
-Each check takes only what it needs, so that it can be made as soon as that is known.
+Each check takes only the data that it needs, so that it can run as soon as those data exist.
 """
 
 import math
@@ -16,13 +16,15 @@ from tlbtrap.terminal.units import PAGE_BYTES
 from tlbtrap.timing.record import MOST_RUNS, SIDES, Run, Timing, Trapped, WarmUp
 
 CONFIDENCE = 0.95
-# The interval's half-width, as a part of the estimate.
+# The largest half-width of the interval that is accepted, as a share of the estimate.
 MOST_NOISE = 0.5
-# The part by which two runs' huge pages may differ. It goes into the cost as an error.
+# The share by which two runs' huge pages may differ. Any difference becomes an error in the cost.
 HUGE_PAGE_TOLERANCE = 0.1
-# Below this part of the walks, a small error of the modelled TLB is a large one of the difference.
+# THP must remove this share of the walks. Below it, a small error of the modelled TLB is a large
+# error of the difference.
 LEAST_WALKS_REMOVED = 0.1
-# A fault costs user time too, in cold caches and a drained pipeline: that of several walks.
+# A page fault costs as much user time as several walks, through cold caches and a drained pipeline.
+# So the walks that THP removes must far outnumber the faults that it removes.
 LEAST_WALKS_PER_FAULT = 100
 
 
@@ -42,11 +44,11 @@ class Estimate(NamedTuple):
 
 
 def walk_cost(timing: Timing) -> WalkCost:
-    """The user time that THP saved, over the walks that it removed."""
+    """Returns the user time that THP saved, divided by the walks that it removed."""
     check_huge_pages(timing.warm_ups, timing.thp_mode)
     check_runs(timing.warm_ups, timing.runs)
     _check_trapped(timing.warm_ups, timing.trapped)
-    # Before the noise, since no number of runs would mend it.
+    # The walks are checked before the noise, because more runs would not mend too few walks.
     walks = _walks_removed(timing)
     saved, margin = seconds_saved(timing.runs)
     of_walks = math.hypot(*(timing.trapped[label].margin or 0 for label in SIDES))
@@ -55,7 +57,7 @@ def walk_cost(timing: Timing) -> WalkCost:
 
 
 def estimate(samples: Sequence[float]) -> Estimate:
-    """By Student's t."""
+    """Returns the samples' mean, and its margin by Student's t."""
     from scipy.special import stdtrit  # slow to import
 
     quantile = float(stdtrit(len(samples) - 1, (1 + CONFIDENCE) / 2))
@@ -78,7 +80,11 @@ def check_runs(warm_ups: Mapping[str, WarmUp], runs: Mapping[str, Sequence[Run]]
 
 
 def check_faults(name: str, warm_up: WarmUp, runs: Sequence[Run], base_faults: int) -> None:
-    """Watching a run would slow it. But each huge page that it lacks shows as 511 more faults."""
+    """Decline if a timed run's page faults differ much from its warm-up's.
+
+    Watching a timed run's memory would slow it, but each huge page that the run lacks shows as 511
+    more faults.
+    """
     for number, run in enumerate(runs, start=1):
         at_stake = max(base_faults - warm_up.minor_faults, warm_up.peak.huge // PAGE_BYTES)
         if abs(run.minor_faults - warm_up.minor_faults) > HUGE_PAGE_TOLERANCE * (

@@ -1,4 +1,4 @@
-"""timing.json: how it is written and read. See docs/timing.md."""
+"""Writes and reads timing.json. See docs/timing.md."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -24,7 +24,7 @@ class _Side:
 
 @dataclass
 class _File:
-    """A timing as it is stored: by side, where a Timing goes by table."""
+    """A timing as it is stored: grouped by side, whereas a Timing has one dict for each field."""
 
     command: list[str]
     cpu: str
@@ -45,7 +45,7 @@ class _File:
 
 
 def save(timing: Timing, folder: Path) -> None:
-    """If the file cannot be written its content is printed: it may be hours' work."""
+    """Write timing.json. If that fails, print the content, because it may be hours' work."""
     sides = {
         label: _Side(timing.warm_ups[label], timing.runs[label], timing.trapped[label])
         for label in SIDES
@@ -57,7 +57,7 @@ def save(timing: Timing, folder: Path) -> None:
 
 
 def load(source: Path) -> Timing:
-    """Read a timing's folder or its file. Fields that a later tlbtrap added are passed over."""
+    """Read a timing's folder or its file. Fields that a later tlbtrap added are ignored."""
     file = stored.load(source, FORMAT, _File)
     return Timing(
         command=file.command,

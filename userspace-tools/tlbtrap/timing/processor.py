@@ -1,4 +1,4 @@
-"""The processor that a time belongs to, and whether it is a real one."""
+"""Identifies the processor that a timing runs on, and refuses one that QEMU emulates."""
 
 import re
 import subprocess
@@ -16,7 +16,10 @@ _EMULATOR_SIGNATURE = b"TCGTCGTCGTCG"
 
 
 def refuse_emulation() -> None:
-    """The model name gives away an emulator that hides its signature, or runs KVM inside."""
+    """Fail if this machine is emulated by QEMU's TCG.
+
+    The CPU's model name gives TCG away even if its signature is hidden, or KVM runs inside it.
+    """
     ask = [str(tools_folder() / thp.LAUNCHER), "--hypervisor"]
     if subprocess.check_output(ask) == _EMULATOR_SIGNATURE or host.EMULATOR_MODEL in model():
         raise TlbtrapError(
@@ -30,7 +33,10 @@ def model() -> str:
 
 
 def nominal_mhz() -> float:
-    """Not cpuinfo's "cpu MHz", which follows the load. BogoMIPS are twice the TSC's rate."""
+    """Returns the processor's nominal frequency.
+
+    cpuinfo's "cpu MHz" is of no use, as it follows the load. BogoMIPS are twice the TSC's rate.
+    """
     with suppress(OSError, ValueError):
         if khz := int(BASE_KHZ.read_text()):
             return khz / 1000

@@ -1,4 +1,4 @@
-"""What a timing holds: raw figures only, from which the cost is worked out when it is wanted."""
+"""Defines what a timing holds: only raw figures, from which the cost is computed on demand."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -30,7 +30,8 @@ class WarmUp:
     """An untimed run on the host, whose memory was watched."""
 
     peak: Usage
-    huge_share: Share  # of the largest process's resident memory, as a trapped run counts it
+    # The share of the largest process's resident memory in huge pages, as a trapped run counts it.
+    huge_share: Share
     minor_faults: Unsigned
 
 
@@ -39,13 +40,17 @@ class Trapped:
     walks: Unsigned
     huge_share: Share
     gaps: list[str]  # why the walks are not those of one whole run
-    # Half of their 95% interval, if they were sampled. None: the bursts were too few for one.
+    # Half of the walks' 95% interval: 0 if they are exact, and None if the bursts were too few.
     margin: Unsigned | None = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
-    """The three tables have an entry for each of SIDES. Runs with the same index are a pair."""
+    """All the runs of a timing.
+
+    `warm_ups`, `runs` and `trapped` have an entry for each of SIDES. Runs with the same index are a
+    pair.
+    """
 
     command: list[str]
     cpu: str
@@ -61,5 +66,5 @@ class Timing:
         return {label: trapped.walks for label, trapped in self.trapped.items()}
 
     def seconds(self, label: str) -> float:
-        """The mean user CPU time of one side."""
+        """Returns the mean user CPU time of one side."""
         return fmean(run.user_s for run in self.runs[label])

@@ -1,4 +1,4 @@
-"""A timing and its cost, as `tlbtrap time` prints them."""
+"""Prints a timing and its cost, for `tlbtrap time`."""
 
 from collections.abc import Callable
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""The trapped run that counts the walks of a timed one."""
+"""Makes the trapped run that counts the walks of a timed command."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,16 +12,21 @@ from tlbtrap.results.result import Result
 from tlbtrap.timing.record import Trapped
 from tlbtrap.vm import guest
 
-# Of result.GAPS, those that leave a whole part of the run uncounted.
+# The keys of result.GAPS that leave a whole part of the run uncounted.
 _LOST_PARTS = ("process.untrapped_children", "process.untrapped_execs")
 
 
 def measure(machine: Machine, command: Sequence[str], label: str, request: Request) -> Result:
-    """Trap a command with the pages and streams of a timed run. `request.thp` is the host's."""
+    """Trap a command with the pages and streams of a timed run.
+
+    `request.thp` must be the THP mode of the host on which the command was timed.
+    """
     in_vm = machine.vm_options() is not None
     if in_vm and thp.reading_first_keeps_huge_pages():
-        machine.write(thp.ZERO_PAGE_SWITCH, "0")  # so that the VM's older kernel does the same
-    # The launcher's few walks are counted, as its time is in a timed run.
+        # Make the VM's older kernel keep huge pages for memory that is read first, as the host
+        # does.
+        machine.write(thp.ZERO_PAGE_SWITCH, "0")
+    # The launcher's few walks are counted, because a timed run includes the launcher's time too.
     launcher = (guest.BIN if in_vm else tools_folder()) / thp.LAUNCHER
     launched = [str(launcher), "--null-streams", label, *command]
 

@@ -1,4 +1,4 @@
-"""Runs on this machine, untrapped: watched once for their huge pages, and then timed."""
+"""Runs a command untrapped on this machine: once to watch its huge pages, and then to time it."""
 
 import os
 import signal
@@ -21,7 +21,7 @@ _SHOWN_STDERR_BYTES = 4096
 class Case(NamedTuple):
     command: Sequence[str]
     pages: str  # pages.BASE or pages.HUGE
-    path: str | None = None  # in place of our own PATH
+    path: str | None = None  # a PATH to use in place of our own
 
 
 class _Started(NamedTuple):
@@ -38,7 +38,11 @@ def warm_up(case: Case) -> WarmUp:
 
 
 def time_rounds(cases: Mapping[str, Case], rounds: int) -> dict[str, list[Run]]:
-    """Every other round is run backwards, so that a drift or a wake favours no case."""
+    """Time each case once a round.
+
+    Every other round runs backwards, so that neither drift nor the previous run's after-effects
+    favour a case.
+    """
     runs: dict[str, list[Run]] = {name: [] for name in cases}
     with ui.progress("Timing") as progress:
         for number in range(rounds):
@@ -51,7 +55,7 @@ def time_rounds(cases: Mapping[str, Case], rounds: int) -> dict[str, list[Run]]:
 
 @contextmanager
 def _started(case: Case) -> Iterator[_Started]:
-    """In a session of its own, so that what it leaves running cannot disturb the next run."""
+    """Start a case in its own session, so that its leftovers can be killed before the next run."""
     command = [*thp.launcher(case.pages), *case.command]
     with tempfile.TemporaryFile() as stderr:
         start = time.monotonic()
@@ -65,7 +69,8 @@ def _started(case: Case) -> Iterator[_Started]:
         )
 
         def finish() -> Run:
-            # Not reaped yet, so that the group's number stays ours until it has been killed.
+            # Wait without reaping, so that the group's ID cannot be reused before we
+            # kill the group.
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
             wall_s = time.monotonic() - start
             os.killpg(process.pid, signal.SIGKILL)
