@@ -10,10 +10,11 @@ from tlbtrap.vm.errors import VmError
 if TYPE_CHECKING:
     from tlbtrap.vm.machine import Vm
 
-BLOCK_MIB = 128  # the least that Linux can bring online
+BLOCK_MIB = 128  # the smallest block of memory that Linux can bring online
 STALL_SECONDS = 60
 POLL_SECONDS = 0.2
-# Far above the 300 tries below. The user's own timeout is for the command.
+# The timeout of _ONLINE, far above the time of its 300 tries. The user's --timeout does not apply,
+# because that is for the user's command.
 ONLINE_SECONDS = 900
 
 _ONLINE = """cd /sys/devices/system/memory
@@ -28,7 +29,7 @@ done
 
 
 class Monitor:
-    """QEMU's machine protocol: a line of JSON each way."""
+    """A client of QEMU's machine protocol (QMP), which sends a line of JSON each way."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.settimeout(STALL_SECONDS)

@@ -1,4 +1,4 @@
-"""The guest's console log, and the signs of a sick kernel in it."""
+"""Reads the guest's console log, and finds the kernel's warnings, oopses and panics in it."""
 
 import os
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 
 _TIMESTAMP = re.compile(r"\[ *\d+\.\d+\] ")
 
-# Matched at the start of a message: notes on CPU flaws have "WARNING:" further in.
+# The pattern is matched only at a message's start, because harmless notes on CPU flaws have
+# "WARNING:" further in.
 _COMPLAINT = re.compile(
     r"""WARNING: | BUG: | kernel\ BUG\ at | Oops | Kernel\ panic | PANIC: | UBSAN: | Bad\ page
     | watchdog:\ BUG: | (rcu:\ )?INFO:\ rcu_\w+\ .*stall
@@ -33,7 +34,7 @@ class Console:
         self.last_message = ""
 
     def complaint(self) -> str | None:
-        """The kernel's first warning, oops or panic so far."""
+        """Read the new messages, and return the kernel's first warning, oops or panic so far."""
         for message in self._new_messages():
             self.last_message = message
             self._listener(message)
@@ -42,7 +43,10 @@ class Console:
         return self._complaint
 
     def has_ended(self) -> bool:
-        """Whether it says that QEMU is gone. One that is our own child closes its port instead."""
+        """Whether the log says that QEMU has ended.
+
+        Only a nested guest's log does. A QEMU that is our own child closes its port instead.
+        """
         return False
 
     def _new_messages(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""How the VM fails."""
+"""The exceptions for the ways in which the VM can fail."""
 
 from tlbtrap.errors import TlbtrapError
 

@@ -1,4 +1,4 @@
-"""What a command finds in the guest: shared folders, the environment, `tlbtrap` itself."""
+"""Sets up what a command finds in the guest: shared folders, its environment, and `tlbtrap`."""
 
 import os
 import shlex
@@ -21,11 +21,12 @@ SCRATCH = Path("/tmp")
 
 _9P = "version=9p2000.L,trans=virtio,access=any,msize=524288"
 CACHED = f"{_9P},cache=loose"
-# Reads and writes go straight to the host; the cache serves only mmap(). Without directio they
-# are ten times faster, but a stat() during a write shrinks the cached file and loses data.
+# The mount options of writable shares. Reads and writes go straight to the host, and the cache
+# serves only mmap(). Without directio they are ten times faster, but a stat() during a write
+# shrinks the cached file and loses data.
 COHERENT = f"{_9P},cache=mmap,directio"
 
-# virtme-ng covers these with empty file systems.
+# virtme-ng covers these folders with empty file systems.
 _HIDDEN = ("/dev/shm", "/run", "/var/cache", "/var/log", "/var/tmp")
 _PACKAGE = Path(tlbtrap.__file__).resolve().parent
 
@@ -42,25 +43,25 @@ class Share(NamedTuple):
 
 
 def given_tools() -> Path | None:
-    """Inside the VM, which never builds: the folder that has its host's tools and kernel."""
+    """Returns the folder with the host's tools and kernel inside the VM, or None outside it."""
     folder = os.environ.get("TLBTRAP_TOOLS")
     return Path(folder) if folder else None
 
 
 def host_path(path: Path) -> Path:
-    """Where a file that the VM has named is on this side: in the same place, but for our tools."""
+    """Returns the host's path for a file that the VM has named. Only our tools' paths differ."""
     if path.parent != BIN:
         return path
     return (given_tools() or build.build_tools()) / "bin" / path.name
 
 
 def own_folder() -> Path:
-    """For logs and the like. Inside the VM, the cache cannot be written."""
+    """Returns a folder for logs and the like: the cache, or in the VM a folder under /tmp."""
     return SCRATCH / "tlbtrap" if given_tools() else build.cache_dir()
 
 
 def working_directory(path: Path | None) -> Path:
-    """Resolve the folder to share, and refuse one that would cover the guest's own."""
+    """Resolve the folder to share, and refuse one that would hide a folder that the guest needs."""
     try:
         folder = Path(path or ".").resolve(strict=True)
     except OSError as error:
@@ -79,7 +80,7 @@ def tools_share(tools: Path) -> Share:
 
 
 def other_shares(kernel: Path, cwd: Path, outbox: Path | None = None) -> list[Share]:
-    """In the order of mounting: the working directory may lie inside another share."""
+    """Returns the shares in mounting order: the working directory may lie inside another share."""
     python = {_PACKAGE, Path(sys.prefix), Path(sys.base_prefix)}
     hidden = sorted(folder for folder in python if _is_under(folder, *_HIDDEN))
     return [
@@ -91,13 +92,13 @@ def other_shares(kernel: Path, cwd: Path, outbox: Path | None = None) -> list[Sh
 
 
 def agent_script(tools: Share) -> str:
-    """What virtme-ng's init runs, with the console for its output."""
+    """Returns the script that virtme-ng's init runs, with its output on the console."""
     mount = ["mount", "-n", "-t", "9p", "-o", f"{tools.mount_options},X-mount.mkdir"]
     return f"{shlex.join([*mount, tools.tag, str(BIN)])} && exec {BIN}/tlbtrap-agent"
 
 
 def launcher_script() -> str:
-    # PYTHONPATH would leak into the programs that tlbtrap starts.
+    # The script sets sys.path, because PYTHONPATH would leak into the programs that tlbtrap starts.
     code = (
         f"import sys; sys.path.insert(0, {str(_PACKAGE.parent)!a}); "
         "from tlbtrap.cli import main; sys.exit(main())"
@@ -113,7 +114,7 @@ def environment(cwd: Path) -> list[str]:
         TLBTRAP_TOOLS=str(TOOLS),
     )
     if "TMPDIR" in variables and not _is_under(Path(variables["TMPDIR"]), SCRATCH, cwd):
-        variables["TMPDIR"] = str(SCRATCH)  # the host's is read-only in the guest
+        variables["TMPDIR"] = str(SCRATCH)  # the host's TMPDIR is read-only in the guest
     return [f"{name}={value}" for name, value in variables.items()]
 
 

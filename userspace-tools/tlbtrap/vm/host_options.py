@@ -1,4 +1,4 @@
-"""--nested and --shadow, and the options for the host that the guest then has."""
+"""Defines --nested and --shadow, and the options of the KVM host that the guest then runs on."""
 
 import argparse
 from dataclasses import dataclass, fields
@@ -13,7 +13,7 @@ _PREFIX = "host_"
 
 @dataclass(frozen=True)
 class HostOptions:
-    memory: str | None = None  # by default, enough to hold the guest in one run
+    memory: str | None = None  # by default, enough to hold the guest in one contiguous run
     paging: str = "default"
     thp: str = "always"
     hugetlb: str | None = None

@@ -1,4 +1,4 @@
-"""One command in the guest: starts it, and relays its streams until it ends."""
+"""Starts one command in the guest, and relays its streams until it ends."""
 
 import os
 import select
@@ -41,7 +41,7 @@ class Job:
         fields = JOB_REQUEST.pack(wiring, _umask(), len(argv), len(environment), *self._window)
         self._request = Frame(FrameType.JOB, 0, fields + pack_strings(cwd, *argv, *environment))
         self._wants_input = True
-        self._unwritten: dict[int, memoryview] = {}  # by stream
+        self._unwritten: dict[int, memoryview] = {}  # output yet to be written, by stream
         self._status: int | None = None
 
     def run(self, link: Link, timeout: float | None) -> int:

@@ -1,4 +1,4 @@
-"""Waiting on the agent, with an eye on the guest's health."""
+"""Waits for the guest's agent, and watches meanwhile for a guest that hangs or has failed."""
 
 import math
 import select
@@ -10,7 +10,8 @@ from tlbtrap.vm.errors import Disconnected, GuestFailure
 from tlbtrap.vm.protocol import HEARTBEAT_SECONDS, Channel, Frame, FrameType
 
 TICK_SECONDS = 0.25
-# Longer than the kernel's soft-lockup detector takes, because that can say where it hangs.
+# This is longer than the kernel's soft-lockup detector takes, so that the detector reports first:
+# it can say where the guest hangs.
 HANG_SECONDS = 60.0
 BOOT_SECONDS = 300.0
 # The heartbeat follows the guest's clock, which runs slow when it counts instructions.
@@ -38,7 +39,7 @@ class Link:
         self._booted = True
 
     def request(self, kind: FrameType, payload: bytes) -> tuple[int, bytes]:
-        """Return the answer's number, and the data that came before it."""
+        """Send a request. Returns the DONE frame's number, and the data that came before it."""
         self.channel.send(Frame(kind, payload=payload))
         data = bytearray()
         while True:
@@ -51,7 +52,7 @@ class Link:
                 data += frame.payload
 
     def receive(self) -> Frame | None:
-        """The next frame that has arrived, if any."""
+        """Returns the next frame that has arrived, if any."""
         if not self.channel.received:
             return None
         frame = self.channel.received.popleft()
@@ -81,7 +82,7 @@ class Link:
         if channel_events & select.POLLIN or patience == math.inf:
             self._silent_seconds = 0.0
         else:
-            # Any more than a tick is time that this process spent stopped or starved.
+            # Count at most a tick: any more is time that this process spent stopped or starved.
             self._silent_seconds += min(now - start, TICK_SECONDS)
         if self._silent_seconds > patience:
             raise GuestFailure(f"the guest hangs: no sign of life for {patience:g} seconds")

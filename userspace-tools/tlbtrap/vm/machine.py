@@ -1,4 +1,4 @@
-"""The VM's life: build, boot, run commands, shut down, and say why if any of it fails."""
+"""Manages the VM's life: builds, boots, runs commands, shuts down, and explains any failure."""
 
 import os
 import signal
@@ -40,9 +40,9 @@ from tlbtrap.vm.streams import (
 )
 
 SHUTDOWN_SECONDS = 120
-# After a timeout or an interrupt: time for the guest to write its files out.
+# How long the guest gets to write its files out, after a timeout or an interrupt.
 SYNC_SECONDS = 30
-# Time for a sick guest to finish its backtrace.
+# How long a guest whose kernel has failed gets to finish its backtrace.
 GRACE_SECONDS = 3
 
 
@@ -52,12 +52,12 @@ class _Boot(NamedTuple):
 
 
 class Vm:
-    """`with Vm(options) as vm:` boots; a VmError from any method means that it has stopped.
+    """The test VM. `with Vm(options) as vm:` boots it, and after any VmError it has stopped.
 
-    `kernel` takes the place of the checkout's own. With `count_instructions` the VM is emulated,
-    and its clocks advance by one nanosecond for each instruction. `outbox` is a second folder
-    that the guest can write, as guest.OUTBOX. The guest's module and tools also have the models
-    of `model_files`.
+    `kernel` takes the place of the checkout's own. With `count_instructions` the VM runs under TCG,
+    and its clocks advance by one nanosecond for each instruction. `outbox` is a second folder that
+    the guest can write, as guest.OUTBOX. The guest's module and tools also have the models of
+    `model_files`.
     """
 
     provenance: dict[str, Any]
@@ -80,7 +80,7 @@ class Vm:
         self._model_files = model_files
         self.cwd = guest.working_directory(cwd)
         self.outbox = outbox.resolve() if outbox else None
-        self.shortages = self._new_shortages()  # of the latest command
+        self.shortages = self._new_shortages()  # the memory shortages of the latest command
         self._boot: _Boot | None = None
         self._monitor: balloon.Monitor | None = None
 
@@ -115,7 +115,7 @@ class Vm:
         self.shortages.forget()
         self.accelerator = qemu.accelerator(self.count_instructions)
         machine = {"accelerator": self.accelerator, "qemu": qemu.version()}
-        # To count instructions, QEMU uses one thread by itself.
+        # When QEMU counts instructions, it always uses one thread.
         if self.accelerator == "tcg" and not self.count_instructions:
             machine["tcg_threads"] = threads.choose()
         host.virtme_run()
@@ -155,7 +155,7 @@ class Vm:
         self.check()
         process = self._boot.qemu
         with self._supervised() as link:
-            link.channel.close()  # the agent's cue
+            link.channel.close()  # the agent shuts the guest down when its port closes
             status = process.wait(SHUTDOWN_SECONDS)
             if status is None:
                 raise GuestFailure(f"the guest hangs: not shut down in {SHUTDOWN_SECONDS} seconds")
@@ -179,7 +179,10 @@ class Vm:
         return subprocess.CompletedProcess(argv, status, bytes(stdout.data), bytes(stderr.data))
 
     def read_file(self, path: Path) -> bytes:
-        """This and `write_file` start no process, and so work in a guest that is full."""
+        """Returns a guest file's content.
+
+        This and `write_file` start no process, so they work in a guest that is out of memory.
+        """
         return self._use_file(FrameType.READ, path)
 
     def write_file(self, path: Path, text: str) -> None:
@@ -198,7 +201,7 @@ class Vm:
         return self._monitor is not None
 
     def self_balloon(self) -> None:
-        """Trade the options' amount of free memory for one new run. It works once in a boot."""
+        """Trade the options' amount of free memory for one new contiguous run, once in a boot."""
         if not (self._monitor and self.options.self_balloon):
             raise VmError("the VM was not booted for self-ballooning, or has done it")
         with closing(self._monitor) as monitor:
@@ -207,12 +210,12 @@ class Vm:
 
     def passthrough(self, argv: Sequence[Argument]) -> int:
         """Run a command on this process's standard streams, and return its status."""
-        # One pipe for both keeps the order of their lines.
+        # If our stdout and stderr are one file, one pipe for both keeps the order of their lines.
         merged = os.path.sameopenfile(STDOUT, STDERR)
         return self._run_on_our_streams(argv, Wiring.MERGED_PIPES if merged else Wiring.PIPES)
 
     def shell(self) -> int:
-        """Run bash: on a terminal of its own if ours is one, else on our standard input."""
+        """Run bash: on a terminal in the guest if our input is a terminal, or else on pipes."""
         if not os.isatty(STDIN):
             return self.passthrough(["bash"])
         self.shortages.on_raw_terminal = os.isatty(STDERR)
@@ -249,7 +252,8 @@ class Vm:
 
     def _command_line(self, boot: qemu.Boot) -> list[str]:
         command = qemu.command_line(self.options, boot, self.accelerator)
-        # A count of instructions should be of the code that a real CPU would run.
+        # When instructions are counted the CPU keeps its fast strings, so that the count is of the
+        # code that a real CPU would run.
         if self.accelerator == "tcg" and not self.options.qemu_cpu and not boot.count_instructions:
             command += ["-cpu", qemu.EMULATED_CPU]
         if mode := self.provenance.get("tcg_threads"):
@@ -279,7 +283,7 @@ class Vm:
 
     @contextmanager
     def _supervised(self) -> Iterator[Link]:
-        """Anything that ends a conversation with the agent halfway also ends the VM."""
+        """Yield the link to the agent, and stop the VM if the block ends with any exception."""
         if not self._boot:
             raise VmError("the VM is not running")
         boot = self._boot
@@ -299,7 +303,7 @@ class Vm:
             raise
 
     def _halt(self, boot: _Boot) -> tuple[int | None, str]:
-        """Return QEMU's status, unless it had to be killed, and its messages."""
+        """Stop QEMU. Returns its status, or None if it had to be killed, and its messages."""
         self._boot = None
         if self._monitor:
             self._monitor.close()

@@ -1,4 +1,4 @@
-"""A guest under our KVM: in a host that is itself a VM, or on this machine if that is patched.
+"""Runs a guest under our KVM: in a host that is itself a VM, or on this machine if it is patched.
 
 The host only relays the guest's ports, so the guest's agent talks to us as any VM's does.
 """
@@ -25,18 +25,18 @@ from tlbtrap.vm.options import CPUS_MAX, VmOptions, mebibytes
 from tlbtrap.vm.shortage import Shortages
 
 KVM_PARAMETERS = host.MODULES / "kvm/parameters"
-# The papers' machines have four levels, in both dimensions.
+# The papers' machines have four levels of page tables in both dimensions, so la57 is off.
 EMULATED_CPU = f"{qemu.EMULATED_CPU},la57=off"
-# QEMU 7.2's emulator lets a guest's XSETBV past KVM, which then gives it a wrong CPUID.
+# QEMU 7.2's TCG lets a guest's XSETBV past KVM, which then gives the guest a wrong CPUID.
 EMULATED_GUEST_CPU = "max,xsave=off,tsc-deadline=off"
-# The emulator may deliver an injected interrupt twice. It may also overlook one of the host's
-# as it enters the guest, and without a periodic tick that CPU could stay there for good.
+# TCG may deliver an injected interrupt twice. It may also overlook an interrupt of the host's as a
+# CPU enters the guest, and without a periodic tick that CPU could stay there for good.
 SAFE_INTERRUPTS = "kvm_amd.exit_after_irq=1", "nohz=off", "highres=off"
 POLL_SECONDS = 0.05
 
 _RELAYED = guest.TOOLS / "guest"
 _EXIT = re.compile(r"tlbtrap: QEMU ended with (\d+): ?(.*)")
-# Without udev there is no link by name.
+# A shell function that finds a port's device. Without udev, the ports have no links by name.
 _FIND_PORT = 'port() { for p in /sys/class/virtio-ports/*; do read -r n <$p/name && \
 [ "$n" = tlbtrap.guest.$1 ] && echo /dev/${p##*/}; done; }'
 
@@ -47,7 +47,7 @@ def is_host() -> bool:
 
 
 class _HostVm(Vm):
-    """Has a port for each of the guest's, and a copy of each of its shares."""
+    """The VM that hosts the guest. It relays each of the guest's ports and shares."""
 
     def __init__(self, guest_vm: "NestedVm", ports: qemu.Ports, shares: Sequence[guest.Share]):
         super().__init__(
@@ -75,7 +75,7 @@ class _HostVm(Vm):
 
 
 class _GuestConsole(Console):
-    """Also has the line that says how the guest's QEMU ended, and answers for the host's log."""
+    """The guest's console. It also tells how the guest's QEMU ended, and of the host's failures."""
 
     host: Vm | None = None
 
@@ -84,7 +84,7 @@ class _GuestConsole(Console):
         return f"in the host: {in_host}" if in_host else super().complaint()
 
     def has_ended(self) -> bool:
-        super().complaint()  # reads on
+        super().complaint()  # reads the new messages, which updates last_message
         return bool(_EXIT.search(self.last_message))
 
 
@@ -97,7 +97,7 @@ class _QemuInHost:
     def wait(self, seconds: float) -> int | None:
         deadline = time.monotonic() + seconds
         try:
-            # Even after a complaint: the host has yet to relay the rest of it.
+            # Keep waiting even after a kernel complaint: the host has yet to relay the rest of it.
             while not self._console.has_ended():
                 self._host.check()
                 if time.monotonic() >= deadline:
@@ -120,7 +120,7 @@ class _QemuInHost:
 
 
 class NestedVm(Vm):
-    """A Vm whose options have a `host`. `host_kernel` takes the place of the checkout's there."""
+    """A Vm whose options have a `host`. `host_kernel` replaces the host's usual kernel."""
 
     host_vm: Vm | None = None  # None if this machine is the host
 
@@ -152,7 +152,7 @@ class NestedVm(Vm):
 
     @property
     def qemu_pid(self) -> int:
-        """On the host."""
+        """The PID, on the host, of the guest's QEMU."""
         return int(self.on_host(shlex.join(["cat", str(self._pid_file)])))
 
     @property
@@ -226,10 +226,11 @@ class NestedVm(Vm):
 
 
 def _off_first_cpu(cpus: int) -> list[str]:
-    """The start of a command that may run a guest on an emulated host.
+    """Returns a command prefix that keeps a guest off the first CPU of a host under TCG.
 
-    Whenever a CPU loads the FPU's state, the emulator rewrites the first CPU's flags without a
-    lock. That can undo the first CPU's entry to a guest or its return, and hang or reset either.
+    Whenever any CPU loads the FPU's state, TCG rewrites the first CPU's flags without a lock. That
+    can undo the first CPU's entry to a guest or its return, and hang or reset the guest or the
+    host.
     """
     return ["taskset", "--cpu-list", f"1-{cpus - 1}"] if cpus > 1 else []
 
@@ -237,7 +238,7 @@ def _off_first_cpu(cpus: int) -> list[str]:
 def _host_vm_options(options: VmOptions) -> VmOptions:
     assert options.host
     paging = ["kvm_amd.npt=0", "kvm_intel.ept=0"] if options.host.shadow else []
-    # An idle vCPU that polled would take the emulator's time from the others.
+    # Halt polling is off, because an idle vCPU that polled would take TCG's time from the others.
     boot_args = ["kvm.disclose_frames=1", "kvm.halt_poll_ns=0", *SAFE_INTERRUPTS, *paging]
     if size := options.host.hugetlb:
         pages = math.ceil(mebibytes(options.memory) / HUGETLB_MIB[size])
@@ -266,7 +267,7 @@ printf '\\ntlbtrap: QEMU ended with %s: %s\\n' $status "$said" >$(port console)
 
 
 def _check_this_machine(options: HostOptions) -> None:
-    """Its settings are its owner's to change."""
+    """Fail unless this machine's KVM suits the options. tlbtrap never changes its settings."""
     if options.memory:
         raise VmError("this machine is the host: leave out --host-memory", status=2)
     if host.kvm_uses_shadow_paging() != options.shadow:
@@ -283,5 +284,5 @@ def _check_this_machine(options: HostOptions) -> None:
 
 
 def create_vm(options: VmOptions, cwd: Path | None = None, **keywords: Any) -> Vm:
-    """A Vm or a NestedVm, as the options say."""
+    """Returns a NestedVm if the options have a host, or else a Vm."""
     return (NestedVm if options.host else Vm)(options, cwd, **keywords)

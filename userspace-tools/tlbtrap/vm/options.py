@@ -13,9 +13,10 @@ MEMORY_MIN_MIB = 256
 MEMORY_MAX_MIB = 512 * 1024  # QEMU's default CPU has 40 physical address bits
 CPUS_MAX = 64  # CONFIG_NR_CPUS
 TIMEOUT_MAX_SECONDS = 30 * 24 * 3600
-BOOT_ARGS_MAX_BYTES = 1000  # x86 takes 2,048, and virtme-ng and tlbtrap need the rest
+BOOT_ARGS_MAX_BYTES = 1000  # x86 takes 2,048 bytes, and virtme-ng and tlbtrap need the rest
 
-# Below 4 GiB the host has other zones, and its own needs.
+# The host's default memory beyond the guest's. Its first 4 GiB are in other zones, and it needs
+# some memory for itself.
 HOST_EXTRA_MIB = 6 * 1024
 HOST_LEAST_EXTRA_MIB = 512
 
@@ -23,7 +24,7 @@ _MEMORY_RANGE = f"{MEMORY_MIN_MIB}M to {MEMORY_MAX_MIB // 1024}G"
 
 
 def mebibytes(size: str) -> int:
-    """0 if it is no size."""
+    """Returns a size such as 512M or 4G in MiB, or 0 if the text is not a size."""
     match = re.fullmatch(r"([1-9][0-9]{0,8})([MmGg])", size)
     return int(match[1]) * (1024 if match[2] in "Gg" else 1) if match else 0
 

@@ -1,4 +1,4 @@
-"""The host's end of the agent's port. tlbtrap-agent's protocol.h describes the frames."""
+"""Sends and receives frames on the agent's port. tlbtrap-agent's protocol.h describes them."""
 
 import os
 import select
@@ -59,7 +59,7 @@ def pack_strings(*strings: Argument) -> bytes:
 
 
 class Channel:
-    """Frames over a socket. Nothing here blocks, because the guest may hang at any time."""
+    """Carries frames over a socket. No method blocks, because the guest may hang at any time."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)

@@ -1,4 +1,4 @@
-"""The QEMU process: its command line, from virtme-ng, and its lifetime."""
+"""Builds QEMU's command line, with virtme-ng, and manages the QEMU process."""
 
 import os
 import shlex
@@ -25,17 +25,21 @@ BOOT_ARGS = (
     "root=/dev/root",
     f"rootflags={guest.CACHED}",
 )
-# That clock skips idle time, so a short wait for the host can look like minutes.
+# The clock that counts instructions skips idle time, so a short wait for the host can look like a
+# task that has hung for minutes.
 COUNTING_BOOT_ARGS = ("sysctl.kernel.hung_task_timeout_secs=0",)
-# Under KVM virtme-ng would leave QEMU its default, i440fx, which splits memory elsewhere at 4 GiB.
+# Under KVM, virtme-ng would leave QEMU its default machine, i440fx, which splits memory around 4
+# GiB at a different address.
 MACHINE = "q35"
-# With fast strings, Linux and glibc clear and copy by bytes, and TCG loops over each one.
+# Fast strings are off. With them, Linux and glibc clear and copy by bytes, and TCG
+# loops over each byte.
 EMULATED_CPU = "max,erms=off,fsrm=off"
-# The agent's, and those that a host relays for its guest. Port 0 is kept for a console.
+# The agent's port, and the ports that a host relays for its guest. Port 0 is kept for a console.
 MAX_PORTS = 5
-# Enough for Linux to boot.
+# The memory that --reclaim-io-gap leaves below 4 GiB: enough for Linux to boot.
 BELOW_IO_GAP = "256M"
-# No memory below 4 GiB can be movable, so Contiguitas gets no more there than it starts with.
+# No memory below 4 GiB can be movable, so with Contiguitas the VM has only as much there as the
+# unmovable region starts with.
 BELOW_GAP_FOR_CONTIGUITAS = "512M"
 # No device of the VM needs the 64 MiB of bounce buffers.
 CONTIGUITAS_BOOT_ARGS = ("swiotlb=noforce",)
@@ -55,21 +59,21 @@ def version() -> str:
 class Boot(NamedTuple):
     image: Path
     script: str
-    shares: Sequence[guest.Share]  # the tools' comes first
-    console: Path | None  # None leaves its chardev to the caller
+    shares: Sequence[guest.Share]  # the share of the tools comes first
+    console: Path | None  # None leaves the console's chardev to the caller
     count_instructions: bool
 
 
 def command_line(
     options: VmOptions, boot: Boot, accelerator: host.Accelerator, with_cpu: bool = True
 ) -> list[str]:
-    """It lacks a chardev for each port."""
+    """Returns QEMU's command line. The caller must add a chardev for each port."""
     image, script, shares, console, count_instructions = boot
     ours = [*BOOT_ARGS, *(COUNTING_BOOT_ARGS if count_instructions else ())]
     has_regions = any(arg.startswith("contiguitas=") for arg in options.boot_args)
     ours += CONTIGUITAS_BOOT_ARGS if has_regions else ()
     boot_args = [*ours, f"PATH={_idle_services()}", *options.boot_args]
-    # virtme-run only prints the command: as our own child, QEMU can be killed and awaited.
+    # virtme-run only prints the command, so that QEMU is our own child, to kill and to wait for.
     virtme = [
         *(str(host.virtme_run()), "--dry-run", "--show-command", f"--qemu-bin={host.qemu()}"),
         *(f"--kimg={image}", "--mods=none", "--force-9p", f"--overlay-rwdir={guest.SCRATCH}"),
@@ -104,10 +108,10 @@ def command_line(
 
 class Process(Protocol):
     def wait(self, seconds: float) -> int | None:
-        """QEMU's exit status, or None if it still runs after that long."""
+        """Returns QEMU's exit status, or None if it still runs after `seconds`."""
 
     def messages(self) -> str:
-        """What QEMU has printed, on one line, without its warnings."""
+        """Returns what QEMU has printed, on one line, without its warnings."""
 
     def kill(self) -> None: ...
 
@@ -120,9 +124,10 @@ class Qemu:
         for name, port in ports.items():
             command += ["-chardev", f"socket,id={name},fd={port.fileno()}"]
         self._messages = os.memfd_create("qemu-messages")
-        # The guard kills its group when its input closes, which even SIGKILL brings about;
-        # a healthy guest syncs and stops within the second. The group also keeps the
-        # terminal's Ctrl-C from QEMU.
+        # The guard is a shell that kills its process group, with QEMU in it, when its input closes.
+        # That happens even if we die of SIGKILL, and a healthy guest syncs and stops within the
+        # guard's one second of delay. The separate group also keeps the terminal's Ctrl-C from
+        # QEMU.
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", "read -r _ || sleep 1; kill -s KILL 0"],
             stdin=subprocess.PIPE,
@@ -156,7 +161,7 @@ class Qemu:
 
 
 def _without_stdio(command: Sequence[str]) -> list[str]:
-    """Drop virtme-ng's ports and the console's back end. Its init then uses the console."""
+    """Drop virtme-ng's ports and the console's back end, so that its init uses the console."""
     kept: list[str] = []
     for word in command:
         if kept[-1:] == ["-chardev"] or word.startswith(("virtio-serial-", "virtserialport,")):
@@ -167,9 +172,10 @@ def _without_stdio(command: Sequence[str]) -> list[str]:
 
 
 def _idle_services() -> Path:
-    """A folder for the PATH of virtme-ng's init, in which two programs do nothing.
+    """Returns a folder with stubs of udevadm and systemd-tmpfiles, for virtme-ng's init.
 
-    They would take most of the boot's time, and the guest needs no more than devtmpfs gives.
+    The real programs would take most of the boot's time, and the guest needs no more than devtmpfs
+    gives.
     """
     folder = guest.own_folder() / "idle-services"
     folder.mkdir(parents=True, exist_ok=True)

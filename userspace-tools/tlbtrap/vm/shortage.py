@@ -1,4 +1,4 @@
-"""The messages of a guest that has run out of memory, and what to tell its user."""
+"""Recognizes the console messages of a guest that has run out of memory, and warns the user."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,8 @@ from contextlib import suppress
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
 
-# A memory cgroup's kills read otherwise. Its limit is the user's own, and no option raises it.
+# A memory cgroup's kills are worded differently, and are not matched: the user set that limit, and
+# no option of ours raises it.
 _SIGNS: dict[str, Callable[[re.Match[str]], str]] = {
     r"Out of memory[^:]*: Killed process \d+ \((.*)\) total-vm": (
         lambda found: f"its kernel killed {printable(found[1])}"
@@ -16,7 +17,7 @@ _SIGNS: dict[str, Callable[[re.Match[str]], str]] = {
     r"__vm_enough_memory: pid: \d+, comm: (.*), bytes: (\d+) not enough memory": (
         lambda found: f"{printable(found[1])} was refused {int(found[2]) >> 20:,} MiB"
     ),
-    # These come from tlbtrap-agent's shortage.c.
+    # The last two messages come from tlbtrap-agent's shortage.c.
     r"tlbtrap-agent: (\S+) is full": (
         lambda found: f"{printable(found[1])}, which may take half of it, is full"
     ),
@@ -25,7 +26,7 @@ _SIGNS: dict[str, Callable[[re.Match[str]], str]] = {
 
 
 class Shortages:
-    """Warns of the first shortage of each kind, as a kernel may go on killing for long."""
+    """Warns of only the first shortage of each kind, because a kernel may keep on killing."""
 
     def __init__(self, machine: str, option: str, memory: str) -> None:
         self._machine = machine
@@ -41,7 +42,7 @@ class Shortages:
         self._causes.clear()
 
     def note(self, message: str) -> None:
-        """Take a message of the console."""
+        """Check one console message, and warn if it shows a new kind of shortage."""
         for sign, describe in _SIGNS.items():
             if sign not in self._causes and (found := re.match(sign, message)):
                 self._causes[sign] = describe(found)

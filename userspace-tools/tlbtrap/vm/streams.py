@@ -12,16 +12,16 @@ from tlbtrap.vm.protocol import DATA_MAX
 
 
 class Source(Protocol):
-    fd: int | None  # to poll before each read; None if a read never blocks
+    fd: int | None  # the descriptor to poll before each read; None if a read never blocks
 
     def read(self) -> bytes | None:
-        """Some input, b"" at its end, or None if it cannot be read now."""
+        """Returns some input, b"" at the end of the input, or None if none can be read now."""
 
     def is_available(self) -> bool: ...
 
 
 class Sink(Protocol):
-    fd: int | None  # to poll before each write; None if a write never blocks
+    fd: int | None  # the descriptor to poll before each write; None if a write never blocks
 
     def write(self, data: memoryview) -> int:
         """Take some of the data and return how much, or raise BrokenPipeError."""
@@ -58,7 +58,10 @@ class FileSource:
         self._fd = fd
 
     def is_available(self) -> bool:
-        """A background job that read its terminal would be stopped, even if CMD reads nothing."""
+        """Whether the input may be read now.
+
+        A background job that read its terminal would be stopped, even if CMD wants no input.
+        """
         return not ui.is_in_background(self._fd)
 
     def read(self) -> bytes | None:
@@ -93,7 +96,10 @@ class FileSink:
 
 
 def fill_closed_standard_streams() -> None:
-    """After `<&-` our next socket would become descriptor 0, and be taken for input."""
+    """Open /dev/null on any closed standard stream.
+
+    Otherwise, after `<&-`, our next socket would become descriptor 0 and be taken for input.
+    """
     while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(fd, True)
     os.close(fd)

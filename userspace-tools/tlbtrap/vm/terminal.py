@@ -1,4 +1,4 @@
-"""The user's terminal, while a shell in the guest has it."""
+"""Reads the size of the user's terminal, and makes it raw while a shell in the guest uses it."""
 
 import os
 import termios
@@ -10,7 +10,7 @@ from tlbtrap.vm.protocol import STDIN
 
 
 def size() -> tuple[int, int]:
-    """Rows and columns."""
+    """Returns the terminal's rows and columns, or zeros if there is no terminal."""
     with suppress(OSError):
         columns, rows = os.get_terminal_size(STDIN)
         return rows, columns

@@ -1,8 +1,9 @@
-"""Whether TCG runs the vCPUs in turns on one thread, or gives each a thread of its own.
+"""Chooses whether TCG runs the vCPUs in turns on one thread, or gives each its own thread.
 
-One thread is the default, for two reasons. With several, a vCPU can go on running code that
-another has changed, or a mix of the old and the new, which crashes a JVM. And a vCPU that spins
-for another, as in each TLB shootdown, waits a time slice of this machine's if that has no core.
+One thread is the default, for two reasons. With several threads, a vCPU can go on running code that
+another vCPU has changed, or a mix of the old and the new code, which crashes a JVM. And a vCPU that
+spins for another, as in each TLB shootdown, waits a whole time slice of this machine whenever the
+other vCPU's thread has no core.
 """
 
 import os
@@ -10,7 +11,7 @@ import os
 from tlbtrap.vm.errors import VmError
 
 VARIABLE = "TLBTRAP_TCG_THREADS"
-SINGLE, MULTI = "single", "multi"  # as QEMU's -accel tcg,thread= has them
+SINGLE, MULTI = "single", "multi"  # the values of QEMU's -accel tcg,thread=
 
 
 def choose() -> str:
@@ -21,5 +22,5 @@ def choose() -> str:
 
 
 def prefer_multi() -> None:
-    """For experiments on what CPUs do at the same time."""
+    """Default to a thread for each vCPU, for experiments that need CPUs to run at the same time."""
     os.environ.setdefault(VARIABLE, MULTI)
