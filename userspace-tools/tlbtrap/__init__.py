@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that the commands and the set-up script do not import pandas.
+    # `load` is imported on first use, so that the commands and set-up do not import pandas.
     if name == "load":
         from tlbtrap.api import load
 

@@ -1,4 +1,4 @@
-"""`python -m tlbtrap`."""
+"""Runs the command line as `python -m tlbtrap`."""
 
 import sys
 

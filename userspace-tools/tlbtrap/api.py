@@ -1,4 +1,4 @@
-"""`tlbtrap.load()`: the report as a DataFrame."""
+"""`tlbtrap.load()`: returns the report as a pandas DataFrame."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ def load(
     events: Mapping[str, Sequence[str]] | None = None,
     by: str | None = None,
 ) -> pd.DataFrame:
-    """The rows of `tlbtrap report --format csv`, whose options these are.
+    """Returns the rows of `tlbtrap report --format csv`. The arguments are that verb's options.
 
     `perf` and `walk_cycles` may be keyed by configuration, as in {"4K": ..., "THP": ...}.
     The frame's attrs have the report's "sources" and "notes". Bad input raises TlbtrapError.

@@ -24,9 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def exit_status(job: Callable[[], int]) -> int:
-    """Run a program's main job, and report what ends it in the way of every tlbtrap command."""
+    """Run a program's main job, and turn errors and signals into a message and an exit status."""
     for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP: keep it so
             signal.signal(number, _unwind)
     try:
         try:
@@ -50,7 +50,7 @@ def exit_status(job: Callable[[], int]) -> int:
 
 
 def choose(kind: str, known: Collection[str], description: str | None) -> list[str]:
-    """The command line of a script that runs the named things, or else all of them."""
+    """Parse a script's arguments, which are names from `known`. Returns them, or else all names."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(kind, nargs="*", help=f"any of: {', '.join(known)} (default: all)")
     chosen: list[str] = getattr(parser.parse_args(), kind) or list(known)
@@ -70,7 +70,7 @@ def _complain(message: str) -> None:
 
 
 def _discard_stdout() -> None:
-    """Python flushes stdout again at exit, and would report the same failure once more."""
+    """Point stdout at /dev/null, or Python's flush at exit would report the same failure again."""
     with suppress(OSError):
         if sys.__stdout__ and sys.stdout is sys.__stdout__:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,6 @@
-"""A run's counts by process, interval, mapping and PC, and the text that they come from.
+"""Holds and parses a run's details: its counts by process, interval, mapping and PC.
 
-tlbtrap-measure and tlbtrap-replay write that text; docs/commands.md has its form.
+tlbtrap-measure and tlbtrap-replay write them as text; docs/commands.md has its form.
 """
 
 import os
@@ -36,7 +36,7 @@ class Process:
 class Interval:
     start_ns: Unsigned
     end_ns: Unsigned
-    counters: dict[str, int]  # what each one gained in this time
+    counters: dict[str, int]  # what each counter gained in this interval
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Pc:
     pid: Unsigned
     walks: Unsigned
     address: Unsigned
-    offset: Unsigned  # in the file
-    name: str  # of the mapping that holds the instruction
+    offset: Unsigned  # the instruction's offset in its file
+    name: str  # the name of the mapping that holds the instruction
     symbol: str | None = None
     symbol_offset: int | None = None
 
@@ -65,13 +65,14 @@ class Placement:
 
     pid: Unsigned
     stride: Unsigned
-    coverage: list[_Pair]  # so many of the largest mappings, and their size
-    pages: list[_Triple]  # every `stride`th: its two addresses, and its mapping's size
+    coverage: list[_Pair]  # pairs of a count N, and the total size of the N largest mappings
+    # For every `stride`th page: its virtual address, its physical address and its mapping's size.
+    pages: list[_Triple]
 
 
 @dataclass(frozen=True)
 class Details:
-    """Each table, with its `other_` entry, adds up to the run's totals."""
+    """A run's counts in detail. Each table, with its `other_` entry, adds up to the totals."""
 
     processes: list[Process] = field(default_factory=list)
     other_processes: dict[str, int] = field(default_factory=dict)
@@ -81,11 +82,12 @@ class Details:
     pcs: list[Pc] = field(default_factory=list)
     other_pcs: Unsigned = 0
     placement: Placement | None = None
-    # Of a sampled run's totals, by counter: see uncertainty.py.
+    # The deviations of a sampled run's totals, by counter. results/uncertainty.py turns
+    # them into confidence intervals.
     deviations: Deviations = field(default_factory=dict)
 
-    # The config view: engine, threads, marker, children and tlb, and then the models. A result
-    # keeps these in its configuration.
+    # The module's config view: `config` has engine, threads, marker, children and tlb, and `models`
+    # has the models. A result stores these in its configuration, and not with its details.
     config: dict[str, str] = field(default_factory=dict, compare=False)
     models: list[str] = field(default_factory=list, compare=False)
 
@@ -106,7 +108,7 @@ def parse_report(text: str) -> tuple[dict[str, str], dict[str, int]]:
 
 
 def parse(text: str) -> Details:
-    """Read a details file. Sections and lines of kinds that are added later are passed over."""
+    """Read a details file. Unknown kinds of section and of line are skipped."""
     try:
         return _parse(text)
     except ValueError as error:
@@ -165,7 +167,7 @@ def _differences(samples: list[tuple[int, dict[str, int]]]) -> list[Interval]:
     for end_ns, totals in samples:
         last_ns, last = kept[-1]
         if totals.get("engine.resets", 0) != last.get("engine.resets", 0):
-            # The totals have forgotten what came before, and so must the intervals.
+            # A reset has cleared the totals, so the intervals before it are dropped too.
             kept = [(last_ns, {})]
         while _was_revised(kept[-1][1], totals):
             kept.pop()
@@ -177,7 +179,10 @@ def _differences(samples: list[tuple[int, dict[str, int]]]) -> list[Interval]:
 
 
 def _was_revised(before: dict[str, int], after: dict[str, int]) -> bool:
-    """A sampled run's estimates can fall when a fair window replaces a provisional one."""
+    """Whether the totals fell.
+
+    A sampled run's estimates can fall when the next sampling unit replaces a provisional unit.
+    """
     return any(after.get(key, 0) < before.get(key, 0) for key in ("tlb.l1_misses", "tlb.walks"))
 
 
@@ -191,7 +196,7 @@ def _row(text: str) -> tuple[int, int, int, str]:
 
 
 def _split(text: str, numbers: int) -> list[str]:
-    """So many words, and then a name, which may be empty or hold spaces."""
+    """Split off `numbers` words, and then a name, which may be empty or hold spaces."""
     *words, name = f"{text} ".split(" ", numbers)
     raw = _ESCAPE.sub(lambda escape: bytes([int(escape[1], 8)]), os.fsencode(name[:-1]))
     return [*words, os.fsdecode(raw)]

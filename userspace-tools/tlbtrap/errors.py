@@ -1,4 +1,4 @@
-"""The one exception that users see."""
+"""Defines the one exception that users see."""
 
 
 class TlbtrapError(Exception):

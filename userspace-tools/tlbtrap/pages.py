@@ -7,7 +7,7 @@ BASE = "4K"
 HUGE = "THP"
 SHADOW = "shadow"
 
-# Native; then the guest's page size and the host's, under nested paging; then shadow paging.
+# In order: the native labels, GUEST+HOST page sizes under nested paging, and shadow paging.
 LABELS = (
     BASE,
     HUGE,
@@ -22,7 +22,7 @@ _WORDS = {
 
 
 def find(text: str) -> str | None:
-    """The label that a user means by this, in any letter case; 2M stands for THP."""
+    """Returns the label that `text` spells in any letter case, or None. 2M stands for THP."""
     label = "+".join(_WORDS.get(word.strip(), "?") for word in text.lower().split("+"))
     return label if label in LABELS else None
 
@@ -35,7 +35,7 @@ def parse(text: str) -> str:
 
 
 def native(label: str) -> str:
-    """The page size that the program itself has."""
+    """Returns the page size that the program itself has: the guest's part of the label."""
     return label.partition("+")[0]
 
 
@@ -44,5 +44,5 @@ def is_virtualized(label: str) -> bool:
 
 
 def virtualized(size: str) -> tuple[str, ...]:
-    """The labels of a guest whose program has this page size."""
+    """Returns the labels of a guest whose program has this page size."""
     return tuple(label for label in LABELS if label != size and native(label) == size)
