@@ -1,4 +1,7 @@
-"""`tlbtrap doctor`. It tries things in temporary folders, and fetches and installs nothing."""
+"""`tlbtrap doctor`: check that this machine has what tlbtrap needs, and name each remedy.
+
+The checks use temporary folders, and fetch and install nothing.
+"""
 
 import argparse
 import os
@@ -11,7 +14,7 @@ from pathlib import Path
 from tlbtrap import host
 from tlbtrap.build import cache_dir, patching, source, tools
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments import scheduler
+from tlbtrap.experiments.engine import scheduler
 from tlbtrap.host import trials
 from tlbtrap.host.requirements import shortfall
 from tlbtrap.vm import VmOptions, qemu
@@ -21,15 +24,17 @@ HELP = "try what tlbtrap needs of this machine, and give the remedy for each fai
 EXAMPLES = ("tlbtrap doctor",)
 
 GIB = 1 << 30
-# The unpacked source and one kernel's objects. Once they are there, only results are added.
+# The first build needs room for the unpacked source and one kernel's objects. Later
+# builds add only their results.
 FIRST_BUILD_BYTES = 3 * GIB
 LATER_BUILD_BYTES = GIB // 2
-# For the kernel's link, or a VM of 512M.
+# Enough to link the kernel, or to run a VM of 512M.
 LEAST_MEMORY_BYTES = GIB
 
-# `tlbtrap run` works without any other of our programs.
+# `tlbtrap run` needs these of our programs, and no others.
 PROGRAMS_FOR_RUN = ("tlbtrap-agent", "tlbtrap-measure", "tlbtrap-spec")
-# The others have a line of their own, or serve only a checkout's make targets.
+# Jobs that are only checked for their packages. The jobs not listed here have a check of their own,
+# or serve only a checkout's make targets.
 FURTHER_JOBS = (host.Job.DEMO, host.Job.AGILE, host.Job.VALIDATE, host.Job.REPRODUCE, host.Job.DEB)
 SUBJECT_WIDTH = 29
 
@@ -137,12 +142,12 @@ def _tools() -> str:
 
 
 def _disabled_programs() -> dict[str, str]:
-    """Those of the present build; or, before a build, those that it would leave out."""
+    """Returns the programs that the present build lacks, or that a first build would leave out."""
     try:
         if built := tools.built_tools():
             return tools.disabled(built)
     except TlbtrapError:
-        pass  # the cache's own line has said what is wrong
+        pass  # the check of the cache has already reported this error
     lacking = shortfall(host.Job.BPF)
     return dict.fromkeys(tools.BPF_PROGRAMS, lacking) if lacking else {}
 
