@@ -18,7 +18,6 @@ import tlbtrap
 from shared_vm import SharedVm
 from tlbtrap import host
 from tlbtrap.build import cache_dir
-from tlbtrap.build.files import PROJECT
 from tlbtrap.measure.machines import tools_folder
 from tlbtrap.vm import Vm, VmOptions, threads
 from without_vm import WithoutVm
@@ -50,8 +49,7 @@ def pytest_sessionstart() -> None:
     # vCPUs that took turns on a busy machine would run none of the races that are tested.
     os.environ[threads.VARIABLE] = threads.MULTI
     # A guest cannot write bytecode, and would take seconds to compile the package at each start.
-    for folder in (Path(tlbtrap.__file__).parent, PROJECT / "benchmarks"):
-        compileall.compile_dir(folder, quiet=1)
+    compileall.compile_dir(Path(tlbtrap.__file__).parent, quiet=1)
 
 
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int:

@@ -4,8 +4,10 @@ import random
 
 import pytest
 
+from package.analysis.agile.support import compare, event, run_of, twice
 from tlbtrap import linear
 from tlbtrap.analysis.agile import designs
+from tlbtrap.analysis.agile.exits import REASONS
 from tlbtrap.measure.specs import declarations
 from tlbtrap.results import schemes
 
@@ -57,3 +59,12 @@ def test_a_papers_formula_is_the_declared_cost(title):
         counts[key] * schemes.evaluate(cost, look_up) for key, cost in scheme.outcomes.items()
     )
     assert PAPERS[title](counts, walks) == pytest.approx(reported, rel=1e-9)
+
+
+def test_agile_pagings_hypervisor_cycles_are_shadows_less_the_exits_that_it_avoids():
+    writes = [one for start in (0.2, 0.4, 0.6) for one in twice(start)]
+    found = compare(run_of([*writes, event(0.8, "fault")], 2), [0.5]).counters()
+    shadow, ours = found["shadow"], found["agile"]
+    avoided = [(shadow[f"exits_{why}"] - ours[f"exits_{why}"], 2000) for why in REASONS]
+    assert ours["vmm_cycles"] < shadow["vmm_cycles"]
+    assert linear.agile_hypervisor(shadow["vmm_cycles"], avoided) == ours["vmm_cycles"]

@@ -66,7 +66,9 @@ def test_scenario_with_ordered_tables(machine, scenario):
 
 
 def test_the_manual_gives_each_operation_its_scenarios():
-    section = (PROJECT / "docs/stress.md").read_text().split("## Scenarios")[1].split("\n## ")[0]
+    section = (
+        (PROJECT / "docs/contributing.md").read_text().split("## Scenarios")[1].split("\n## ")[0]
+    )
     rows = dict(re.findall(r"^\| ([^|]+) \| (`[^|]+) \|$", section, re.MULTILINE))
     assert set(rows) >= OPERATIONS
     assert set(re.findall(r"`(\w+)`", " ".join(rows.values()))) == set(SCENARIOS)

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tlbtrap.experiments.catalogue.definitions import Settings
+from tlbtrap.experiments.catalogue.records import Findings
 from tlbtrap.experiments.instruments import migration
 
 
@@ -81,9 +83,11 @@ def test_a_bad_option_gets_one_line(run, option, complaint):
     assert complaint in done.stderr
 
 
-def test_the_benchmarks_table(sanitized_migration_dir, monkeypatch):
+def test_the_experiments_records(sanitized_migration_dir, monkeypatch):
     monkeypatch.setattr(migration, "tools_folder", lambda: sanitized_migration_dir)
-    [rows] = migration.unavailable_cycles()
-    assert [row[:4] for row in rows[1:]] == [
-        [str(cores), f"{2880 + 500 * cores:,}", "250", "250"] for cores in (1, 2, 4, 8, 16, 32, 64)
-    ]
+    migration.by_cores(Settings("migration"), found := Findings())
+    methods = "software", "noncacheable", "cacheable"
+    assert {
+        one.labels["cores"]: [one.values[f"{method}.unavailable_cycles"] for method in methods]
+        for one in found.records
+    } == {cores: [2880 + 500 * cores, 250, 250] for cores in (1, 2, 4, 8, 16, 32, 64)}

@@ -8,6 +8,7 @@ from kernel.confinement import support
 from kernel.confinement.support import BLOCK, GIGABYTE, HIGH, TUNABLES, gains, run_round, sh, tuned
 from tlbtrap.analysis.scan import pages
 from tlbtrap.analysis.scan.pages import Page
+from tlbtrap.analysis.scan.trial import POOL
 from tlbtrap.experiments.lab import confinement
 
 ALL_PAGES = 2816 * 256
@@ -64,7 +65,7 @@ def test_pages_are_migrated_before_they_are_pinned(guest):
 
 
 def test_a_gigantic_page_comes_from_the_top_and_is_pinned_where_it_is(guest, programs):
-    pool = lab.POOL / "nr_hugepages"
+    pool = POOL / "nr_hugepages"
     frame = sh(guest, f"echo 1 >{pool}; {programs}/pin_gigantic; echo 0 >{pool}")
     assert int(frame) == HIGH + GIGABYTE
 
@@ -73,7 +74,7 @@ def test_the_scan_runs_in_place_and_gives_its_pages_back(guest):
     printed = sh(guest, "tlbtrap scan --try-allocate -o scanned")
     figures = json.loads((guest.vm.cwd / "scanned/scan.json").read_text())["figures"]
     assert figures["1G.allocated"] == 2 and "The unmovable region has" in printed
-    assert sh(guest, f"cat {lab.POOL}/nr_hugepages") == "0\n"
+    assert sh(guest, f"cat {POOL}/nr_hugepages") == "0\n"
 
 
 def test_an_allocation_that_waits_gets_the_block_at_the_boundary(guest):

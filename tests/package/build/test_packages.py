@@ -1,4 +1,4 @@
-"""`tlbtrap build --deb`, and the commands of docs/hardware.md on the kernel that it packs."""
+"""`tlbtrap build --deb`, and the commands of docs/installing.md on the kernel that it packs."""
 
 import gzip
 import lzma
@@ -71,7 +71,7 @@ def debians_config_for_the_vm():
 
 
 def commands_under(heading):
-    section = (PROJECT / "docs/hardware.md").read_text().split(f"\n## {heading}\n")[1]
+    section = (PROJECT / "docs/installing.md").read_text().split(f"\n## {heading}\n")[1]
     return "\n".join(re.findall(r"^    (.+)", section.split("\n## ")[0], re.MULTILINE))
 
 
@@ -117,7 +117,7 @@ def test_the_packaged_kernel_boots_and_the_guide_installs_and_removes_it(tmp_pat
         as_root(DECLARE_KMOD)
         leftovers = f"ls -d /boot/*{release}* /usr/src/*{release} /lib/modules/{release} || true"
 
-        as_root(commands_under("Installing"))
+        as_root(commands_under("Installing the packages"))
         assert f"/boot/vmlinuz-{release}" in as_root(leftovers)
         # Debian gives huge pages unasked, and the table would fit in the TLB.
         shell(f"echo never >{THP_SWITCH}")
@@ -125,5 +125,5 @@ def test_the_packaged_kernel_boots_and_the_guide_installs_and_removes_it(tmp_pat
         counts = details.parse_report(shell(f"{measure} >/dev/null; cat /run/counts"))[1]
         assert counts["range.hits"] > counts["tlb.walks"] / 2 > 30_000
 
-        as_root(commands_under("Removing"))
+        as_root(commands_under("Removing the packages"))
         assert as_root(leftovers) == ""

@@ -71,7 +71,7 @@ def test_attach_has_the_options_that_apply_to_a_process():
 
 
 def test_the_manual_lists_every_key():
-    quoted = set(re.findall(r"`(\w+)`", (PROJECT / "docs/results.md").read_text()))
+    quoted = set(re.findall(r"`(\w+)`", (PROJECT / "docs/formats.md").read_text()))
     assert OPTIONS.keys() - quoted == set()
 
 

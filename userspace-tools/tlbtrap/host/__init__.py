@@ -41,7 +41,7 @@ MODULES = Path("/sys/module")
 TRAP_INTERFACE = Path("/proc/tlbtrap")
 
 # The model name of a CPU that QEMU's TCG emulates contains this text.
-EMULATOR_MODEL = "QEMU TCG"
+TCG_MODEL = "QEMU TCG"
 
 LINUX_SERIES = "6.12"
 LINUX_PACKAGE = f"linux-source-{LINUX_SERIES}"

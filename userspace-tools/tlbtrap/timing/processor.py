@@ -12,7 +12,7 @@ from tlbtrap.measure.machines import tools_folder
 
 BASE_KHZ = Path("/sys/devices/system/cpu/cpu0/cpufreq/base_frequency")
 
-_EMULATOR_SIGNATURE = b"TCGTCGTCGTCG"
+_TCG_SIGNATURE = b"TCGTCGTCGTCG"
 
 
 def refuse_emulation() -> None:
@@ -21,7 +21,7 @@ def refuse_emulation() -> None:
     The CPU's model name gives TCG away even if its signature is hidden, or KVM runs inside it.
     """
     ask = [str(tools_folder() / thp.LAUNCHER), "--hypervisor"]
-    if subprocess.check_output(ask) == _EMULATOR_SIGNATURE or host.EMULATOR_MODEL in model():
+    if subprocess.check_output(ask) == _TCG_SIGNATURE or host.TCG_MODEL in model():
         raise TlbtrapError(
             "this machine is emulated by QEMU, and emulated time is not hardware time; "
             "time the command on the host"

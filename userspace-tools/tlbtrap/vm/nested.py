@@ -207,7 +207,7 @@ class NestedVm(Vm):
         launch += ["--ordered-tables"] * options.ordered_tables
         launch += ["4K" if options.thp == "never" else "THP"]
         command = [str(tools / "tlbtrap-launch"), *launch]
-        is_emulated = self.accelerator == "tcg" or host.EMULATOR_MODEL in host.CPUINFO.read_text()
+        is_emulated = self.accelerator == "tcg" or host.TCG_MODEL in host.CPUINFO.read_text()
         if is_emulated:
             cpus = self.host_vm.options.cpus if self.host_vm else os.cpu_count() or 1
             command[:0] = _off_first_cpu(cpus)

@@ -118,7 +118,9 @@ def add_vm_arguments(parser: argparse.ArgumentParser) -> None:
         help="one more kernel parameter, which overrides tlbtrap's own; repeatable",
     )
     group.add_argument(
-        "--qemu-cpu", metavar="SPEC", help="QEMU's -cpu (default max, or host under KVM)"
+        "--qemu-cpu",
+        metavar="SPEC",
+        help="QEMU's -cpu (default: host under KVM, and max without fast strings under TCG)",
     )
     group.add_argument(
         "--debug-kernel", action="store_true", help="boot the kernel with lockdep and VM checks"

@@ -1,9 +1,13 @@
 """The definitions in benchmarks/experiments hang together. Otherwise only long runs show it."""
 
+import subprocess
+
 import pytest
 
+from tlbtrap.build.files import PROJECT
 from tlbtrap.experiments.catalogue import definitions
 from tlbtrap.experiments.instruments import INSTRUMENTS, needs
+from tlbtrap.experiments.reproduction import job
 
 RUNS, EXPERIMENTS = definitions.runs(), definitions.experiments()
 
@@ -18,8 +22,8 @@ def test_every_run_is_drawn_and_has_an_instrument():
 def test_claims_are_of_cells_that_the_figure_has(experiment):
     panels = {panel.name: panel for panel in experiment.panels}
     assert len(panels) == len(experiment.panels)
-    for claim in experiment.claims:
-        for address in (claim.cell, claim.over, claim.above, claim.below):
+    for claim in (*experiment.claims, *experiment.targets):
+        for address in vars(claim).values():
             if isinstance(address, list):
                 panel, _, series = address
                 assert str(series) in panels[panel].series
@@ -42,7 +46,29 @@ def test_a_run_claims_the_memory_of_its_outermost_vm():
     def needs_of(name):
         return needs(RUNS[name].sizes["quick"])
 
-    assert needs_of("fresh") == (1, 3072 + 512)
+    assert needs_of("aged") == (1, 4096 + 512)
     assert needs_of("ca-on-ca") == (1, 2048 + 6144 + 512)
     assert needs_of("sources") == (1, 8192 + 512)
-    assert needs_of("ideal") is None
+    assert needs_of("linux-spot") == (1, 8192 + 512)
+    assert needs_of("ideal") is needs_of("scattered") is None
+
+
+def test_a_set_has_only_experiments_and_takes_none_of_their_names():
+    sets = definitions.sets()
+    assert {name for members in sets.values() for name in members} <= set(EXPERIMENTS)
+    assert not sets.keys() & {*EXPERIMENTS, "all"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        (["models"], "models"),
+        (["policies", "PARTS=hog faults"], "policies/hog policies/faults"),
+        (["contiguitas", "PARTS=burst", "OUT=a b"], 'contiguitas/burst --output "a b"'),
+    ],
+)
+def test_a_make_target_is_a_name_for_experiments(arguments, names):
+    planned = subprocess.check_output(["make", "-n", *arguments], cwd=PROJECT, text=True)
+    command = " ".join(planned.replace("\\\n", "").split())
+    assert f"tlbtrap reproduce {names}" in command
+    assert job.choose(names.partition(" --")[0].split())

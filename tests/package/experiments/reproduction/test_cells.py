@@ -79,6 +79,27 @@ def test_a_missing_figure_is_named_with_its_cell(table):
         table([PAGES], 'across.case = ["giant"]\nvalue = "pages"')
 
 
+def test_a_panel_with_gaps_leaves_a_missing_figure_blank_but_no_ambiguous_one(table):
+    found = table([PAGES], 'gaps = true\nacross.case = ["giant", "small"]\nvalue = "pages"')
+    assert found["giant"].isna().all() and list(found["small"]) == [100, 10]
+    with pytest.raises(TlbtrapError, match="pages is both"):
+        table([PAGES], 'gaps = true\nseries.all.value = "pages"')
+
+
+@pytest.mark.parametrize(("summary", "expected"), [("median", 2), ("geometric mean", 4)])
+def test_a_panel_may_end_in_another_summary_than_the_mean(table, summary, expected):
+    counts = run(*(({"workload": str(n)}, {"n": n}) for n in (1, 2, 32)))
+    panel = definitions.Panel("only", "a", {}, {}, summary=summary)
+    found = cells.with_summary(panel, table([counts], 'series.n.value = "n"'))
+    assert found["n"][summary] == pytest.approx(expected)
+
+
+def test_a_formula_can_take_one_outcomes_price_from_its_scheme(table):
+    values = {"tlb.walks": 10, "walker.cycles": 500, "m.penalty": 4}
+    counts = run(({"workload": "a"}, values), costs={"m_x": {"m.misses": "walk + penalty"}})
+    assert table([counts], 'series.m.value = "2 * price_m_x.misses"')["m"]["a"] == 2 * (50 + 4)
+
+
 def test_a_scheme_costs_its_outcomes_times_their_prices(table):
     values = {"tlb.walks": 10, "walker.cycles": 500, "m.hits": 7, "m.misses": 3, "m.penalty": 4}
     costs = {"m": {"m.hits": "0", "m.misses": "walk + penalty"}}
@@ -89,7 +110,7 @@ def test_a_scheme_costs_its_outcomes_times_their_prices(table):
 def test_a_share_of_nothing_is_no_figure_and_spoils_the_mean(table):
     counts = run(({"workload": "a"}, {"n": 0}), ({"workload": "b"}, {"n": 4}))
     found = table([counts], 'series.share.value = "1 / n"')
-    shares = cells.with_mean(definitions.Panel("only", "a", {}, {}), found)["share"]
+    shares = cells.with_summary(definitions.Panel("only", "a", {}, {}), found)["share"]
     assert math.isnan(shares["a"]) and shares["b"] == 0.25 and math.isnan(shares["mean"])
 
 

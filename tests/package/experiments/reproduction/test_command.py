@@ -3,10 +3,12 @@
 import csv
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from tlbtrap.build.files import PROJECT
 from tlbtrap.experiments.catalogue import definitions, records
 from tlbtrap.experiments.instruments.migration import modelled
 from tlbtrap.experiments.reproduction import folder
@@ -28,6 +30,11 @@ def reproduce(quick, *options):
     return tlbtrap("reproduce", NAME, *options, "-o", quick.parent)
 
 
+def made(output, settings):
+    run = definitions.Run("small", 0, {"quick": settings})
+    return folder.Folder(output, sample=settings.sample).make(run)
+
+
 def contents(path):
     return {one: one.read_bytes() for one in path.rglob("[!.]*") if one.is_file()}
 
@@ -42,7 +49,7 @@ def edit_run(quick, change):
 def test_every_name_is_listed_with_its_time():
     rows = [line.split("|") for line in tlbtrap("reproduce").stdout.decode().splitlines()[2:-2]]
     minutes = {row[1].strip(): int(row[2]) for row in rows}
-    assert list(minutes) == [*definitions.experiments(), "all"]
+    assert list(minutes) == [*definitions.experiments(), "policies", "models", "contiguitas", "all"]
     assert min(minutes.values()) > 0
 
 
@@ -54,8 +61,10 @@ def test_an_experiment_is_run_and_drawn(tmp_path):
     assert b"Figure 13" in (quick / f"{NAME}.svg").read_bytes()
     assert (quick / f"{NAME}.pdf").read_bytes().startswith(b"%PDF")
     with (quick / f"{NAME}.csv").open() as file:
-        cells = {(row["row"], row["series"]): float(row["value"]) for row in csv.DictReader(file)}
-    assert cells["8", "software"] == modelled(8)["software.unavailable_cycles"]
+        cells = {tuple(row[:3]): row[3] for row in csv.reader(file)}
+    assert (
+        float(cells["unavailable", "8", "software"]) == modelled(8)["software.unavailable_cycles"]
+    )
     assert "reproduce" in records.load(quick / "runs/migration.json").provenance["command_line"]
 
 
@@ -109,6 +118,25 @@ def test_one_run_is_made_alone_by_its_name(tmp_path):
     assert list(contents(tmp_path)) == [tmp_path / "quick/runs/migration.json"]
 
 
+def test_the_listed_commands_make_the_missing_runs_and_no_others(tmp_path):
+    listing = "reproduce", "contiguitas/migration", "--list", "-o", tmp_path / "a b"
+    (command,) = tlbtrap(*listing).stdout.decode().splitlines()
+    assert not any(tmp_path.iterdir())
+    subprocess.run(command, shell=True, check=True)
+    assert tlbtrap(*listing).stdout == b""
+    assert list(contents(tmp_path)) == [tmp_path / "a b/quick/runs/migration.json"]
+
+
+def test_a_set_prints_its_tables_and_ends_with_its_targets(tmp_path):
+    shutil.copytree(PROJECT / "docs/results/quick/runs", tmp_path / "quick/runs")
+    done = tlbtrap("reproduce", "policies/scattered", "Policies/Faults", "-o", tmp_path)
+    assert done.returncode == 0 and b"Runs to make" not in done.stderr
+    *tables, targets = done.stdout.decode().split("\n\n")
+    assert any("ca+reserve" in one for one in tables) and any("2 MiB" in one for one in tables)
+    names = [row.split("|")[1].strip() for row in targets.splitlines()[2:]]
+    assert names == ["scattered"] * 2 + ["fault-cost"] * 2
+
+
 @pytest.mark.vm
 def test_a_failed_run_is_tried_once_and_spares_the_other_figures(quick, monkeypatch):
     monkeypatch.setenv("TLBTRAP_LINUX", str(quick / "no-linux"))
@@ -130,7 +158,7 @@ def test_traps_in_a_vm_become_the_records_of_each_replay(tmp_path):
         policies=["default", "ca"],
         replays=[{"models": ["range:entries={entries}"], "each": {"entries": [2, 4]}}],
     )
-    found = folder.Folder(tmp_path).run("small", settings)
+    found = made(tmp_path, settings)
     hits = {
         (one.labels["policy"], one.labels["entries"]): one.values["range.hits"]
         / one.values["tlb.walks"]
@@ -138,7 +166,7 @@ def test_traps_in_a_vm_become_the_records_of_each_replay(tmp_path):
     }
     # Stock Linux leaves 64 MiB in 16 blocks of 4 MiB at best, and CA paging in one run.
     assert hits["default", 2] < hits["default", 4] < 0.5 < hits["ca", 4]
-    assert records.load(tmp_path / "runs/small.json").records == found.records
+    assert records.load(tmp_path / "quick/runs/small.json").records == found.records
 
 
 @pytest.mark.vm
@@ -152,9 +180,9 @@ def test_a_sampled_run_has_the_warm_up_of_each_replay_and_keeps_its_deviations(t
         replays=[{"models": ["range:entries={entries}"], "each": {"entries": [2, 256]}}],
         sample=True,
     )
-    found = folder.Folder(tmp_path).run("small", settings)
+    found = made(tmp_path, settings)
     assert all(one.values["sample.bursts"] and one.deviations["tlb.walks"] for one in found.records)
-    assert records.load(tmp_path / "runs/small.json").records == found.records
+    assert records.load(tmp_path / "quick-sampled/runs/small.json").records == found.records
 
 
 def test_sampled_runs_have_a_folder_of_their_own(quick):

@@ -5,8 +5,8 @@ import math
 import pandas as pd
 import pytest
 
-from tlbtrap.experiments.catalogue.definitions import Claim
-from tlbtrap.experiments.figures.verdicts import judge
+from tlbtrap.experiments.catalogue.definitions import Claim, Target
+from tlbtrap.experiments.figures.verdicts import check, judge
 
 
 def tables(*ours):
@@ -48,3 +48,21 @@ def test_a_claim_may_be_of_all_the_rows(row, expected):
 def test_a_ratio_is_in_the_unit_of_its_claim(unit, expected):
     claim = Claim("what", 1, ["p", "w0", "ours"], unit, over=["p", "w0", "base"])
     assert judge(claim, tables(10)).ours == expected
+
+
+@pytest.mark.parametrize(
+    ("ours", "target", "word"),
+    [
+        (27, {"at_most": 27}, "met"),
+        (27.1, {"at_most": 27}, "MISSED"),
+        (0, {"at_least": 0}, "met"),
+        (-1, {"at_least": 0}, "MISSED"),
+        (45, {"minus": ["p", "w0", "base"], "at_most": 5}, "met"),
+        (46, {"minus": ["p", "w0", "base"], "at_most": 5}, "MISSED"),
+        (40.3, {"over": ["p", "w0", "base"], "unit": "%", "at_least": 99, "at_most": 101}, "met"),
+        (39, {"over": ["p", "w0", "base"], "unit": "%", "at_least": 99, "at_most": 101}, "MISSED"),
+        (math.nan, {"at_most": 27}, "MISSED"),
+    ],
+)
+def test_target(ours, target, word):
+    assert check(Target("what", ["p", "w0", "ours"], **target), tables(ours)).word == word

@@ -16,7 +16,6 @@ from package.experiments.sweep.support import HEAD, results, runs, workload
 from tlbtrap import cli
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.engine import local, scheduler
-from tlbtrap.experiments.engine.plan import Group
 from tlbtrap.experiments.engine.scheduler import Needs
 from tlbtrap.experiments.sweep import definition
 from tlbtrap.experiments.sweep.folder import Folder
@@ -164,12 +163,12 @@ def test_as_many_run_at_once_as_cores_and_memory_hold(tmp_path, monkeypatch, nee
     sweep = definition.read(tmp_path / "s")
     folder, running, peaks = Folder(sweep, tmp_path), [], []
 
-    def start(job):
-        running.append(job.command)
+    def start(command, _log):
+        running.append(command)
         peaks.append(len(running))
         return subprocess.Popen(["true"])
 
-    monkeypatch.setattr(scheduler, "_start", start)
-    groups = [Group(needs, [point]) for point in sweep.points()]
-    local.run(folder, groups, Needs(4, 10), lambda point: running.remove(folder.command_for(point)))
+    monkeypatch.setattr(scheduler, "start", start)
+    groups = [folder.group(needs, [point]) for point in sweep.points()]
+    local.run(groups, Needs(4, 10), lambda task: running.remove(task.command))
     assert max(peaks) == at_once and len(peaks) == 6 and not running

@@ -111,3 +111,9 @@ def test_a_refusal_is_passed_on(cluster, tmp_path):
     done = tlbtrap("sweep", tmp_path / "s.toml", "--slurm", env=cluster)
     assert done.returncode == 1 and b"invalid partition" in done.stderr
     assert b"Traceback" not in done.stderr
+
+
+def test_an_experiment_runs_there_too(cluster, tmp_path):
+    done = tlbtrap("reproduce", "contiguitas-13", "--slurm", cwd=tmp_path, env=cluster)
+    assert done.returncode == 0 and b"34,880" in done.stdout
+    assert any((tmp_path / "reproduced/quick/.slurm").glob("*_submission.sh"))

@@ -16,6 +16,9 @@ from tlbtrap.results import schemes, uncertainty
 
 Tables = Mapping[str, pd.DataFrame]  # by panel
 
+# In a formula, price_SCHEME.OUTCOME is the cost that the model declares for one such walk.
+PRICE = "price_"
+
 # A blank among the rows leaves each of these blank.
 SUMMARIES: Mapping[str, Callable[["pd.Series[float]"], float]] = {
     "mean": lambda column: column.mean(skipna=False),
@@ -118,17 +121,24 @@ class _Cells:
             return self._look_up({**where, **self._experiment.references[head]}, tail)
         if head == "cycles" and tail in self._costs:
             return sum(self._cycles(where, *outcome) for outcome in self._costs[tail].items())
+        if head.startswith(PRICE):
+            for counter, cost in self._costs.get(head.removeprefix(PRICE), {}).items():
+                if counter.partition(".")[2] == tail:
+                    return self._price(where, counter, cost)
         return self._value(where, name)
 
     def _cycles(self, where: Labels, counter: str, cost: str) -> float:
+        count = self._value(where, counter)
+        return count and count * self._price(where, counter, cost)
+
+    def _price(self, where: Labels, counter: str, cost: str) -> float:
         """As in a report, a cost may name a counter of its own model without the prefix."""
 
         def look_up(name: str) -> float:
             is_own = "." not in name and name not in self._experiment.formulas
             return self._look_up(where, f"{counter.partition('.')[0]}.{name}" if is_own else name)
 
-        count = self._value(where, counter)
-        return count and count * schemes.evaluate(cost, look_up)
+        return schemes.evaluate(cost, look_up)
 
     def _value(self, where: Labels, name: str) -> float:
         """A record that lacks a label holds for every value of it."""
