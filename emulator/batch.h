@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Misses that wait to be given to the models. Each trap leaves the CPU's TLB cold, and
- * under emulation its translated code too. With many models, it is far cheaper for each
- * to take a batch at a time. They see every record in the same order either way.
+ * under TCG the translated code too. With many models, it is far cheaper for each model to
+ * take a batch at a time. The models see the records in the same order either way.
  */
 #ifndef TLBTRAP_BATCH_H
 #define TLBTRAP_BATCH_H
@@ -10,7 +10,7 @@
 #include "record.h"
 
 #define EMU_BATCH_MISSES	32
-/* With no more models than this, a miss is given to them at once. */
+/* With no more models than this, each miss is given to the models at once. */
 #define EMU_UNBATCHED_MODELS	3
 
 struct emu_batch {
@@ -20,7 +20,7 @@ struct emu_batch {
 		struct emu_thread *thread;
 		bool walked;
 	} waiting[EMU_BATCH_MISSES];
-	struct emu_nested nested[];	/* as many, in a guest */
+	struct emu_nested nested[];	/* in a guest, one for each of @waiting */
 };
 
 #endif /* TLBTRAP_BATCH_H */

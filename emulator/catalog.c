@@ -9,7 +9,7 @@ static u32 nr_places(void)
 	return __stop_emu_models - __start_emu_models + EMU_MAX_PLUGINS;
 }
 
-/* A plug-in's place may be empty. */
+/* Returns NULL if @place is a plug-in's slot that is empty. */
 static const struct emu_model_ops *get_at(u32 place)
 {
 	u32 built_in = nr_places() - EMU_MAX_PLUGINS;

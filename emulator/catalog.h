@@ -10,9 +10,9 @@ bool emu_catalog_is_built_in(const struct emu_model_ops *ops);
 /* Refuses a plug-in that has no usable name. */
 int emu_catalog_check(struct emu_text *error);
 
-/* Both return a kind that stays until emu_plugin_put(), or NULL. */
+/* These two return a kind of model that the caller holds until emu_plugin_put(), or NULL. */
 const struct emu_model_ops *emu_catalog_find(struct emu_slice name, struct emu_text *error);
-/* In the order of their names, from after @previous, which is "" at first. */
+/* Returns the kind whose name sorts next after @previous. Pass "" to get the first. */
 const struct emu_model_ops *emu_catalog_next(const char *previous);
 
 #endif /* TLBTRAP_CATALOG_H */

@@ -12,7 +12,7 @@ static void count_key(void *count, const char *group, const char *name, u64 valu
 	++*(size_t *)count;
 }
 
-/* After a failure the count falls short. */
+/* If an allocation fails, keys->count falls short, which emu_keys_init() detects. */
 static void add_key(void *context, const char *group, const char *name, u64 value)
 {
 	size_t size = strlen(group) + strlen(name) + sizeof(".");

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An emulator's counters as an array of values, which is cheap to add up over processes and to
- * keep. The module and replay both read and print counters through this.
+ * An emulator's counters as an array of values, which is cheap to add up over processes and
+ * to keep. The module and replay both read and print counters through these functions.
  */
 #ifndef TLBTRAP_EMU_COUNTERS_H
 #define TLBTRAP_EMU_COUNTERS_H
@@ -19,15 +19,18 @@ struct emu_keys {
 struct emu_reading {
 	const struct emu_keys *keys;
 	const u64 *values;
-	const u64 *facts;	/* these two are read only if the keys are sampled */
+	const u64 *facts;	/* @facts and @rows are read only if keys->sampled */
 	const u64 *rows;	/* NULL stands for zeros */
 };
 
-/* Returns 0 or -ENOMEM. @keys needs emu_keys_free() even after a failure; all zeros may have it. */
+/*
+ * Returns 0 or -ENOMEM. Call emu_keys_free() even after a failure; it also accepts a zeroed
+ * @keys.
+ */
 int emu_keys_init(struct emu_keys *keys, struct emu *emu, bool sampled);
 void emu_keys_free(struct emu_keys *keys);
 
-/* Whether @emu has just these counters. */
+/* Whether @emu has exactly the counters that @keys names. */
 bool emu_keys_fit(const struct emu_keys *keys, struct emu *emu);
 
 /* Adds each of @emu's counters to its element of @values. */
@@ -36,7 +39,7 @@ void emu_add_values(u64 *values, struct emu *emu, u64 now_ns);
 /* Returns 0 if there is no such key. */
 u64 emu_find_value(const struct emu_keys *keys, const u64 *values, const char *key);
 
-/* "key value" lines, with the intervals if the keys are sampled. */
+/* Prints "key value" lines, and the confidence intervals if the keys are sampled. */
 void emu_print_counters(const struct emu_reading *reading, struct emu_text *text);
 
 #endif /* TLBTRAP_EMU_COUNTERS_H */

@@ -10,7 +10,7 @@ static inline void feed(struct emu_model *model, const struct emu_miss *miss, bo
 		model->walk(model, miss);
 }
 
-/* Must come before anything else that a model sees, or that looks at its counters. */
+/* Call this before a model sees any other record, and before its counters are read. */
 static emu_out_of_line void feed_batch(struct emu *emu)
 {
 	struct emu_batch *batch = emu->batch;
@@ -113,7 +113,7 @@ static emu_out_of_line void skip_walks(struct emu *emu)
 {
 	u64 uncounted = emu_estimates_added(emu->estimates, EMU_TLB_WALKS);
 
-	/* If an estimate is revised downwards, the models' clock waits for it. */
+	/* The estimate can be revised downwards. The models' clock then waits until it recovers. */
 	if (uncounted <= emu->skipped)
 		return;
 	emu_skip(emu, uncounted - emu->skipped);
@@ -212,7 +212,7 @@ void emu_visit_resident(const struct emu_page_visitor *visitor)
 	struct emu_thread *thread = visitor->thread;
 
 	emu_tlb_visit_resident(&thread->tlb, visitor);
-	/* Where all L1 misses trap, the FIFO's other pages are poisoned already. */
+	/* While every L1 miss traps, the pages that only the FIFO holds are poisoned already. */
 	if (thread->sampler &&
 	    (emu_is_in_gap(thread->emu) || thread->sampler->warmth == EMU_ORDERING))
 		emu_tlb_visit_resident(&thread->sampler->fifo, visitor);

@@ -19,26 +19,26 @@ struct emu_thread;
 
 /* The pages whose hits are never reported, because they are left unpoisoned. */
 enum emu_resident {
-	EMU_RESIDENT_L1,	/* those in the L1s; the L2s are simulated */
-	EMU_RESIDENT_L2,	/* those in the last level; nothing above it is modelled */
+	EMU_RESIDENT_L1,	/* the pages in the L1s; the L2s are simulated */
+	EMU_RESIDENT_L2,	/* the pages in the last level; no level above is modelled */
 	EMU_RESIDENT_NONE,	/* a real TLB decides, so every access is a walk */
 };
 
 #define EMU_NO_MODELS	"none"
-/* Stands for each built-in kind that can run, unless it is there under its name. */
+/* Stands for each built-in kind that can run and is not already listed under its own name. */
 #define EMU_ALL_MODELS	"all"
 
 /*
- * @tlb is "PRESET[:key=value,...]" and @models is "NAME[:key=value,...]" for
- * each model, joined by spaces, or EMU_NO_MODELS. Both are untrusted; NULL means
- * the default. So is @sample, "bursts[:key=value,...]", but NULL means exact counts.
+ * @tlb is "PRESET[:key=value,...]" and @models is "NAME[:key=value,...]" for each model,
+ * joined by spaces, or EMU_NO_MODELS. For both, NULL means the default. @sample is
+ * "bursts[:key=value,...]", or NULL for exact counts. All three strings are untrusted.
  */
 struct emu_config {
 	const char *tlb;
 	const char *models;
 	enum emu_resident resident;
 	bool sees_hits;		/* the caller reports hits too, so an L1 may be LRU */
-	bool nested;		/* every miss has both dimensions; otherwise none has */
+	bool nested;		/* if set, every miss has miss->nested; otherwise none has */
 	const char *sample;
 };
 
@@ -48,7 +48,7 @@ int emu_create(struct emu **emu, const struct emu_config *config,
 /* Every thread that joined must have left. */
 void emu_destroy(struct emu *emu);
 
-/* Serves all threads that have none of their own, and lives as long as @emu. */
+/* Returns the emu_thread for all threads that have no private one. It lives as long as @emu. */
 struct emu_thread *emu_shared_thread(struct emu *emu);
 
 /*
@@ -77,7 +77,7 @@ enum emu_lookup {
 enum emu_lookup emu_access(struct emu_thread *thread, const struct emu_miss *miss,
 			   struct emu_page *evicted);
 
-/* The EMU_NEEDS_* flags of all its models. */
+/* The EMU_NEEDS_* flags of all of @emu's models. */
 u32 emu_needs(const struct emu *emu);
 
 /*
@@ -87,14 +87,15 @@ u32 emu_needs(const struct emu *emu);
 void emu_deliver(struct emu_thread *thread, const struct emu_miss *miss, enum emu_lookup lookup);
 
 /*
- * These two need config.sample, and come from sampler.h's sampler or from a trace of its run. In a
- * gap, a complete miss of the last level goes to the second: the L2 and the models see it, uncounted.
+ * emu_mark() and emu_warm() need config.sample. Their calls come from the sampler (sampler.h) or
+ * from a trace of a sampled run. In a gap, each miss of the last level goes to emu_warm() with its
+ * fields filled in: the L2 and the models see the miss, but it is not counted.
  */
 void emu_mark(struct emu *emu, const struct emu_mark *mark);
 void emu_warm(struct emu_thread *thread, const struct emu_miss *miss);
 bool emu_is_in_gap(const struct emu *emu);
 
-/* How many walks the present one stands for: 1 without sampling, and 0 in a warm-up. */
+/* How many walks the current walk stands for: 1 without sampling, and 0 in a warm-up. */
 u64 emu_weight(const struct emu *emu);
 /* What emu_read() would give for tlb.walks, at far less cost. */
 u64 emu_walks(const struct emu *emu);
@@ -102,7 +103,7 @@ u64 emu_walks(const struct emu *emu);
 /* @window->index is below EMU_DIMENSIONS * EMU_MAX_WINDOWS. */
 void emu_set_window(struct emu *emu, const struct emu_window *window);
 
-/* Reaches every thread. @dropped, unless NULL, gets the pages that its thread loses. */
+/* Invalidates in every thread. @dropped, unless NULL, gets the pages that dropped->thread loses. */
 void emu_invalidate(struct emu *emu, const struct emu_invalidation *inval,
 		    const struct emu_page_visitor *dropped);
 
@@ -144,9 +145,9 @@ bool emu_read_sample(struct emu *emu, u64 now_ns, u64 *facts, u64 *rows);
 void emu_print_profile(const struct emu *emu, struct emu_text *text);
 
 /*
- * The configuration with every parameter spelt out, as a "tlb SPEC" line and a
- * "model SPEC" line for each model, and any "sample SPEC". emu_create() accepts those SPECs. The
- * string lives as long as @emu.
+ * The configuration with every parameter spelt out, as a "tlb SPEC" line and a "model SPEC"
+ * line for each model, and a "sample SPEC" line if the run is sampled. emu_create() accepts
+ * those SPECs. The string lives as long as @emu.
  */
 const char *emu_describe(const struct emu *emu);
 

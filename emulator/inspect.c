@@ -17,7 +17,7 @@ static bool same_setting(const struct emu_tlb_config *recorded, const struct emu
 	const struct emu_value *was = &recorded->settings.values[index];
 	const struct emu_value *is = &wanted->settings.values[index];
 
-	/* 4 and 4x4 are one geometry. */
+	/* Compare the effective ways, because "4" and "4x4" are the same geometry. */
 	if (is->number == was->number && emu_geometry_ways(is) == emu_geometry_ways(was))
 		return true;
 	emu_print(difference, "%s is ", param->key);

@@ -6,9 +6,9 @@
 #include "emulator.h"
 
 /*
- * Whether both keep the same pages resident, and so trap alike. If not, the
- * first difference is appended to @difference as "KEY is WANTED, not RECORDED".
- * sees_hits is not compared.
+ * Whether the two emulators keep the same pages resident, and so trap alike. If not, the
+ * first difference is appended to @difference as "KEY is WANTED, not RECORDED". sees_hits
+ * is not compared.
  */
 bool emu_same_resident_set(const struct emu *recorded, const struct emu *wanted,
 			   struct emu_text *difference);
@@ -16,10 +16,10 @@ bool emu_same_resident_set(const struct emu *recorded, const struct emu *wanted,
 /* Whether the L1s are resident and of one entry each, as in the minimal preset. */
 bool emu_is_minimal(const struct emu *emu);
 
-/* Of a sampled emulator: the walks of each burst's warm-up. */
+/* The number of walks in each burst's warm-up. @emu must be sampled. */
 u64 emu_warm_up(const struct emu *emu);
 
-/* Whether pages of any size have fewer entries in their last level than under @other. */
+/* Whether some page size has fewer L2 entries in @emu than in @other. */
 bool emu_has_smaller_l2(const struct emu *emu, const struct emu *other);
 
 struct emu_model_info {
@@ -36,7 +36,7 @@ bool emu_model_info(const struct emu *emu, u32 index, struct emu_model_info *inf
  *
  *	scheme KIND[.VARIANT] MEANING
  *	basis COUNTER			what its outcomes add up to, unless that is tlb.walks
- *	outcome COUNTER COST		for each of them
+ *	outcome COUNTER COST		one line for each outcome
  *	metric KIND MEANING
  *	share|number FORMULA		of that metric
  */

@@ -14,17 +14,17 @@
 struct emu_thread {
 	struct emu_tlb tlb;
 	struct emu *emu;
-	/* In the emu's order. A per-process one shares the shared thread's state. */
+	/* In setup->models order. A per-process model uses the shared thread's state. */
 	struct emu_model *models;
 	struct emu_model *models_end;
-	/* The ring of threads that have joined, which starts at the shared one. */
+	/* Links in the ring of threads that have joined, which starts at emu->shared. */
 	struct emu_thread *next;
 	struct emu_thread *previous;
 	struct emu_sampler_thread *sampler;	/* NULL without sampling */
 	struct emu_pool pool;	/* empty in the shared thread */
 };
 
-/* Constant once the emulator is made, but for the windows and the weight. */
+/* Constant once the emulator is created, except for @windows and @weight. */
 struct emu_setup {
 	struct emu_tlb_config tlb;
 	u32 nr_models;
@@ -44,8 +44,8 @@ struct emu {
 	u32 needs;	/* of all its models */
 	bool stopped;
 	/*
-	 * The TLB's, then each model's. They run on after a stop, so that nothing
-	 * need test for one; what counts then is the copy in @at_stop.
+	 * The TLB's counters, then each model's. They keep counting after a stop, so that the hot
+	 * path need not test @stopped. While counting is stopped, the valid values are in @at_stop.
 	 */
 	u64 *counters;
 	u64 *at_stop;
@@ -53,8 +53,8 @@ struct emu {
 	/* NULL without sampling. */
 	struct emu_sampler *sampler;
 	struct emu_estimates *estimates;
-	u64 *running;	/* holds the counters while their place has the estimates */
-	u64 skipped;	/* the estimated walks outside the windows, as far as the models know */
+	u64 *running;	/* saves @counters while that array holds the estimates */
+	u64 skipped;	/* the uncounted walks reported so far to the models' skip() */
 	struct emu_setup *setup;
 	struct emu_pool pool;
 };
@@ -62,7 +62,7 @@ struct emu {
 #define emu_for_each_model(model, thread) \
 	for (struct emu_model *model = (thread)->models; model < (thread)->models_end; model++)
 
-/* emulator.c. The first must come before anything looks at the counters. */
+/* emulator.c. Call emu_catch_up() before anything reads the counters. */
 void emu_catch_up(struct emu *emu);
 void emu_skip(struct emu *emu, s64 walks);
 void emu_settle(struct emu *emu, u64 now_ns);
@@ -70,7 +70,7 @@ void emu_emit(struct emu *emu,
 	      void (*emit)(void *context, const char *group, const char *name, u64 value),
 	      void *context);
 
-/* sample_reading.c. Between these two, the counters are the estimates. */
+/* sample_reading.c. Between these two calls, emu->counters holds the estimates. */
 void emu_put_estimates(struct emu *emu);
 void emu_put_running(struct emu *emu);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The making of a model's instance from its spec. */
+/* Parses a model's spec, and creates instances of the model. */
 #include "model.h"
 
 /* Counter groups that the TLB and the trap engine use. */
@@ -16,7 +16,7 @@ u32 emu_model_counters(const struct emu_model_ops *ops)
 	return count;
 }
 
-/* It may be somebody's first model. */
+/* The ops may come from a user's plug-in, so explain each mistake instead of crashing. */
 static int check_ops(const struct emu_model_ops *ops, struct emu_text *error)
 {
 	u32 params = 0;

@@ -12,11 +12,11 @@
 #define EMU_DEFAULT_MODELS	"range spot segment"
 #define EMU_MAX_MODELS		16
 #define EMU_MAX_COUNTERS	256
-/* In walks. The first is enough for tables of a few thousand entries. */
+/* Warm-up lengths, in walks. The default is enough for tables of a few thousand entries. */
 #define EMU_DEFAULT_WARM_UP	16384
 #define EMU_MAX_WARM_UP		(1U << 24)
 
-/* A process's windows. Their ranks go from 0, for the largest. */
+/* A process's windows of ordered page tables. @ranks orders them by size: the largest has 0. */
 struct emu_windows {
 	u32 count;
 	u8 ranks[EMU_MAX_WINDOWS];
@@ -28,13 +28,13 @@ struct emu_model_config {
 	const struct emu_model_ops *ops;
 	struct emu_settings settings;	/* its name is the counters' group */
 	const struct emu_tlb_config *tlb;
-	const struct emu_windows *windows;	/* those of EMU_GUEST, and then of EMU_HOST */
+	const struct emu_windows *windows;	/* indexed by EMU_GUEST or EMU_HOST */
 	const u64 *weight;
 };
 
 /* One instance of a model. */
 struct emu_model {
-	/* A copy of the ops' own, which saves each walk a page. */
+	/* Copied from the ops table, so that a walk touches one page fewer. */
 	void (*walk)(struct emu_model *model, const struct emu_miss *miss);
 	void *state;	/* ops->state_size bytes, zeroed at first */
 	u64 *counters;	/* in the order of ops->counters; shared by all instances */
@@ -57,8 +57,8 @@ struct emu_outcome {
 /* A design that a model judges, which gets a row in the overhead report. */
 struct emu_scheme {
 	const char *variant;	/* one word, if the model has several schemes */
-	const char *meaning;	/* ends "the share of walks that is ..." */
-	/* They add up to tlb.walks or, if the model replaces the L2, to tlb.l1_misses. */
+	const char *meaning;	/* completes "the share of walks that is ..." */
+	/* The outcomes add up to tlb.walks or, if the model replaces the L2, to tlb.l1_misses. */
 	struct emu_outcome outcomes[EMU_MAX_OUTCOMES];
 };
 
@@ -72,25 +72,27 @@ struct emu_metric {
 /**
  * struct emu_model_ops - a kind of model
  * @name: selects the model in a spec, and is its default counter group.
- * @params: at most EMU_MAX_PARAMS, then one without a key.
- * @counters: their names, then NULL.
- * @schemes: optional. What its outcomes cost; then one without a meaning.
- * @metrics: optional. Figures that follow from its counters; then one without a meaning.
+ * @params: at most EMU_MAX_PARAMS parameters, ended by an entry without a key.
+ * @counters: the counters' names, ended by NULL.
+ * @schemes: optional. What the outcomes cost, ended by an entry without a meaning.
+ * @metrics: optional. Figures that follow from the counters, ended by an entry without a
+ *	meaning.
  * @state_size: how much is allocated for each instance's state.
- * @per_process: the OS holds its state for the process, so one instance serves
- *	all threads. Otherwise a CPU holds it, and each emu_thread has its own.
- * @needs: the EMU_NEEDS_* fields that it reads. The others may hold anything.
- * @warm_up: with sampling, the walks that it must see before each burst for its state to be
- *	as if it had seen all. 0 stands for EMU_DEFAULT_WARM_UP.
- * @needs_every_walk: if no warm-up would do, why. A sampled run then refuses it.
+ * @per_process: the OS holds the model's state for the process, so one instance serves all
+ *	threads. Otherwise a CPU holds the state, and each emu_thread has its own instance.
+ * @needs: the EMU_NEEDS_* fields that the model reads. Other fields may hold anything.
+ * @warm_up: with sampling, the walks that the model must see before each burst for its
+ *	state to be as if it had seen every walk. 0 stands for EMU_DEFAULT_WARM_UP.
+ * @needs_every_walk: if no warm-up is enough, the reason. A sampled run then refuses the
+ *	model.
  * @init: optional. Called once for each instance, with each parameter within its
  *	limits. Takes all the memory that it will need from @pool. Returns 0, -ENOMEM,
  *	or emu_refuse() if the parameters do not fit together.
  * @walk: called for each page walk for user data. It counts exactly one outcome of
  *	each scheme. It does so even while counting is stopped: the emulator discards
  *	those counts.
- * @l1_miss: for a model that replaces the L2, in place of @walk or before it. Called
- *	for each miss of the L1s, of any access. It counts an outcome only for those of
+ * @l1_miss: for a model that replaces the L2, in place of @walk or before it. Called for
+ *	each miss of the L1s, of any access. It counts an outcome only if
  *	emu_miss_is_data().
  * @invalidate: optional. Called by emu_invalidate(), after the TLBs' turn.
  * @region: optional, if @per_process. Called by emu_region() for every mapping.
@@ -98,15 +100,16 @@ struct emu_metric {
  *	keeps counts in its state.
  * @settle: optional, if @per_process. Called by emu_read() to set the counters
  *	that depend on how long the run has been. The run may go on afterwards.
- * @skip: with @settle, needed for sampling. About so many walks have passed uncounted. Such a
- *	model also weighs what it keeps in its state by emu_walk_weight(). To see how much
- *	the run's length matters, a reading goes a little forwards and backwards.
- * @derive: optional. Gives the value to report for a counter, from all that are
- *	stored, for a model that stores something cheaper to count.
+ * @skip: needed for sampling if the model has @settle. Reports that about @walks walks have
+ *	passed uncounted. Such a model also weighs what it keeps in its state by
+ *	emu_walk_weight(). @walks may be negative: a reading skips a little forwards and
+ *	backwards to see how much the run's length matters.
+ * @derive: optional. Gives the value to report for a counter, from the stored counters, for
+ *	a model that stores something cheaper to count.
  *
- * Only calls of @init may overlap others, so it must leave the counters alone.
- * The rest may come with a spinlock held: they must not allocate or sleep, and
- * must take bounded time.
+ * Only calls of @init may run concurrently with other calls, so @init must leave the
+ * counters alone. The other callbacks may be called with a spinlock held: they must not
+ * allocate or sleep, and must take bounded time.
  */
 struct emu_model_ops {
 	const char *name;
@@ -131,7 +134,7 @@ struct emu_model_ops {
 	u64 (*derive)(const struct emu_model *model, u32 counter);
 };
 
-/* Of a model or a counter: a word in lower case. */
+/* Whether @name is valid for a model or a counter: one word in lower case. */
 static inline bool emu_is_name(const char *name)
 {
 	return name && emu_is_word(emu_slice_of(name)) && emu_slice_is(emu_slice_of(name), name);
@@ -139,7 +142,7 @@ static inline bool emu_is_name(const char *name)
 
 u32 emu_model_counters(const struct emu_model_ops *ops);
 
-/* @config has its ops, TLB and windows. @list is what follows the name and its colon. */
+/* The caller has set @config's ops, tlb and windows. @list is the spec after "NAME:". */
 int emu_model_parse(struct emu_model_config *config, struct emu_slice list,
 		    struct emu_text *error);
 
@@ -157,13 +160,16 @@ static inline const struct emu_value *emu_model_geometry(const struct emu_model 
 	return &model->config->settings.values[index];
 }
 
-/* A warm-up for a table of so many entries, of which most walks hit one and replace none. */
+/*
+ * The warm-up for a table of @entries entries. It is long because most walks hit and
+ * replace nothing.
+ */
 static inline u64 emu_warm_up_for(u64 entries)
 {
 	return 16 * entries;
 }
 
-/* How many walks the present one stands for: 1 without sampling, and 0 in a warm-up. */
+/* How many walks the current walk stands for: 1 without sampling, and 0 in a warm-up. */
 static inline u64 emu_walk_weight(const struct emu_model *model)
 {
 	return *model->config->weight;

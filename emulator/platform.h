@@ -42,7 +42,7 @@ void emu_plugin_put(const struct emu_model_ops *ops);
 int emu_plugin_register(const struct emu_model_ops *ops, struct module *owner);
 void emu_plugin_unregister(const struct emu_model_ops *ops);
 
-/* A module may be loaded for another user's run. */
+/* Plug-ins run only when named, because one may have been loaded for another user's run. */
 #define EMU_PLUGINS_ARE_WANTED	false
 
 #else
@@ -71,7 +71,7 @@ typedef long long s64;
 #define emu_highest_bit(word)	(63 - __builtin_clzll(word))
 #define emu_mul_div(a, b, c)	((u64)((emu_u128)(a) * (b) / (c)))
 
-/* Rounded down, and without libm, which the users of a model file's tools would have to link. */
+/* Rounds down. Avoids libm, which every tool built with a model file would have to link. */
 static inline u64 emu_sqrt(u64 number)
 {
 	u64 root = 0;
@@ -87,15 +87,15 @@ static inline u64 emu_sqrt(u64 number)
 #define __printf(...)
 #endif
 
-/* Keeps a rare path from costing the usual one its registers. */
+/* Keeps a rare path out of line, so that the common path need not save registers for it. */
 #define emu_out_of_line		__attribute_noinline__
-/* Inlines all that it calls: under emulation a return is dear. */
+/* Inlines everything that the function calls, because a return is expensive under TCG. */
 #define emu_flatten		__attribute__((__flatten__))
 
 #define EMU_LIST_IN(list, ops) \
 	[[gnu::used, gnu::section(list)]] \
 	static const struct emu_model_ops *const emu_listed_##ops = &(ops)
-/* It only has to take its semicolon. */
+/* Exports nothing on a host. The declaration only consumes the semicolon. */
 #define EMU_EXPORT(symbol)	struct emu_exported_##symbol
 
 #ifndef ARRAY_SIZE
@@ -119,7 +119,7 @@ static inline const struct emu_model_ops *emu_plugin_get(u32 index)
 
 #define emu_u128	__uint128_t
 
-/* Ends a model's file. EMU_PLUGIN is defined when that is built apart from the tree. */
+/* EMU_MODEL() ends a model's file. EMU_PLUGIN is defined if the file is built out of tree. */
 #if !defined(EMU_PLUGIN)
 #define EMU_MODEL(ops)	EMU_LIST_IN("emu_models", ops)
 #elif !defined(__KERNEL__)

@@ -33,12 +33,12 @@ enum emu_access {
 	EMU_KERNEL,	/* the kernel read or wrote user memory */
 };
 
-/* The bits above these hold the protection key. */
+/* Permission bits. The bits from EMU_PERM_KEY_SHIFT up hold the protection key. */
 #define EMU_PERM_WRITE		0x1
 #define EMU_PERM_EXEC		0x2
 #define EMU_PERM_KEY_SHIFT	2
 
-/* Of the page table: PL1, at index 0, has the PTEs. */
+/* The levels of the page table. PL1, at index 0, has the PTEs. */
 #define EMU_LEVELS		5
 #define EMU_LEVEL_BITS		9
 #define EMU_ENTRY_BYTES		8
@@ -53,7 +53,7 @@ enum emu_access {
 #define EMU_NEEDS_LINE		0x04
 #define EMU_NEEDS_MARK		0x08	/* miss->reserved */
 #define EMU_NEEDS_DETAIL	(EMU_NEEDS_TABLES | EMU_NEEDS_LINE | EMU_NEEDS_MARK)
-/* Not only walks are to be filled in. */
+/* The model needs every L1 miss filled in, and not only the walks. */
 #define EMU_NEEDS_L1_MISSES	0x10
 /* The model makes sense only in a guest, and so may rely on miss->nested. */
 #define EMU_NEEDS_HOST		0x20
@@ -70,7 +70,7 @@ struct emu_nested {
 	u64 guest_pa;
 	u64 guest_range_start;		/* virtual addresses that share guest_pa - va */
 	u64 guest_range_end;
-	u64 host_range_start;		/* guest-physical ones that share pa - guest_pa */
+	u64 host_range_start;		/* guest-physical addresses that share pa - guest_pa */
 	u64 host_range_end;
 	u8 guest_shift;
 	struct emu_host_page data;
@@ -79,7 +79,8 @@ struct emu_nested {
 
 /*
  * In a guest, this is the translation that the TLB gets: pa is the host's, the range is the
- * intersection, and the page the smaller one. Only @entries are guest-physical.
+ * intersection of the two ranges, and the page is the smaller of the guest's and the
+ * host's. Only @entries are guest-physical.
  */
 struct emu_miss {
 	u64 pc;
@@ -97,13 +98,13 @@ struct emu_miss {
 	u8 perms;	/* EMU_PERM_* */
 	bool reserved;	/* the OS handed the page out of a reservation */
 	/*
-	 * The leaf entries in the cache line of the page's own: how many pages each one's
-	 * frame lies above the page's, or EMU_LINE_*.
+	 * For each leaf entry in the same cache line as this page's entry: how many pages
+	 * its frame lies above this page's frame, or EMU_LINE_*.
 	 */
 	s8 line[EMU_LINE_ENTRIES];
 	/* The physical address of the entry at each level; 0 where the walk has none. */
 	u64 entries[EMU_LEVELS];
-	const struct emu_nested *nested;	/* NULL in one dimension */
+	const struct emu_nested *nested;	/* NULL unless the miss is a guest's */
 };
 
 static inline u32 emu_level_shift(u32 level)
@@ -124,19 +125,19 @@ static inline u32 emu_level_of(u8 page_shift)
 	return (page_shift >= EMU_SHIFT_2M) + (page_shift >= EMU_SHIFT_1G);
 }
 
-/* That of the page in the TLB. */
+/* The page-table level that matches the size of the page in the TLB. */
 static inline u32 emu_leaf_level(const struct emu_miss *miss)
 {
 	return emu_level_of(miss->page_shift);
 }
 
-/* That of the last of miss->entries, which in a guest may be higher. */
+/* The level of the leaf in miss->entries. In a guest it may be above emu_leaf_level(). */
 static inline u32 emu_last_level(const struct emu_miss *miss)
 {
 	return emu_level_of(miss->nested ? miss->nested->guest_shift : miss->page_shift);
 }
 
-/* Whether it is a read or a write by user mode, as those in tlb.l1_misses are. */
+/* Whether @miss is a user-mode read or write, which is what tlb.l1_misses counts. */
 static inline bool emu_miss_is_data(const struct emu_miss *miss)
 {
 	return miss->access <= EMU_WRITE;
@@ -156,7 +157,7 @@ struct emu_window {
 	u64 start;
 	u64 end;
 	u64 bases[EMU_ORDERED_LEVELS];	/* where the entries for @start belong */
-	u32 index;			/* it replaces the last window of this number */
+	u32 index;			/* replaces any earlier window with this index */
 };
 
 /*
@@ -190,7 +191,7 @@ enum emu_region_kind {
 	EMU_REGION_NAMED,	/* a file, shared memory, or the likes of [vdso] */
 };
 
-/* The longest name of a region, with its NUL. */
+/* The maximum size of a region's name, including the NUL. */
 #define EMU_NAME_MAX	1024
 
 struct emu_region {
@@ -210,19 +211,19 @@ enum emu_control {
 	EMU_RESET,
 };
 
-/* A sampled run's schedule, as the counters need it. Traces have these numbers. */
+/* Events in a sampled run's schedule. Traces store these numbers, so they must not change. */
 enum emu_mark_kind {
 	EMU_MARK_TICK,		/* a ticking set missed, which stands for about @value misses */
 	/* The phases. A new emulator is counting, with a weight of 1. */
 	EMU_MARK_GAP,		/* the L1s are emptied, and misses go to emu_warm() */
-	EMU_MARK_WARMING,	/* they go to emu_access(), and are not counted */
-	EMU_MARK_COUNTING,	/* they are counted, and a walk stands for about @value */
-	/* What was counted since the last of these is a window, and as much as @value ticks have. */
+	EMU_MARK_WARMING,	/* misses go to emu_access(), and are not counted */
+	EMU_MARK_COUNTING,	/* misses count, and a walk stands for about @value walks */
+	/* Closes a window: the counts since the last such mark, which match @value ticks. */
 	EMU_MARK_CLOSE,
 	EMU_MARK_START,		/* @value seeds the deviations' signs */
 	/* The ticks have all but stopped. If @value is 1, the last window is now provisional. */
 	EMU_MARK_QUIET,
-	EMU_MARK_BLIND,		/* that was because up to @value walks were in other sets */
+	EMU_MARK_BLIND,		/* up to @value walks fell outside the ticking sets meanwhile */
 	EMU_NR_MARKS
 };
 
@@ -230,7 +231,7 @@ enum emu_mark_kind {
 
 struct emu_mark {
 	u8 kind;	/* enum emu_mark_kind */
-	u64 value;	/* below the limit; 0 unless its kind has one */
+	u64 value;	/* below EMU_MARK_LIMIT; 0 if the kind takes no value */
 };
 
 #endif /* TLBTRAP_RECORD_H */

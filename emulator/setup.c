@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The making of an emulator and its threads from a configuration: all that allocates. */
+/* Creates an emulator and its threads from a configuration. All allocation starts here. */
 #include "catalog.h"
 #include "instance.h"
 
-/* Why this run cannot give such a model the misses that it needs, or NULL. */
+/* Returns why this run cannot give the model the misses that it needs, or NULL if it can. */
 static const char *obstacle_to(const struct emu_setup *setup, const struct emu_model_ops *ops)
 {
 	if (ops->l1_miss && setup->tlb.resident != EMU_RESIDENT_L1)
@@ -49,7 +49,7 @@ static int add_model(struct emu_setup *setup, struct emu_slice spec, struct emu_
 	return 0;
 }
 
-/* With its default parameters, unless there is an instance under its own name. */
+/* Adds the model with default parameters, unless an instance already has the kind's name. */
 static int add_if_absent(struct emu_setup *setup, const struct emu_model_ops *ops,
 			 struct emu_text *error)
 {
@@ -59,7 +59,7 @@ static int add_if_absent(struct emu_setup *setup, const struct emu_model_ops *op
 	return add_model(setup, emu_slice_of(ops->name), error);
 }
 
-/* A built-in model that replaces the L2 takes its geometry, and so needs there to be one. */
+/* A built-in model that replaces the L2 copies the L2's geometry, so the TLB must have an L2. */
 static bool can_run(const struct emu_setup *setup, const struct emu_model_ops *ops)
 {
 	return !obstacle_to(setup, ops) &&
@@ -74,7 +74,7 @@ static int add_all(struct emu_setup *setup, struct emu_text *error)
 	while (ops) {
 		const struct emu_model_ops *next = emu_catalog_next(ops->name);
 
-		/* A plug-in may come and go between one process of a run and the next. */
+		/* Leave out plug-ins, which may come and go between the processes of a run. */
 		if (!err && emu_catalog_is_built_in(ops) && can_run(setup, ops))
 			err = add_if_absent(setup, ops, error);
 		emu_plugin_put(ops);
@@ -286,7 +286,7 @@ void emu_destroy(struct emu *emu)
 
 struct emu_thread *emu_thread_create(struct emu *emu)
 {
-	/* The shared thread has shown that the parameters fit together. */
+	/* No message is needed: the shared thread was created with the same parameters. */
 	struct emu_text no_error = { NULL, 0, 0 };
 	struct emu_pool pool = { NULL, NULL, 0 };
 	struct emu_thread *thread = emu_pool_zalloc(&pool, sizeof(*thread));

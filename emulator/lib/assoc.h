@@ -27,14 +27,14 @@ struct emu_assoc {
 	bool ordered;
 };
 
-/* Says in @error why a geometry is impossible, if it is. */
+/* Returns 0 if the geometry is possible, or -EINVAL with the reason in @error. */
 int emu_assoc_check(u64 entries, u64 ways, struct emu_text *error);
 
 /* The geometry must have passed emu_assoc_check(). Returns 0 or -ENOMEM. */
 int emu_assoc_init(struct emu_assoc *assoc, u32 entries, u32 ways, bool ordered,
 		   struct emu_pool *pool);
 
-/* Must follow the filling of an empty way in the set that @index selects. */
+/* Call this after filling an empty way in the set that @index selects. */
 void emu_assoc_note_filled(struct emu_assoc *assoc, u64 index);
 
 /* Returns whether @tag was there. */
@@ -91,15 +91,15 @@ static inline u64 emu_ways_promote(u64 *way, u32 ways, u64 tag)
 }
 
 /*
- * Likewise, for ways with a spare word after them. That ends the search, which saves a
- * branch for each way. Returns whether @tag was there.
+ * Like emu_ways_promote(), for a set with a spare word after its ways. A guard in that word
+ * ends the search, which saves a branch for each way. Returns whether @tag was there.
  */
 static inline bool emu_guarded_promote(u64 *way, u32 ways, u64 tag)
 {
 	u64 *guard = way + ways, carried = tag;
 
 	*guard = tag;
-	/* Two at a time, so that the tags need not change registers. */
+	/* Handle two ways at a time, so that the tags need not move between registers. */
 	for (;; way += 2) {
 		u64 older = way[0];
 
@@ -113,7 +113,7 @@ static inline bool emu_guarded_promote(u64 *way, u32 ways, u64 tag)
 	}
 }
 
-/* Puts a @tag that is not there at the front of an ordered array's set. Returns what fell out. */
+/* Puts a new @tag at the front of an ordered array's set. Returns the evicted tag, or 0. */
 static inline u64 emu_assoc_push(struct emu_assoc *assoc, u64 index, u64 tag)
 {
 	u64 *first = emu_assoc_set(assoc, index), *way = first + assoc->ways - 1, oldest = *way;

@@ -24,7 +24,7 @@ int emu_cache_init(struct emu_cache *cache, u32 sets, u32 ways, u64 unseen, u64 
 }
 EMU_EXPORT(emu_cache_init);
 
-/* Exponentially distributed: the mean times -ln of a uniform number. */
+/* Returns an exponentially distributed gap: the mean times -ln of a uniform number. */
 static u64 next_gap(struct emu_cache *cache)
 {
 	u64 uniform = emu_random(&cache->random_state) | 1;
@@ -42,7 +42,7 @@ void emu_cache_catch_up(struct emu_cache *cache, u64 *set, u64 now)
 
 	for (; set[0] <= now && arrived < cache->ways; arrived++)
 		set[0] += next_gap(cache);
-	/* Any more would change nothing, and the process has no memory. */
+	/* Every way is replaced already. A Poisson process is memoryless, so restart from @now. */
 	if (set[0] <= now)
 		set[0] = now + 1 + next_gap(cache);
 

@@ -28,7 +28,7 @@ static u64 key_of(const struct emu_clusters *clusters, const struct emu_miss *mi
 	return emu_page_tag(miss->va >> clusters->shift, clusters->shift);
 }
 
-/* The only entry that could translate the page rightly, or 0. */
+/* Returns the slot of the only entry that could translate the page correctly, or 0. */
 static u32 find_cluster(const struct emu_clusters *clusters, const struct emu_miss *miss)
 {
 	u64 key = key_of(clusters, miss);

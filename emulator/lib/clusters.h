@@ -13,9 +13,9 @@
 #define EMU_CLUSTER_THRESHOLD	2
 
 struct emu_clusters {
-	struct emu_lru lru;		/* by virtual cluster, which may have several entries */
+	struct emu_lru lru;		/* keyed by virtual cluster; keys may repeat */
 	struct emu_cluster *entries;
-	u32 shift;			/* of a cluster's bytes */
+	u32 shift;			/* log2 of a cluster's size in bytes */
 	u32 min_pages;
 };
 
@@ -25,7 +25,7 @@ int emu_clusters_init(struct emu_clusters *clusters, u32 entries, u32 pages, u32
 
 bool emu_clusters_hit(struct emu_clusters *clusters, const struct emu_miss *miss);
 
-/* After a miss. Returns the number of pages in the entry that it filled, or 0. */
+/* Call this after a miss. Returns the number of pages in the entry that it filled, or 0. */
 u32 emu_clusters_fill(struct emu_clusters *clusters, const struct emu_miss *miss);
 
 static inline void emu_clusters_invalidate(struct emu_clusters *clusters,

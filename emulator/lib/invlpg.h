@@ -5,7 +5,7 @@
 
 #include "record.h"
 
-/* How many there are, unless the record says to flush everything. */
+/* The number of INVLPGs. It is meaningless if the record says to flush everything. */
 static inline u64 emu_invlpg_count(const struct emu_invalidation *inval)
 {
 	if (inval->start >= inval->end)
@@ -15,13 +15,13 @@ static inline u64 emu_invlpg_count(const struct emu_invalidation *inval)
 	return ((inval->end - inval->start - 1) >> inval->stride_shift) + 1;
 }
 
-/* Whether to test each entry of a structure, which past so many is cheaper than probing. */
+/* Whether there are so many INVLPGs that testing each entry is cheaper than probing for each. */
 static inline bool emu_invlpg_sweeps(const struct emu_invalidation *inval)
 {
 	return inval->everything || emu_invlpg_count(inval) > 64;
 }
 
-/* The address of number @n, counting from 0. */
+/* The address of INVLPG number @n, counting from 0. */
 static inline u64 emu_invlpg_address(const struct emu_invalidation *inval, u64 n)
 {
 	return n ? inval->start + (n << inval->stride_shift) : inval->start;

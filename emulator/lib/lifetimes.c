@@ -56,7 +56,7 @@ void emu_lifetimes_forget_walks(struct emu_lifetimes *lifetimes)
 }
 EMU_EXPORT(emu_lifetimes_forget_walks);
 
-/* The run only gets longer, so a dead region that falls short does so for good. */
+/* The run only gets longer, so a dead region that is short-lived now stays short-lived. */
 static void forget_short_lived(struct emu_lifetimes *lifetimes)
 {
 	u32 kept = 0;
@@ -79,7 +79,7 @@ static void bury(struct emu_lifetimes *lifetimes, const struct emu_live_region *
 		lifetimes->untracked++;
 		return;
 	}
-	/* A lifetime is over 80% if it is over four times what follows it. */
+	/* The region stays long-lived until the run has gone on for a quarter of its lifetime. */
 	lifetimes->dead[lifetimes->nr_dead++] =
 		(struct emu_dead_region){ lifetimes->now + (lifetime - 1) / 4, region->walks };
 }
@@ -108,8 +108,9 @@ static void insert(struct emu_lifetimes *lifetimes, const struct emu_live_region
 }
 
 /*
- * Nothing says where in a region its walks were, so they stay with it unless it loses most of
- * itself at once. The heap and a stack last whatever they lose: only their limit moves.
+ * The addresses of a region's walks are not kept, so the walks stay with the region unless
+ * it loses most of its size at once. The heap and a stack survive any partial loss, because
+ * only their limit moves.
  */
 static bool survives(const struct emu_live_region *region, u64 left)
 {
@@ -117,7 +118,7 @@ static bool survives(const struct emu_live_region *region, u64 left)
 			left >= region->end - region->start - left);
 }
 
-/* Takes [start, end) out of the regions. @heir, unless NULL, goes on with those that end. */
+/* Cuts [start, end) out of the regions. @heir, unless NULL, inherits from any region that ends. */
 static void cut(struct emu_lifetimes *lifetimes, u64 start, u64 end, struct emu_live_region *heir)
 {
 	u32 first = first_ending_after(lifetimes, start), next = first, kept = first;
@@ -172,7 +173,10 @@ static struct emu_live_region *heir_of(struct emu_lifetimes *lifetimes, u64 star
 	return heir && (heir->end <= start || heir->start >= end) ? heir : NULL;
 }
 
-/* A new mapping is a region of its own, which may end early, for as long as there is room. */
+/*
+ * A new mapping gets its own region, as it may end early. If the array is full, it joins a
+ * neighbour.
+ */
 static void add(struct emu_lifetimes *lifetimes, const struct emu_region *record)
 {
 	struct emu_live_region *below = record->start ? region_at(lifetimes, record->start - 1) : NULL;

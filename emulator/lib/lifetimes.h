@@ -34,7 +34,7 @@ struct emu_lifetimes {
 	u32 recent;			/* the index of the last walk's region, as a guess */
 	u64 now;			/* the walks so far, counted or not */
 	u64 untracked;			/* regions for which there was no room */
-	/* What the latest record mapped, if that was a new region: memory may be moving there. */
+	/* The region that the latest record mapped, if it was new. Memory may be moving to it. */
 	u64 newest_start;
 	u64 newest_size;
 	u64 flushed;			/* the end of the last invalidation since then, or 0 */
@@ -43,7 +43,7 @@ struct emu_lifetimes {
 /* @lifetimes starts zeroed. Returns 0 or -ENOMEM. */
 int emu_lifetimes_init(struct emu_lifetimes *lifetimes, u32 capacity, struct emu_pool *pool);
 
-/* A file only ends what it is mapped over. */
+/* A file mapping is not tracked. It only ends the regions that it is mapped over. */
 void emu_lifetimes_update(struct emu_lifetimes *lifetimes, const struct emu_region *record);
 
 static inline void emu_lifetimes_invalidate(struct emu_lifetimes *lifetimes,
@@ -53,7 +53,10 @@ static inline void emu_lifetimes_invalidate(struct emu_lifetimes *lifetimes,
 		lifetimes->flushed = inval->end;
 }
 
-/* The walk counts @weight times, which may be 0, and advances the clock by 1. False in no region. */
+/*
+ * Counts the walk @weight times, which may be 0, and advances the clock by 1. Returns false
+ * if @va is in no region.
+ */
 bool emu_lifetimes_walk(struct emu_lifetimes *lifetimes, u64 va, u64 weight);
 void emu_lifetimes_forget_walks(struct emu_lifetimes *lifetimes);
 

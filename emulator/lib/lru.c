@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What changes a fully associative table. */
+/* The operations that change a fully associative table. */
 #include "lru.h"
 
 static void leave_bucket(struct emu_lru *lru, u32 slot)

@@ -13,7 +13,7 @@
 struct emu_lru_slot {
 	struct emu_age age;	/* first, so that a link is also its slot */
 	u64 key;		/* 0 if empty */
-	u16 chain;		/* the next in its bucket */
+	u16 chain;		/* the next slot in the same bucket */
 };
 
 /* Slot 0 closes the ring of ages. Empty slots are the oldest. */
@@ -29,7 +29,7 @@ int emu_lru_init(struct emu_lru *lru, u32 capacity, struct emu_pool *pool);
 
 /* Makes a slot in use the newest. */
 void emu_lru_touch(struct emu_lru *lru, u32 slot);
-/* Likewise, for any slot, which gets @key in place of what it had. Returns @slot. */
+/* Gives any slot a new @key, and makes the slot the newest. Returns @slot. */
 u32 emu_lru_fill(struct emu_lru *lru, u32 slot, u64 key);
 void emu_lru_remove(struct emu_lru *lru, u32 slot);
 /* For a table whose keys are each an emu_page_tag() with this @shift. */
@@ -50,7 +50,7 @@ static inline u16 *emu_lru_bucket(const struct emu_lru *lru, u64 key)
 	return &lru->buckets[key * 0x9e3779b97f4a7c15ULL >> lru->hash_shift];
 }
 
-/* The next slot with @key after @slot, or the first if that is 0. Returns 0 if there is none. */
+/* Returns the next slot with @key after @slot (the first, if @slot is 0), or 0 if there is none. */
 static inline u32 emu_lru_next(const struct emu_lru *lru, u64 key, u32 slot)
 {
 	slot = slot ? lru->slots[slot].chain : *emu_lru_bucket(lru, key);

@@ -2,7 +2,7 @@
 /* Invalidations of an array of pages. */
 #include "page_array.h"
 
-/* What a sweep needs. Without an invalidation, it only looks. */
+/* The context of a sweep. If @inval is NULL, the sweep visits every page and removes none. */
 struct page_sweep {
 	const struct emu_invalidation *inval;
 	const struct emu_page_visitor *visitor;

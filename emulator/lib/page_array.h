@@ -34,7 +34,7 @@ static inline bool emu_pages_access(struct emu_assoc *pages, const struct emu_mi
 	return emu_assoc_promote(pages, page_number, tag) == tag;
 }
 
-/* Drops what the hardware would. @dropped, unless NULL, gets each such page. */
+/* Drops the pages that the hardware would drop. @dropped, unless NULL, gets each of them. */
 void emu_pages_invalidate(struct emu_assoc *pages, const struct emu_invalidation *inval,
 			  const struct emu_page_visitor *dropped);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A walk is a chain of loads, so its latency is the sum of theirs. */
+/* A walk is a chain of dependent loads, so its latency is the sum of their latencies. */
 #include "page_walk.h"
 
 const char *const emu_walk_levels[] = {
@@ -101,13 +101,13 @@ emu_flatten void emu_walker_prefetch(struct emu_walker *walker, u32 dimension, u
 }
 EMU_EXPORT(emu_walker_prefetch);
 
-/* Fills it on a miss, as the walk is about to read that entry. */
+/* Fills the page-walk cache on a miss, because the walk is about to read that entry. */
 static bool pwc_has(struct emu_assoc *pwc, u64 index)
 {
 	return pwc->sets && emu_assoc_promote(pwc, index, index + 1) == index + 1;
 }
 
-/* Returns the level of the lowest entry that is cached, which stands for all above it. */
+/* Returns the lowest level whose entry is cached. The walk skips that level and all above it. */
 static u32 search_pwcs(struct emu_walker *walker, u32 dimension, u64 address, u32 leaf,
 		       const u64 entries[EMU_LEVELS], u64 *served)
 {
@@ -129,7 +129,7 @@ static void read_entry(struct emu_walker *walker, u32 dimension, u32 level, u64 
 	enum emu_source source = emu_walker_load(walker, pa);
 
 	walker->elapsed += walker->cycles[source];
-	/* It may still be on its way. */
+	/* If the entry was prefetched, wait for the prefetch, which may still be in flight. */
 	if (level < EMU_ORDERED_LEVELS && pa && prefetches[level].pa == pa) {
 		source = prefetches[level].source;
 		if (walker->elapsed < prefetches[level].done)

@@ -4,7 +4,7 @@
  * over the real addresses of the entries. Their sizes and latencies are Table 5 of the ASAP paper.
  *
  * In a guest, the address of each entry is translated first, by the nested TLB or by a walk
- * of the host's table, and so at the end is that of the data.
+ * of the host's table, and the address of the data is translated at the end.
  */
 #ifndef TLBTRAP_PAGE_WALK_H
 #define TLBTRAP_PAGE_WALK_H
@@ -12,7 +12,7 @@
 #include "cache.h"
 #include "model.h"
 
-/* Where an entry can come from. The three caches are in a row. */
+/* Where an entry can come from. The three data caches must have consecutive values. */
 enum emu_source {
 	EMU_FROM_PWC,
 	EMU_FROM_L1,
@@ -46,13 +46,13 @@ enum { EMU_WALK_REAL_LEVELS, EMU_WALK_FOUR_LEVELS };
 
 extern const char *const emu_walk_levels[];
 
-/* The choice that walks no more levels than the CPU of @tlb has. */
+/* The default for "levels": walk no more levels than the CPU that @tlb models has. */
 u64 emu_walk_levels_for(const struct emu_tlb_config *tlb);
 
 #define EMU_WALK_LEVELS_PARAM	{ .key = "levels", .type = EMU_CHOICE, .choices = emu_walk_levels, \
 				  .initial_for = emu_walk_levels_for }
 
-/* From the value of that parameter. */
+/* The index of the top level, for the value @choice of the parameter "levels". */
 static inline u32 emu_walk_top_level(u64 choice)
 {
 	return choice == EMU_WALK_FOUR_LEVELS ? 3 : EMU_LEVELS - 1;
@@ -64,7 +64,7 @@ static inline u32 emu_walk_top_level(u64 choice)
 #define EMU_WALK_RATE(name, tenths) \
 	{ .key = name, .type = EMU_DECIMAL, .initial = (tenths) * EMU_DECIMAL_ONE / 10, .max = EMU_MAX_FILLS }
 
-/* The fills are the medians of programs' rates under cachegrind: `make models PARTS=fills`. */
+/* The default fills are median rates under cachegrind, from `make models PARTS=fills`. */
 #define EMU_WALK_PARAMS									\
 	[EMU_WALK_PWCS] = EMU_WALK_PWC("pwc_pl2", 32, 4),				\
 	EMU_WALK_PWC("pwc_pl3", 4, 0),							\
@@ -114,7 +114,7 @@ enum {
 struct emu_walker {
 	struct emu_walk_side {
 		struct emu_assoc pwcs[EMU_LEVELS];	/* PL1 has none */
-		/* For its coming walk, by level; an address of 0 if there is none. */
+		/* Prefetches for this side's next walk, by level. @pa is 0 if there is none. */
 		struct emu_prefetch {
 			u64 pa;
 			u32 done;	/* in cycles from the start of the miss */
@@ -125,7 +125,7 @@ struct emu_walker {
 	struct emu_cache caches[EMU_NR_CACHES];
 	u32 cycles[EMU_NR_SOURCES];
 	u32 top_level;
-	u32 elapsed;	/* in this miss */
+	u32 elapsed;	/* cycles so far in this miss */
 	u64 now;
 	/* Optional. Called as each walk of the host's table starts. */
 	void (*on_host_walk)(void *context, u64 gpa, const struct emu_host_page *page);
@@ -136,7 +136,7 @@ struct emu_walker {
 int emu_walker_init(struct emu_walker *walker, const struct emu_value *values,
 		    struct emu_pool *pool, struct emu_text *error);
 
-/* The walks in which their own data and the unseen lines fill the slowest of the caches anew. */
+/* Returns how many walks it takes for data and unseen lines to refill the slowest cache to fill. */
 u64 emu_walker_warm_up(const struct emu_value *values);
 
 /* Brings a line into every cache that lacks it, and returns where it was. */
@@ -151,7 +151,10 @@ u32 emu_walker_walk(struct emu_walker *walker, const struct emu_miss *miss, u64 
 /* Ends a miss, walked or not: its data is loaded, and unseen lines follow. */
 void emu_walker_finish(struct emu_walker *walker, const struct emu_miss *miss);
 
-/* Any INVLPG empties the guest's page-walk caches, and the host's flush all that there are. */
+/*
+ * Any INVLPG empties the guest's page-walk caches. A host flush also empties the host's and
+ * the nested TLB.
+ */
 void emu_walker_invalidate(struct emu_walker *walker, const struct emu_invalidation *inval);
 
 #endif /* TLBTRAP_PAGE_WALK_H */

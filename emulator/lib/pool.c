@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Cuts small pieces from shared chunks, and gives each large one a block of its own. */
+/* Cuts small pieces from shared chunks, and gives each large piece a block of its own. */
 #include "pool.h"
 
 #define CHUNK_SIZE	8192
 #define MAX_SMALL	2048
 
-/* Lies in a chunk that is freed no sooner than the memory that it names. */
+/* Records one allocation. The record lies in a chunk that is freed no sooner than @memory. */
 struct emu_block {
 	struct emu_block *older;
 	void *memory;

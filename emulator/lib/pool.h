@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Memory that is taken piece by piece and freed at once. Small pieces lie side
- * by side, because under emulation each page that a trap touches costs a miss
- * in QEMU's own TLB.
+ * Memory that is taken piece by piece and freed at once. Small pieces lie side by side,
+ * because under TCG each page that a trap touches costs a miss in QEMU's own TLB.
  */
 #ifndef TLBTRAP_POOL_H
 #define TLBTRAP_POOL_H

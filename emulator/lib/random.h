@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Seeded random numbers: a linear congruential generator, of which the high half is good. */
+/* Seeded random numbers: the high half of a linear congruential generator's state. */
 #ifndef TLBTRAP_RANDOM_H
 #define TLBTRAP_RANDOM_H
 

@@ -4,7 +4,7 @@
 
 #define MAX_RANGES	4
 #define MIN_RANGES	(MAX_RANGES / 2)
-/* Of EMU_MAX_TABLE_RANGES, with every node half full. */
+/* The height of a tree of EMU_MAX_TABLE_RANGES ranges, with every node half full. */
 #define MAX_HEIGHT	11
 
 struct listed_range {
@@ -12,7 +12,7 @@ struct listed_range {
 	u64 end;
 };
 
-/* It has room for one range too many, which it holds until it is split. */
+/* A node has room for one range too many, which it holds until it is split. */
 struct emu_range_node {
 	struct listed_range ranges[MAX_RANGES + 1];
 	u16 children[MAX_RANGES + 2];	/* all 0 in a leaf */
@@ -72,7 +72,7 @@ static struct listed_range *find(struct emu_range_table *table, struct listed_ra
 	return NULL;
 }
 
-/* @child goes just after @range. */
+/* Inserts @range at index @at, with @child just after it. */
 static void put(struct emu_range_node *node, u32 at, struct listed_range range, u16 child)
 {
 	for (u32 i = node->count++; i > at; i--) {
@@ -83,7 +83,7 @@ static void put(struct emu_range_node *node, u32 at, struct listed_range range, 
 	node->children[at + 1] = child;
 }
 
-/* Likewise, the child just after it goes too. */
+/* Removes the range at index @at, and the child just after it. */
 static void take(struct emu_range_node *node, u32 at)
 {
 	for (node->count--; at < node->count; at++) {
@@ -121,7 +121,7 @@ static void insert(struct emu_range_table *table, struct tree_path *path, struct
 	put(&table->nodes[table->root], 0, range, right);
 }
 
-/* One of the two children around @parent's range number @at has a range too few. */
+/* Mends a child with too few ranges, on either side of @parent's range number @at. */
 static void rebalance(struct emu_range_table *table, struct emu_range_node *parent, u32 at)
 {
 	struct emu_range_node *left = &table->nodes[parent->children[at]];
@@ -152,7 +152,7 @@ static void erase(struct emu_range_table *table, struct tree_path *path, struct 
 	struct tree_step *last = &path->steps[path->length - 1];
 	struct emu_range_node *root = path->steps[0].node;
 
-	/* A range above the leaves makes way for the one just before it. */
+	/* A range in an inner node is replaced by its predecessor, which is in a leaf. */
 	if (last->node->children[0]) {
 		while (last->node->children[0]) {
 			struct emu_range_node *child = &table->nodes[last->node->children[last->at]];

@@ -15,16 +15,16 @@ struct emu_range_table {
 	u32 capacity;
 	u32 ranges;
 	u16 root;
-	u16 made;			/* nodes that have been in use */
-	u16 spare;			/* a list, through their first children */
+	u16 made;			/* how many nodes have ever been used */
+	u16 spare;			/* the free list, linked through children[0] */
 };
 
 /* Returns 0 or -ENOMEM. */
 int emu_range_table_init(struct emu_range_table *table, u32 capacity, struct emu_pool *pool);
 
 /*
- * Enters a range in place of any that it overlaps, and returns the nodes that a search
- * for it reads. If the table is full it is not @listed, and the search ends in a leaf.
+ * Inserts a range in place of any ranges that it overlaps, and returns how many nodes a search for
+ * it reads. If the table is full, *@listed is false and the search ends in a leaf.
  */
 u32 emu_range_table_fetch(struct emu_range_table *table, u64 start, u64 end, bool *listed);
 

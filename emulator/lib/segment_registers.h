@@ -17,8 +17,8 @@ static inline bool emu_segment_covers(const struct emu_segment *segment, u64 va)
 }
 
 /*
- * Moves the segment if the range [@start, @end) around @address calls for it. Returns
- * whether it then covers @address.
+ * Moves the segment to the range [@start, @end) around @address if that range is larger.
+ * Returns whether the segment then covers @address.
  */
 static inline bool emu_segment_track(struct emu_segment *segment, u64 address, u64 offset,
 				     u64 start, u64 end)
@@ -38,7 +38,7 @@ static inline bool emu_segment_follow(struct emu_segment *segment, const struct 
 				 miss->range_end);
 }
 
-/* The OS sets the registers, so what matters is what changed, not how it flushed. */
+/* The OS sets the registers, so only the changed addresses matter, not how the TLB was flushed. */
 static inline void emu_segment_cut(struct emu_segment *segment, const struct emu_invalidation *inval)
 {
 	u64 below, above;

@@ -197,7 +197,7 @@ static int parse_name(struct emu_slice text, char *name, struct emu_text *error)
 	return 0;
 }
 
-/* Returns the index of @key, with "name" after the table's last, or -EINVAL. */
+/* Returns the index of @key, or -EINVAL. The key "name" has the index after the last parameter. */
 static int find_key(const struct emu_settings *settings, struct emu_slice key,
 		    struct emu_text *error)
 {

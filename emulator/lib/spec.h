@@ -8,7 +8,10 @@
 
 #include "text.h"
 
-/* Characters; for the models, together. The most models must fit with every key spelt out. */
+/*
+ * In characters, for all models together. EMU_MAX_MODELS specs must fit with every key
+ * spelt out.
+ */
 #define EMU_MAX_SPEC		16383
 #define EMU_MAX_NAME		31
 #define EMU_MAX_PARAMS		31
@@ -56,7 +59,7 @@ struct emu_param {
 	const char *const *choices;	/* ends with NULL */
 	u64 initial_ways;		/* of an EMU_GEOMETRY */
 	bool may_share;			/* an EMU_GEOMETRY may also be "shared" */
-	bool may_halve;			/* or "half" */
+	bool may_halve;			/* an EMU_GEOMETRY may also be "half" */
 	bool tacitly_shared;		/* "shared" is printed by leaving the key out */
 	/* Optional, for a model: gives @initial where that depends on the TLB. */
 	u64 (*initial_for)(const struct emu_tlb_config *tlb);
@@ -67,9 +70,9 @@ struct emu_value {
 	u64 ways;	/* of an EMU_GEOMETRY: 0 if fully associative */
 };
 
-/* With no entries, for a level whose pages go into another's. */
+/* The value of @ways, with 0 entries, for a level whose pages go into another level. */
 #define EMU_SHARED_WAYS		(~0ULL)
-/* Likewise, but into only half of its ways. */
+/* Like EMU_SHARED_WAYS, but the pages may use only half of the other level's ways. */
 #define EMU_HALF_WAYS		(~1ULL)
 
 static inline bool emu_geometry_is_shared(const struct emu_value *geometry)
@@ -104,15 +107,15 @@ int emu_spec_accept(const char *string, struct emu_slice *slice,
 		    struct emu_text *error);
 
 /*
- * Returns @rest up to its first @separator and leaves in @rest what follows
- * that. If there is none, returns all of it and sets rest->start to NULL.
+ * Returns the part of @rest before its first @separator, and leaves the part after it in
+ * @rest. If there is no separator, returns all of @rest and sets rest->start to NULL.
  */
 struct emu_slice emu_slice_cut(struct emu_slice *rest, char separator);
 
 /* Whether @slice spells the lower-case @word, in any letter case. */
 bool emu_slice_is(struct emu_slice slice, const char *word);
 
-/* Whether it is fit to be either part of the key in a "group.name value" line. */
+/* Whether @text is valid as the group or the name in a "group.name value" line. */
 bool emu_is_word(struct emu_slice text);
 
 void emu_settings_init(struct emu_settings *settings,

@@ -63,7 +63,7 @@ static enum emu_guess predict(struct emu_speculation *spec, u64 address, u64 off
 		if (!slot)
 			continue;
 		right = table->offsets[slot] == offset;
-		/* Only the heuristic can be wrong about there having been a reservation. */
+		/* After a wrong guess, drop the entry if only the heuristic saw a reservation. */
 		if (right || spec->marks)
 			emu_lru_touch(&table->lru, slot);
 		else

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * SpecTLB's tables of reservations: aligned blocks in which each small page is expected
- * at its own place. The walk checks every guess, so invalidations leave them alone.
+ * SpecTLB's tables of reservations: aligned blocks in which each small page is expected at
+ * the same offset in physical as in virtual memory. The walk checks every guess, so
+ * invalidations leave the tables alone.
  */
 #ifndef TLBTRAP_SPECULATION_H
 #define TLBTRAP_SPECULATION_H
@@ -12,7 +13,7 @@
 /* Reservations of 2 MiB, made of 4 KiB pages; and of 1 GiB, made of 2 MiB pages. */
 #define EMU_RESERVATION_SIZES	2
 
-/* A model's table of parameters is these. */
+/* The parameters of both SpecTLB models. */
 enum {
 	EMU_SPEC_ENTRIES,
 	EMU_SPEC_MARKING = EMU_SPEC_ENTRIES + EMU_RESERVATION_SIZES,
@@ -33,7 +34,7 @@ enum emu_guess { EMU_GUESS_RIGHT, EMU_GUESS_WRONG, EMU_NO_GUESS };
 
 struct emu_speculation {
 	struct emu_reservations {
-		struct emu_lru lru;	/* of no capacity if this size is off */
+		struct emu_lru lru;	/* has capacity 0 if this size is disabled */
 		u64 *offsets;
 	} tables[EMU_RESERVATION_SIZES];
 	u64 random_state;
@@ -45,7 +46,10 @@ struct emu_speculation {
 int emu_speculation_init(struct emu_speculation *spec, struct emu_model *model,
 			 struct emu_pool *pool);
 
-/* Guesses the @offset of @address, and then learns from it. @level is that of its leaf. */
+/*
+ * Guesses the offset of @address, then learns the real @offset. @level is that of the leaf
+ * entry.
+ */
 enum emu_guess emu_speculate(struct emu_speculation *spec, u64 address, u64 offset, u32 level,
 			     bool marked);
 

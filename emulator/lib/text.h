@@ -23,8 +23,8 @@ __printf(2, 3) int emu_refuse(struct emu_text *error, const char *format, ...);
 void emu_print_escaped(struct emu_text *text, const char *string, size_t limit);
 
 /*
- * Takes back all but the first @length characters. A message grows from the
- * outside in: each layer says where it is, and takes that back if all is well.
+ * Takes back all but the first @length characters. A message grows from the outside in:
+ * each layer appends its context, and removes the context again if no error follows.
  */
 void emu_text_truncate(struct emu_text *text, size_t length);
 

@@ -7,7 +7,7 @@ static u32 slot_of(const struct emu_mig_cache *cache, u32 line)
 	return emu_lru_find(&cache->lru, emu_mig_key(line));
 }
 
-/* Redirected like any request, or the copy would overwrite a destination line that left early. */
+/* A write-back is redirected too, or the copy would overwrite a destination line evicted early. */
 static void clean(struct emu_mig *m, struct emu_mig_cache *cache, u32 slot)
 {
 	struct emu_mig_cached *cached = &cache->slots[slot];
@@ -19,7 +19,10 @@ static void clean(struct emu_mig *m, struct emu_mig_cache *cache, u32 slot)
 	m->counters[EMU_MIG_PRIVATE_WRITE_BACKS]++;
 }
 
-/* The requester's own cache too: it may hold a line from before it was told not to. */
+/*
+ * Snoops the requester's cache too, which may hold a line from before the frame was
+ * noncacheable.
+ */
 static u32 snoop(struct emu_mig *m, u32 line, bool invalidate)
 {
 	u32 holders = 0;
@@ -96,14 +99,17 @@ static struct emu_mig_cached *request(struct emu_mig *m, u32 line, bool store)
 
 		m->counters[EMU_MIG_ALIASES_DROPPED] += emu_mig_bus_rdx(m, alias);
 	} else if (home != line) {
-		/* Only the source is noncacheable: a core with the new mapping may hold this. */
+		/*
+		 * Only the source is noncacheable, so a core with the new mapping may hold
+		 * @home.
+		 */
 		snoop(m, home, store);
 	}
 	snoop(m, line, store);
 	return emu_mig_llc_read(m, home);
 }
 
-/* Returns false if the LLC nacked it, and so told the core not to cache the frame. */
+/* Returns false if the LLC nacked the access, which tells the core not to cache the frame. */
 static bool access_cached(struct emu_mig *m, u32 line, struct emu_mig_access *access)
 {
 	struct emu_mig_agent *core = &m->agents[access->agent];
@@ -126,7 +132,7 @@ static bool access_cached(struct emu_mig *m, u32 line, struct emu_mig_access *ac
 		return false;
 	}
 
-	/* By value, as the victim's write-back may push it out of the LLC. */
+	/* Copy the data, because the victim's write-back may evict the line from the LLC. */
 	data = request(m, line, access->store)->data;
 	slot = emu_lru_oldest(&cache->lru);
 	clean(m, cache, slot);

@@ -46,7 +46,10 @@ int emu_mig_copy_line(struct emu_mig *m, u32 src)
 
 		if (!entry || entry->src != src || !entry->copying)
 			continue;
-		/* The hash gives every slice a line of every page, so this stops at one. */
+		/*
+		 * The hash gives every slice a line of every page, so this stops within the
+		 * page.
+		 */
 		pass_foreign_lines(m, slice, entry);
 		cycles = copy_one(m, entry);
 		entry->ptr++;

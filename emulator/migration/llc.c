@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The data in the LLC's slices. They write back, and need not hold what private caches do. */
+/* The data in the LLC's slices. The LLC is write-back, and not inclusive of the private caches. */
 #include "machine.h"
 
 struct emu_mig_cached *emu_mig_llc_read(struct emu_mig *m, u32 line)

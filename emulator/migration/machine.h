@@ -29,7 +29,7 @@ struct emu_mig_agent {
 	u64 invlpg_cycles;
 	/* Tagged by the mapping that was used, wherever the data came from. */
 	struct emu_mig_cache cache;
-	/* The source frames that it was told not to cache, by their place in the table. */
+	/* The source frames that this core must not cache, by their place in the table. */
 	u32 noncacheable[EMU_MIG_ENTRIES];
 };
 
@@ -38,7 +38,7 @@ struct emu_mig_entry {
 	bool valid;
 	bool copying;		/* it is this slice's turn */
 	u8 place;
-	u8 ptr;			/* speaks only for the source lines of this slice */
+	u8 ptr;			/* the next line to copy; covers only this slice's lines */
 	u32 src;
 	u32 dst;
 };
@@ -102,7 +102,7 @@ static inline u32 emu_mig_line_in(const struct emu_mig_cache *cache, u32 slot)
 	return cache->lru.slots[slot].key - 1;
 }
 
-/* llc.c. Neither redirects. The result of a read is good until the next call. */
+/* llc.c. Neither function redirects. The result of a read is valid until the next call. */
 struct emu_mig_cached *emu_mig_llc_read(struct emu_mig *m, u32 line);
 void emu_mig_llc_write(struct emu_mig *m, u32 line, struct emu_mig_data data);
 
@@ -122,7 +122,7 @@ void emu_mig_notify_holders(struct emu_mig *m, u32 line, const struct emu_mig_en
 /* paging.c */
 int emu_mig_invlpg(struct emu_mig *m, u32 core, u32 page);
 void emu_mig_drop_translation(struct emu_mig_agent *agent, u32 page);
-/* Returns 0 if @page may start for @dst. */
+/* Returns 0 if @page may start to move to frame @dst. */
 int emu_mig_check_move(const struct emu_mig *m, u32 page, u32 dst);
 void emu_mig_begin_move(struct emu_mig *m, struct emu_mig_page *page, u32 dst);
 void emu_mig_end_move(struct emu_mig *m, struct emu_mig_page *page);

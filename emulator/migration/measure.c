@@ -7,14 +7,14 @@
 #define DST	1
 
 const struct emu_mig_costs emu_mig_default_costs = {
-	/* The paper's. The period is its 25 us at 2 GHz. */
+	/* From the Contiguitas paper. The period is the paper's 25 us at 2 GHz. */
 	.invlpg = 250,
 	.copy = 1300,
 	.table = 1,
 	.snoop = 14,
 	.llc = 40,
 	.kernel_period = 50000,
-	/* Assumptions: it gives none of these. */
+	/* Assumed, because the paper gives none of these costs. */
 	.hop = 10,
 	.ipi = 500,
 	.interrupt = 1000,
@@ -63,7 +63,10 @@ static void run_hardware(struct emu_mig *m, struct emu_mig_cycles *cycles)
 	while (emu_mig_is_moving(m, PAGE)) {
 		enum emu_mig_phase phase = m->pages[PAGE].phase;
 
-		/* Entries before the phase began, or during the copy, found nothing to do. */
+		/*
+		 * Skip the kernel entries before this phase or during the copy: they had no
+		 * work.
+		 */
 		now += run_copy(m, cycles);
 		entry++;
 		keep_longest(&entry, (now * cores + period - 1) / period);

@@ -17,7 +17,7 @@
 #define EMU_MIG_MAX_CORES	65
 #define EMU_MIG_MAX_SLICES	64
 #define EMU_MIG_MAX_FRAMES	4096
-/* No cost may be more, so that a step's cycles fit in an int. */
+/* The limit on each cost, so that a step's cycles fit in an int. */
 #define EMU_MIG_MAX_COST	1000000
 
 /* In cycles. */
@@ -26,11 +26,11 @@ struct emu_mig_costs {
 	u32 copy;		/* of a page, by software */
 	u32 table;
 	u32 snoop;		/* a round trip to the private caches */
-	u32 llc;		/* one to the LLC; also a PTE's write, a command or an IPI's ack */
+	u32 llc;		/* a round trip to the LLC; also a PTE write, command or IPI ack */
 	u32 kernel_period;	/* between one core's entries to the kernel; not 0 */
 	u32 hop;		/* a message from one slice to another */
-	u32 ipi;		/* to send one */
-	u32 interrupt;		/* from there to its handler */
+	u32 ipi;		/* sending one IPI */
+	u32 interrupt;		/* from the IPI's sending to its handler */
 };
 
 extern const struct emu_mig_costs emu_mig_default_costs;
@@ -41,7 +41,7 @@ struct emu_mig_config {
 	u32 cores;
 	u32 slices;
 	u32 pages;
-	u32 pinned;		/* the first so many pages, which the device may use */
+	u32 pinned;		/* how many pages, from page 0, the device may use */
 	u32 frames;
 	u32 tlb_entries;
 	u32 private_lines;
@@ -85,11 +85,14 @@ u64 emu_mig_count(const struct emu_mig *m, enum emu_mig_counter counter);
 
 void emu_mig_access_frame(struct emu_mig *m, u32 frame, struct emu_mig_access *access);
 /*
- * Migrate. Without @copy it only redirects, until it is given again with @copy.
- * -ENOSPC if the table is full, -EBUSY if a frame is in another entry, or -EINVAL.
+ * The Migrate command. Without @copy it only redirects, until it is given again with @copy. Fails
+ * with -ENOSPC if the table is full, -EBUSY if a frame is in another entry, or -EINVAL.
  */
 int emu_mig_migrate(struct emu_mig *m, u32 src, u32 dst, bool copy);
-/* Clear. It cannot know whether a TLB still holds @src. -ENOENT, or -EBUSY until all is copied. */
+/*
+ * The Clear command. The hardware cannot know whether a TLB still holds @src. Fails with
+ * -ENOENT, or with -EBUSY until every line is copied.
+ */
 int emu_mig_clear(struct emu_mig *m, u32 src);
 /* Copies the next line. -ENOENT if no copy of @src is under way. */
 int emu_mig_copy_line(struct emu_mig *m, u32 src);
@@ -98,23 +101,32 @@ bool emu_mig_copied(struct emu_mig *m, u32 src);
 
 /* The kernel. */
 
-/* Returns 0, -EAGAIN while software has the page unmapped, or -EFAULT for DMA to one not pinned. */
+/*
+ * Returns 0, -EAGAIN while software has the page unmapped, or -EFAULT for DMA to an
+ * unpinned page.
+ */
 int emu_mig_access_page(struct emu_mig *m, u32 page, struct emu_mig_access *access);
-/* As the PTE has it. */
+/* The frame that the page's PTE names. */
 u32 emu_mig_frame_of(const struct emu_mig *m, u32 page);
 bool emu_mig_frame_is_free(const struct emu_mig *m, u32 frame);
 bool emu_mig_is_moving(const struct emu_mig *m, u32 page);
 
 /* Fails as Migrate does, or with -EBUSY if @page is moving or @dst is not free. */
 int emu_mig_start_hardware(struct emu_mig *m, u32 page, u32 dst);
-/* A system call or context switch, in which @core does its part of every such migration. */
+/* A system call or context switch, in which @core does its part of every hardware migration. */
 int emu_mig_enter_kernel(struct emu_mig *m, u32 core);
 /* The device carries out the invalidations that cores have queued for it. */
 void emu_mig_drain_device_queue(struct emu_mig *m);
 
-/* Unmaps @page. -EBUSY as above, -EPERM if it is pinned, or -EINVAL. */
+/*
+ * Unmaps @page. Fails with -EBUSY if @page is moving or @dst is not free, -EPERM if @page
+ * is pinned, or -EINVAL.
+ */
 int emu_mig_start_software(struct emu_mig *m, u32 page, u32 dst);
-/* One core's invalidation, the copy or the new PTE. -ENOENT if software is not moving @page. */
+/*
+ * Takes one step: a core's invalidation, the copy or the new PTE. Fails with -ENOENT if
+ * software is not moving @page.
+ */
 int emu_mig_step_software(struct emu_mig *m, u32 page);
 
 /* One migration, timed. */

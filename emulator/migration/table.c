@@ -30,7 +30,7 @@ u32 emu_mig_redirect(struct emu_mig *m, u32 line)
 	if (!entry)
 		return line;
 	if (frame == entry->dst) {
-		/* That variant maps the destination only once it is whole. */
+		/* The noncacheable variant maps the destination only after the copy is complete. */
 		if (!m->config.cacheable)
 			return line;
 		/* Only the source line's slice knows whether it has been copied. */
@@ -54,7 +54,7 @@ static int install(struct emu_mig *m, u32 src, u32 dst)
 			return -ENOSPC;
 		}
 	}
-	/* What the frame's last user left in a private cache would hit, and pass for new data. */
+	/* Lines that @dst's last user left in a private cache would hit, and pass for new data. */
 	for (u32 index = 0; m->config.cacheable && index < EMU_MIG_PAGE_LINES; index++) {
 		emu_mig_bus_rdx(m, emu_mig_line(dst, index));
 		cycles += m->config.costs.snoop;

@@ -19,7 +19,7 @@ static const char *const side_choices[] = {
 	[BOTH_SIDES] = "both", [GUEST_SIDE] = "guest", [HOST_SIDE] = "host", NULL
 };
 
-/* By the number of levels. */
+/* The index of each choice is the number of levels that it prefetches. */
 static const char *const prefetch_choices[] = { "none", "p1", "p1+p2", NULL };
 
 static const struct emu_param params[NR_PARAMS + 1] = {
@@ -78,7 +78,7 @@ struct asap {
 	struct emu_clusters clusters;	/* unused if it has no entries */
 	struct emu_walker walker;
 	struct emu_walker baseline;
-	u64 baseline_served[EMU_NR_SERVED];	/* which nobody reads */
+	u64 baseline_served[EMU_NR_SERVED];	/* required by the walker, but never read */
 };
 
 /* The OS loads the registers with its largest windows. */

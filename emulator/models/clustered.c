@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A clustered TLB beside the L2, as the thesis on Redundant Memory Mappings emulates it. */
+/* A clustered TLB beside the L2, as Gandhi's thesis emulates it for comparison with RMM. */
 #include "clusters.h"
 #include "model.h"
 

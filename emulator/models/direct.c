@@ -28,7 +28,7 @@ static const char *const counters[] = {
 	NULL
 };
 
-/* Table 4.6 of the thesis: a cycle for each check of base and bound. */
+/* Table 4.6 of Gandhi's thesis charges a cycle for each check of base and bound. */
 #define IN_VMM		"walk_native + 5"
 #define IN_GUEST	"walk_native + 1"
 

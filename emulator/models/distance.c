@@ -10,7 +10,7 @@
 #include "model.h"
 
 #define MAX_SLOTS	8
-/* Added to a distance of either sign, so that none is 0, which stands for none. */
+/* Added to each signed distance, so that 0 is free to mean "no distance". */
 #define BIAS		(1ULL << 62)
 
 enum { PARAM_ENTRIES, PARAM_SLOTS, PARAM_BUFFER, NR_PARAMS };
@@ -77,7 +77,7 @@ static int distance_init(struct emu_model *model, struct emu_pool *pool, struct 
 	return 0;
 }
 
-/* The row of @distance, which is now the newest, and is empty if there was none. */
+/* Returns the row of @distance and makes it the newest. A row that had to be created is empty. */
 static u64 *row_of(struct prefetcher *one, u32 slots, u64 distance)
 {
 	u32 row = emu_lru_find(&one->table, distance);
@@ -92,7 +92,7 @@ static u64 *row_of(struct prefetcher *one, u32 slots, u64 distance)
 	return &one->followers[row * slots];
 }
 
-/* Returns whether that took a walk. */
+/* Prefetches @page. Returns whether a walk was needed, which it is unless the page is buffered. */
 static bool walk_ahead(struct prefetcher *one, u64 page, u32 shift)
 {
 	u64 tag = emu_page_tag(page, shift);

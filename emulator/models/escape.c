@@ -10,7 +10,7 @@
 #define MAX_BITS	4096
 #define MAX_BAD_PAGES	256
 #define FRAME_BITS	(64 - EMU_SHIFT_4K)
-/* The bad frames are drawn again once the segment has grown by this part. */
+/* The bad frames are drawn again once the segment has grown by 1/GROWTH. */
 #define GROWTH		16
 
 enum { PARAM_BAD_PAGES, PARAM_BITS, PARAM_HASHES, PARAM_SEED, NR_PARAMS };
@@ -54,10 +54,10 @@ struct escape_filter {
 	struct emu_segment segment;
 	struct emu_segment drawn_for;
 	u32 hashes;
-	u32 index_bits;			/* of one hash, which has a bank to itself */
+	u32 index_bits;			/* the width of one hash; each hash has its own bank */
 	u32 nr_bad;
 	u64 draw_seed;
-	/* H3: a hash is the XOR of a random row for each set bit. A row has all hashes' parts. */
+	/* H3 hashing XORs a random row for each set bit of the frame. One row serves all hashes. */
 	u64 rows[FRAME_BITS];
 	u64 bits[MAX_BITS / 64];
 	u64 bad[MAX_BAD_PAGES];

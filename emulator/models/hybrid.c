@@ -13,11 +13,14 @@
 /* Distance number D is 2 << D pages. */
 #define NR_DISTANCES	16
 
-/* An entry is a key and, below it, the 4 KiB pages that an anchor reaches; or else 1. */
+/*
+ * An entry is a key above a reach: the 4 KiB pages that an anchor covers, or 1 if it is no
+ * anchor.
+ */
 #define REACH_BITS	17
 #define KIND_BITS	2
 
-/* The ordinary ones are the levels of their leaves. */
+/* The kind of an ordinary entry equals the level of its leaf. */
 enum kind { KIND_4K, KIND_2M, KIND_1G, KIND_ANCHOR };
 
 enum { PARAM_DISTANCE, NR_PARAMS };
@@ -31,7 +34,10 @@ static const struct emu_param params[NR_PARAMS + 1] = {
 	[PARAM_DISTANCE] = { .key = "distance", .type = EMU_CHOICE, .choices = distances },
 };
 
-/* As stored, HITS has every L1 miss, and WALKS those of pages that `l2` does not hold. */
+/*
+ * The stored counters differ from the reported ones (see hybrid_derive()). HITS stores
+ * every L1 miss, and WALKS stores the walks for page sizes that `l2` does not hold.
+ */
 enum { HITS, WALKS, WALKS_BY_DISTANCE };
 
 static const char *const counters[] = {
@@ -58,9 +64,9 @@ struct hybrid {
 	u32 ways;
 	u32 first;		/* the distances that are modelled */
 	u32 count;
-	u8 data_kinds;		/* a bit for each kind of page that it holds */
+	u8 data_kinds;		/* a bit for each page size that the L2 holds */
 	u8 fetch_kinds;
-	/* Only if the L2 is halved. Its entries then stay in their ways, in no order. */
+	/* Used only if the L2 is halved. Its entries then stay in their ways, in no order. */
 	u64 *stamps;		/* one for each of @entries */
 	u64 clock;
 	struct emu_way_range ranges[EMU_NR_PAGE_SIZES];
@@ -76,7 +82,7 @@ static int hybrid_init(struct emu_model *model, struct emu_pool *pool, struct em
 
 	if (!l2->number)
 		return emu_refuse(error, "it keeps its anchors in the TLB's L2, and 'l2=0' leaves none");
-	/* An anchor takes the place of many walks. */
+	/* One anchor saves many walks, so this L2 takes longer to fill than a plain L2. */
 	model->warm_up = 4 * l2->number;
 	hybrid->ways = emu_geometry_ways(l2);
 	hybrid->sets = l2->number / hybrid->ways;
@@ -155,7 +161,7 @@ static inline bool reaches(u64 entry, u32 shift, const struct emu_miss *miss)
 	return (miss->va & ((1ULL << shift) - 1)) >> EMU_SHIFT_4K < reach_of(entry);
 }
 
-/* For a page that its anchor now reaches. Returns whether the L2 knew that. */
+/* Looks up a page that its anchor now reaches. Returns whether the L2's anchor entry reached it. */
 static inline bool use_anchor(const struct hybrid *hybrid, u32 distance, const struct emu_miss *miss)
 {
 	u32 shift = shift_of(KIND_ANCHOR, distance);
@@ -164,7 +170,7 @@ static inline bool use_anchor(const struct hybrid *hybrid, u32 distance, const s
 	u64 held = set[0];
 	bool hit;
 
-	/* The guard ends the search, and reaches nothing. */
+	/* The guard ends the search. Its reach is 0, so it never counts as a hit. */
 	set[hybrid->ways] = key;
 	for (u64 *way = set + 1; (held ^ key) >> REACH_BITS; way++) {
 		u64 older = *way;
@@ -211,7 +217,7 @@ static emu_out_of_line bool use_halves(struct hybrid *hybrid, u32 distance, bool
 	return hit;
 }
 
-/* The distances at which the page is smaller than the distance, and its anchor is in its range. */
+/* Returns a bit for each distance that is larger than the page and has its anchor in the range. */
 static u32 anchored_distances(const struct emu_miss *miss)
 {
 	u64 differing = miss->va ^ (miss->range_start - 1);
@@ -219,7 +225,10 @@ static u32 anchored_distances(const struct emu_miss *miss)
 
 	if (!emu_miss_range_size(miss))
 		return 0;
-	/* An anchor is inside the range if it differs from the byte before that. */
+	/*
+	 * An anchor is in the range if its number differs from that of the byte before the
+	 * range.
+	 */
 	end = miss->range_start ? emu_highest_bit(differing) : 63;
 	if (end <= EMU_SHIFT_4K)
 		return 0;

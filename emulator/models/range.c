@@ -62,7 +62,7 @@ struct range_tlb {
 	u64 min_size;
 	/* Covers nothing, and closes the ring of ages. */
 	struct range_entry ring;
-	const struct range_entry *mru;	/* the newest, or the ring once that is dropped */
+	const struct range_entry *mru;	/* the newest entry, or @ring if it was dropped */
 	struct emu_range_table table;
 };
 
@@ -102,7 +102,7 @@ static inline u32 first_ending_after(const struct range_tlb *tlb, u64 va)
 	return emu_first_ending_after(tlb->sorted, tlb->used, end_of, va);
 }
 
-/* Moves one entry in the order of addresses, and those between by one place. */
+/* Moves an entry within tlb->sorted, and shifts the entries in between by one place. */
 static inline void move_entry(struct range_tlb *tlb, u32 from, u32 to)
 {
 	struct range_entry **sorted = tlb->sorted, *entry = sorted[from];

@@ -15,9 +15,9 @@
 #define NR_SIZES	128
 #define ALL_SIZES	(~(emu_u128)0)
 #define ROOM_BITS	8
-/* Walks between two looks at whether the list is a plain stack again. */
+/* The walks between two checks of whether the list is a plain stack again. */
 #define STACK_CHECK	32
-/* If no two sizes had an entry in common. Number 0 closes the ring. */
+/* Enough even if no two sizes share an entry. Entry 0 closes the ring. */
 #define NR_ENTRIES	(NR_SIZES * (NR_SIZES + 1) / 2 + 1)
 
 enum { PARAM_MIN_PAGES, NR_PARAMS };
@@ -26,7 +26,10 @@ static const struct emu_param params[NR_PARAMS + 1] = {
 	[PARAM_MIN_PAGES] = { .key = "min_pages", .initial = 8, .min = 1, .max = EMU_MAX_PAGES },
 };
 
-/* As stored, HITS has every walk, and each size has its misses less the next smaller one's. */
+/*
+ * The stored counters differ from the reported ones (see sizes_derive()). HITS stores every
+ * walk, and each size stores its misses minus the misses of the next smaller size.
+ */
 enum { HITS, MISSES_1, MISSES_128 = NR_SIZES };
 
 static const char *const counters[] = {
@@ -70,20 +73,20 @@ struct shared_entry {
 	u64 end;
 	emu_u128 sizes;			/* bit N is for the TLB of N + 1 entries */
 	u64 offset;
-	struct shared_entry *next;	/* that is spare, or that overlaps this walk's range */
+	struct shared_entry *next;	/* in the spare list, or in overlapping()'s list */
 	u8 perms;
 };
 
 struct range_sizes {
 	struct shared_entry *ring;	/* covers nothing, and closes the ring of ages */
-	struct shared_entry *unused;	/* from here on, they have never been in use */
+	struct shared_entry *unused;	/* the first entry that has never been used */
 	struct shared_entry *spare;
 	u64 min_size;
-	/* The free entries of each size, in binary: one bit of all 128 numbers to a word. */
+	/* Each size's count of free entries, bit-sliced: word B has bit B of all 128 counts. */
 	emu_u128 room[ROOM_BITS];
-	emu_u128 capacity[ROOM_BITS];	/* likewise */
+	emu_u128 capacity[ROOM_BITS];	/* each size's capacity, sliced like @room */
 	bool is_stack;
-	u32 depth;			/* if so, its entries */
+	u32 depth;			/* the number of entries, while @is_stack */
 	u32 unchecked_walks;
 };
 
@@ -115,7 +118,7 @@ static void add_room(struct range_sizes *tlbs, emu_u128 carry)
 	}
 }
 
-/* Takes an entry's room in each of @sizes that has any, and returns the others. */
+/* Takes room for one entry in each of @sizes that has room. Returns the sizes that are full. */
 static emu_u128 take_room(struct range_sizes *tlbs, emu_u128 sizes)
 {
 	emu_u128 borrow = 0, full;
@@ -140,7 +143,7 @@ static inline struct shared_entry *newer(const struct shared_entry *entry)
 	return (struct shared_entry *)entry->age.newer;
 }
 
-/* Leaves the entry's links to older and newer ones as they were. */
+/* Removes @entry from @sizes. Its age links stay intact, so that a loop can go on from it. */
 static inline void take_out(struct range_sizes *tlbs, struct shared_entry *entry, emu_u128 sizes)
 {
 	entry->sizes &= ~sizes;
@@ -206,7 +209,7 @@ static void add_entry(struct range_sizes *tlbs, const struct emu_miss *miss, emu
 	emu_age_link_newest(&tlbs->ring->age, &entry->age);
 }
 
-/* @same is an entry of other sizes for just this range, or NULL. */
+/* @same is an entry for exactly this range that other sizes hold already, or NULL. */
 static void fill(struct range_sizes *tlbs, const struct emu_miss *miss, emu_u128 sizes,
 		 struct shared_entry *same)
 {
@@ -242,7 +245,7 @@ static void check_for_stack(struct range_sizes *tlbs)
 	tlbs->is_stack = true;
 }
 
-/* Sets the sizes that miss, or returns false if this walk would not leave a stack. */
+/* Sets *@missing to the sizes that miss. Returns false if the list would stop being a stack. */
 static bool look_up_in_stack(struct range_sizes *tlbs, const struct emu_miss *miss, emu_u128 *missing)
 {
 	bool fills = emu_miss_range_size(miss) >= tlbs->min_size;

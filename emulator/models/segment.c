@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A direct segment: one base, limit and offset, inside which there are no
- * walks. It is judged twice. The real segment covers only memory that is
- * contiguous in this run. The ideal one supposes that the OS had put all the
- * long-lived regions together, wherever their frames really are, unless it
- * did better with what it really did.
+ * A direct segment: one base, limit and offset, inside which there are no walks. It is
+ * judged twice. The real segment covers only memory that is contiguous in this run. The
+ * ideal one supposes that the OS had put all the long-lived regions together, wherever
+ * their frames really are, but is never credited with fewer hits than the real segment.
  */
 #include "lifetimes.h"
 #include "segment_registers.h"
@@ -43,7 +42,7 @@ static const struct emu_scheme schemes[] = {
 struct direct_segment {
 	struct emu_segment registers;
 	struct emu_lifetimes lifetimes;
-	u64 weighed;	/* all the counted walks, as the lifetimes have them */
+	u64 weighed;	/* the total weight of the walks given to @lifetimes */
 	bool stopped;
 };
 
@@ -62,11 +61,14 @@ static void segment_walk(struct emu_model *model, const struct emu_miss *miss)
 	bool is_hit = emu_segment_follow(&segment->registers, miss);
 
 	model->counters[is_hit ? HITS : MISSES]++;
-	/* A walk that only warms is among those that skip() reports. */
+	/* skip() reports the warm-up's walks, so they must not advance the clock here too. */
 	if (!emu_walk_weight(model))
 		return;
 	segment->weighed += weight;
-	/* Settling overrules this. Until then it shows a sampled run how much the bursts differ. */
+	/*
+	 * segment_settle() overwrites these counts. A sampled run needs them to see how
+	 * much its bursts differ.
+	 */
 	is_hit |= emu_lifetimes_walk(&segment->lifetimes, miss->va, weight);
 	model->counters[is_hit ? IDEAL_HITS : IDEAL_MISSES]++;
 }
@@ -114,10 +116,10 @@ static void segment_settle(struct emu_model *model, u64 now_ns)
 	(void)now_ns;
 	if (segment->weighed)
 		long_lived = emu_mul_div(long_lived, counts[HITS] + counts[MISSES], segment->weighed);
-	/* The real segment may lie on a file, or move from one short-lived region to the next. */
+	/* The real segment can beat the ideal: it may lie on a file, or on short-lived regions. */
 	counts[IDEAL_HITS] = long_lived > counts[HITS] ? long_lived : counts[HITS];
 	counts[IDEAL_MISSES] = counts[HITS] + counts[MISSES] - counts[IDEAL_HITS];
-	/* Outlasts a stop or a reset, since those regions stay untracked. */
+	/* This count survives a stop or a reset, because the regions stay untracked. */
 	counts[UNTRACKED_REGIONS] = segment->lifetimes.untracked;
 }
 

@@ -19,7 +19,7 @@ static const struct emu_scheme schemes[] = {
 		.meaning = "overlapped by SpecTLB's correct predictions",
 		.outcomes = {
 			{ CORRECT, "0" },
-			{ MISPREDICTED, "walk + 20" },	/* SpOT's figure: this paper has none */
+			{ MISPREDICTED, "walk + 20" },	/* SpOT's penalty; SpecTLB gives none */
 			{ UNPREDICTED, "walk" },
 		},
 	},

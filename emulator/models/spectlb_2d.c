@@ -52,7 +52,7 @@ static int spectlb_2d_init(struct emu_model *model, struct emu_pool *pool, struc
 	return err;
 }
 
-/* A 1 GiB host page lies as the paper's 1 GiB reservation does, which no policy here makes. */
+/* Treats a 1 GiB host page as the paper's 1 GiB reservation, which no policy here makes. */
 static u32 guess_host(struct spectlb_2d *spec, u64 gpa, const struct emu_host_page *page)
 {
 	if (!page->shift)

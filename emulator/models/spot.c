@@ -43,7 +43,7 @@ static const struct emu_scheme schemes[] = {
 
 struct prediction {
 	u64 pc;
-	u64 last_use;	/* 0 if empty, which makes it the oldest */
+	u64 last_use;	/* 0 if empty, so that an empty entry is the oldest */
 	u64 offset;
 	u8 perms;
 	u8 confidence;
@@ -103,7 +103,10 @@ static struct prediction *look_up(struct spot *spot, u64 pc)
 	return oldest;
 }
 
-/* The offset of a short range would seldom be of use again. Guest and host each mark their own. */
+/*
+ * Only long ranges are marked, because a short range's offset is seldom of use again. In a
+ * guest, the guest's range and the host's must both be long.
+ */
 static bool is_marked(const struct spot *spot, const struct emu_miss *miss)
 {
 	const struct emu_nested *nested = miss->nested;

@@ -5,12 +5,12 @@
 #include "record.h"
 #include "search.h"
 
-/* A piece is inserted first, and may then be the one that is forgotten. */
+/* One spare place, because a new piece is inserted before the victim is chosen. */
 #define CAPACITY	(EMU_MAX_PIECES + 1)
 
 /* The victim is the least valuable of this many pieces, evenly spaced. */
 #define CANDIDATES	16
-/* Code has few walks of its own, but its file is what names the PCs. */
+/* Favours file mappings: code has few walks of its own, but its file names the PCs. */
 #define FILE_BONUS	512
 
 int emu_mappings_init(struct emu_mappings *mappings, struct emu_pool *pool)
@@ -59,7 +59,7 @@ static void remove_pieces(struct emu_mappings *mappings, u32 first, u32 end)
 	mappings->nr_pieces -= end - first;
 }
 
-/* The walks that it has had, and those that it may yet have: one for each page. */
+/* A piece is worth its mapping's walks so far, plus one likely walk for each of its pages. */
 static u64 value_of(const struct emu_piece *piece)
 {
 	return piece->mapping->walks + ((piece->end - piece->start) >> EMU_SHIFT_4K) +

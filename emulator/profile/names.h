@@ -12,7 +12,7 @@
 #define EMU_NAME_BLOCKS		1024
 #define EMU_NAME_BUCKETS	256
 
-/* The numbers of names. These few are always there; the rest are stored ones. */
+/* The numbers of the built-in names, which always exist. Higher numbers are stored names. */
 enum {
 	EMU_NAME_UNKNOWN,	/* outside every mapping that is followed */
 	EMU_NAME_ANONYMOUS,
@@ -26,20 +26,20 @@ struct emu_names {
 	struct emu_name_block *blocks;	/* by number, so the first few are unused */
 	u16 *buckets;
 	u16 free;		/* a chain of blocks; 0 ends every chain */
-	u16 never_used;		/* the first such block */
-	u16 room;		/* in blocks */
+	u16 never_used;		/* the first block that has never been used */
+	u16 room;		/* the number of free blocks */
 };
 
 /* @names starts zeroed. Returns 0 or -ENOMEM. */
 int emu_names_init(struct emu_names *names, struct emu_pool *pool);
 
-/* Returns the number of @string, held once more, or 0 if there is no room. It is not empty. */
+/* Takes a hold on @string, which is not empty. Returns its number, or 0 if there is no room. */
 u16 emu_names_add(struct emu_names *names, const char *string);
 
 void emu_names_hold(struct emu_names *names, u16 name);
 void emu_names_release(struct emu_names *names, u16 name);
 
-/* Prints it escaped. */
+/* Prints the name as emu_print_escaped() does. */
 void emu_names_print(const struct emu_names *names, u16 name, struct emu_text *text);
 
 #endif /* TLBTRAP_NAMES_H */

@@ -2,7 +2,7 @@
 /* Gives each walk to the rows of its mapping and its PC, and prints the rows. */
 #include "profile.h"
 
-/* No row with more than this part of all walks gives up its name for a new one. */
+/* A row with more than 1/HOT_SHARE of all walks is never purged to make room for a name. */
 #define HOT_SHARE	64
 
 static void set_mark(u64 *marks, size_t index)
@@ -118,7 +118,7 @@ static bool is_purged(void *context, const struct emu_tally_row *row)
 	return row->walks <= purge->max_walks;
 }
 
-/* Gives up such rows, the coldest first, until @string fits. */
+/* Purges the rows of unmapped files, the coldest first, until @string fits. */
 static u16 add_name_by_force(struct emu_profile *profile, const char *string)
 {
 	struct purge purge = { .max_walks = 1 };
@@ -187,7 +187,7 @@ void emu_profile_reset(struct emu_profile *profile)
 		mapping->walks = 0;
 }
 
-/* Returns its part of @all_walks. */
+/* Prints @row with its walks scaled to a total of @all_walks, and returns the scaled walks. */
 static u64 print_row(const struct emu_profile *profile, u64 all_walks, const char *kind,
 		     const struct emu_tally_row *row, struct emu_text *text)
 {

@@ -16,17 +16,17 @@
 
 struct emu_profile {
 	u64 walks;
-	struct emu_piece recent;	/* of the last walk, or empty */
+	struct emu_piece recent;	/* the piece of the last walk, or empty */
 	/*
-	 * Changes with the address space, and whenever rows move. A PC's row with
-	 * another may be of older code, or no row at all.
+	 * Changes with the address space, and whenever rows move. A hinted row with a
+	 * different stamp may belong to code that was unmapped, or may have been removed.
 	 */
 	u32 stamp;
 	struct emu_tally pcs;		/* by PC, file offset and name */
 	struct emu_mappings live;
 	struct emu_tally ended;		/* mappings, by start, end and name */
 	struct emu_names names;
-	/* By a hash of the PC alone: the row that it last counted in, plus one. */
+	/* Indexed by a hash of the PC alone: the row that the PC last counted in, plus one. */
 	u16 pc_hints[1 << EMU_PC_HINT_BITS];
 };
 

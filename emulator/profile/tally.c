@@ -12,7 +12,7 @@ int emu_tally_init(struct emu_tally *tally, u32 rows, struct emu_names *names,
 	return tally->rows && tally->used ? 0 : -ENOMEM;
 }
 
-/* By the whole key: many files may be mapped at one address in turn. */
+/* Hashes the whole key, because many files may be mapped at one address in turn. */
 static size_t set_of(const struct emu_tally *tally, const struct emu_tally_key *key)
 {
 	u64 mixed = key->address ^ emu_hash(key->detail + key->name, 48);

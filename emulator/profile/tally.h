@@ -25,13 +25,13 @@ struct emu_tally_row {
 	u64 detail;
 	u64 walks;
 	u64 inherited;
-	u32 stamp;	/* for the user; 0 in a new row */
-	u16 name;	/* which the row holds */
+	u32 stamp;	/* for the caller's use; 0 in a new row */
+	u16 name;	/* the row has a hold on this name */
 };
 
 struct emu_tally {
 	struct emu_tally_row *rows;
-	u8 *used;	/* how many rows each set has; they come first */
+	u8 *used;	/* the rows in use in each set, which come first */
 	u32 set_bits;
 	struct emu_names *names;
 };

@@ -156,7 +156,7 @@ u64 emu_estimates_deviation(const struct emu_estimates *estimates, u32 deviation
 
 	if (deviation == turn)
 		return value + deviation_owed(estimates, index);
-	/* The copies are whole, and so may be half a window too many or too few. */
+	/* Only whole copies are added, so the estimate may be off by up to half a window. */
 	if (deviation == (turn + 1) % EMU_DEVIATIONS)
 		return value + estimates->last.counts[index] / 3;
 	return value;

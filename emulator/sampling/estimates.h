@@ -13,7 +13,7 @@
 #include "pool.h"
 #include "sample_sums.h"
 
-/* What was counted in a window, and the weighted ticks that have as much. */
+/* The counts of one window, and the number of weighted ticks that they correspond to. */
 struct emu_tallied {
 	u64 *counts;
 	u64 ticks;
@@ -28,23 +28,23 @@ struct emu_tallied {
 struct emu_estimates {
 	u32 count;
 	u8 phase;			/* EMU_MARK_GAP, _WARMING or _COUNTING */
-	bool had_gap;			/* so that the counts are not exact, even with no tick since */
-	u64 *since;			/* the counters when that phase last became _COUNTING */
-	struct emu_tallied open;	/* the window that is being counted, up to then */
+	bool had_gap;			/* if so, the counts are inexact even with no tick since */
+	u64 *since;			/* the running counters at the last mark */
+	struct emu_tallied open;	/* the window being counted, up to the last mark */
 	struct emu_tallied last;	/* the window that stands for the present ticks */
 	struct emu_tallied previous;
 	s64 owed;			/* ticks outside windows that nothing stands for yet */
-	u64 *counted;			/* in all closed windows */
-	u64 *added;			/* for the ticks outside them */
+	u64 *counted;			/* the sum of all closed windows */
+	u64 *added;			/* the estimate for the ticks outside windows */
 	u64 *deviations;		/* EMU_DEVIATIONS arrays, in two's complement */
 	u64 facts[EMU_NR_SAMPLE_FACTS];
-	u64 signs;			/* seeds them */
+	u64 signs;			/* seeds the deviations' random signs */
 };
 
 /* @estimates starts zeroed. Returns 0 or -ENOMEM. */
 int emu_estimates_init(struct emu_estimates *estimates, u32 count, struct emu_pool *pool);
 
-/* @counters have just been zeroed. */
+/* The caller has just zeroed the emulator's counters. */
 void emu_estimates_reset(struct emu_estimates *estimates);
 
 static inline void emu_estimates_tick(struct emu_estimates *estimates, u64 weight)
@@ -61,7 +61,10 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 /* What has been counted of the counter at @index, whose running value is @now. */
 u64 emu_estimates_raw(const struct emu_estimates *estimates, u32 index, u64 now);
 
-/* These three are as if the run ended now. The first gives what is to be added to that count. */
+/*
+ * These three answer as if the run ended now. emu_estimates_added() gives the amount to add
+ * to emu_estimates_raw().
+ */
 u64 emu_estimates_added(const struct emu_estimates *estimates, u32 index);
 u64 emu_estimates_deviation(const struct emu_estimates *estimates, u32 deviation, u32 index);
 u64 emu_estimates_fact(const struct emu_estimates *estimates, enum emu_sample_fact fact);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks that a run can be sampled, and reads how. */
+/* Parses the spec of a sampled run, and checks that the run can be sampled. */
 #include "sample_config.h"
 
 #define LEAST_ERROR	(EMU_DECIMAL_ONE / 10)

@@ -17,13 +17,13 @@ enum {
 int emu_sample_parse(struct emu_settings *settings, const char *spec,
 		     const struct emu_tlb_config *tlb, struct emu_text *error);
 
-/* Why such a model cannot be right on bursts, or NULL. */
+/* Returns why sampling would give the model wrong results, or NULL if it would not. */
 const char *emu_sample_obstacle(const struct emu_model_ops *ops);
 
 /* The entries of the last level for 4 KiB pages. */
 u64 emu_last_level_entries(const struct emu_tlb_config *tlb);
 
-/* The walks after which the TLB's content no longer depends on what it was. */
+/* The number of walks after which the TLB's content no longer depends on its earlier content. */
 static inline u64 emu_tlb_warm_up(const struct emu_tlb_config *tlb)
 {
 	return 2 * emu_last_level_entries(tlb);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reads a sampled emulator. A model settles and derives its counters in place, so each
- * vector that is to be reported is put there in turn, and the running counters are put back.
+ * vector that is to be reported is copied into emu->counters in turn. The running counters
+ * are restored afterwards.
  */
 #include "instance.h"
 
-/* As a part of the walks: about their usual error. */
+/* The run's length is varied by 1/LENGTH_DOUBT of the walks, which is about their usual error. */
 #define LENGTH_DOUBT	50
 
 /* Flushes reach the emulator in every phase. */
@@ -34,7 +35,7 @@ void emu_put_running(struct emu *emu)
 	memcpy(emu->counters, emu->running, emu->nr_counters * sizeof(u64));
 }
 
-/* A place in each row of the sums, to which a reading is added, or from which it is taken. */
+/* A column of the sums. A reading is added to it or subtracted from it, according to @sign. */
 struct column {
 	u64 *next;
 	u64 sign;
@@ -66,8 +67,9 @@ static void deviate(struct emu *emu, u32 deviation, int sign)
 }
 
 /*
- * What a model settles may hang on the run's length, which is an estimate too. So one more
- * deviation is the change between what it makes of a somewhat longer run and a somewhat shorter one.
+ * The counters that a model settles may depend on the run's length, which is an estimate
+ * too. So add a deviation: the difference between the counters of a slightly longer run and
+ * those of a slightly shorter run.
  */
 static void add_doubt_of_length(struct emu *emu, u64 now_ns, u64 *deviation)
 {
@@ -92,7 +94,10 @@ bool emu_read_sample(struct emu *emu, u64 now_ns, u64 *facts, u64 *rows)
 
 	emu_catch_up(emu);
 	emu_put_estimates(emu);
-	/* Before the models settle, as they do that by their own state, which has no deviations. */
+	/*
+	 * Do this before the models settle, because they settle from state that has no
+	 * deviations.
+	 */
 	for (u32 n = 0; n < EMU_DEVIATIONS; n++) {
 		add_counters(emu, rows + 1 + n, -1);
 		deviate(emu, n, 1);

@@ -13,8 +13,9 @@ static const char *const fact_names[EMU_NR_SAMPLE_FACTS] = {
 static const u16 t_values[] = { 1271, 430, 318, 278, 257, 245, 236, 231 };
 
 /*
- * Neighbours share a window, so each burst gives half a degree. Weights grow so fast that only
- * the last dozen or so matter, and more bursts therefore give no more degrees than the table has.
+ * Neighbouring differences share a window, so each burst gives half a degree of freedom.
+ * Weights grow so fast that only the last dozen or so bursts matter, so the degrees are
+ * capped at the table's length.
  */
 static u64 t_for(u64 bursts)
 {
@@ -28,7 +29,7 @@ static u64 magnitude(u64 number)
 	return (s64)number < 0 ? -number : number;
 }
 
-/* The root of the sum of their squares. */
+/* The root of the sum of the squares of @deviations. */
 static u64 length_of(const u64 deviations[EMU_DEVIATIONS])
 {
 	u64 bits = 0, sum = 0;
@@ -73,7 +74,10 @@ void emu_print_sample_counters(const struct emu_reading *reading, struct emu_tex
 		const u64 *row = reading->rows ? reading->rows + i * EMU_SAMPLE_ROW : zeros;
 		const char *key = reading->keys->names[i];
 		u64 value = reading->values[i], margin = length_of(row + 1) * t / 100;
-		/* The ideal segment's outcomes may yet move to the other side. */
+		/*
+		 * Clamp to [0, value]: settling can move the ideal segment's walks between
+		 * outcomes.
+		 */
 		u64 added = (s64)row[0] < 0 ? 0 : row[0] < value ? row[0] : value;
 		/* A counter such as cycles gains more than 1 with each walk. */
 		u64 unseen = is_exact(key) ? 0 : facts[EMU_SAMPLE_UNSEEN_WALKS] * (value / walks ?: 1);

@@ -18,7 +18,7 @@ enum emu_sample_fact {
 	EMU_SAMPLE_BURSTS,		/* windows that stand for more than themselves */
 	EMU_SAMPLE_TICKS,
 	EMU_SAMPLE_QUIET_SPELLS,	/* times that the ticks all but stopped */
-	EMU_SAMPLE_UNSEEN_WALKS,	/* the most that fell outside the ticking sets meanwhile */
+	EMU_SAMPLE_UNSEEN_WALKS,	/* upper bound on walks missed in quiet spells */
 	EMU_NR_SAMPLE_FACTS
 };
 
@@ -30,7 +30,7 @@ static inline size_t emu_sample_sums_length(size_t nr_keys)
 /* A "sample.FACT N" line for each fact, and sample.raw.KEY, .low.KEY and .high.KEY for each key. */
 void emu_print_sample_counters(const struct emu_reading *reading, struct emu_text *text);
 
-/* If the keys are sampled: a line "[deviations]", and then each key that has any, with them. */
+/* If the keys are sampled, prints "[deviations]", then a line for each key that has deviations. */
 void emu_print_deviations(const struct emu_reading *reading, struct emu_text *text);
 
 #endif /* TLBTRAP_SAMPLE_SUMS_H */

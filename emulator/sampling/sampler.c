@@ -2,37 +2,41 @@
 /*
  * The schedule of a sampled run: gap, warm-up, lead-in, calibration, window, and the next gap.
  *
- * Everything is timed by ticks and traps, so a seed repeats it. A calibration is a fixed number of
- * ticks from a tick chosen at random, which makes its misses for each tick a fair sample. It takes
- * a trap for each miss of the last level, whereas a window takes one for each of the L1s'.
+ * Everything is timed by ticks and traps, so the same seed gives the same schedule. A
+ * calibration is a fixed number of ticks from a tick chosen at random, which makes its
+ * misses for each tick a fair sample. It takes a trap for each miss of the last level,
+ * whereas a window takes one for each L1 miss.
  */
 #include "instance.h"
 #include "random.h"
 
-/* A run is counted exactly for at least so many traps, which take about a second under TCG. */
+/* A run is counted exactly for at least this many traps, which take about a second under TCG. */
 #define EXACT_TRAPS		250000
 /* A shorter calibration or window would not repay its warm-up. Both are in misses. */
 #define LEAST_CALIBRATION	1024
 #define LEAST_WINDOW		384
-/* A calibration has at most so many times its usual ticks. */
+/* A calibration has at most this many times its usual ticks. */
 #define LONGEST_CALIBRATION	6
-/* A calibration or a window is cut short at so many times the traps that it should take. */
+/* A calibration or a window is cut short at this many times the traps that it should take. */
 #define SLACK			4
-/* EMU_ORDERING and EMU_PRECISE each end after at most so many traps for each entry of the L2. */
+/* EMU_ORDERING and EMU_PRECISE each end after at most this many traps for each entry of the L2. */
 #define LONGEST_WARM_UP		40
-/* With fewer traps for each miss of the FIFO, epochs would save none. */
+/* With fewer traps than this for each miss of the FIFO, epochs would save no traps. */
 #define LEAST_TRAPS_FOR_EPOCHS	3
-/* The L2's entries over this number give the misses of the FIFO in an epoch. */
+/* An epoch lasts for (the L2's entries / this number) misses of the FIFO. */
 #define ENTRIES_PER_EPOCH_MISS	12
-/* Likewise for the stage after the epochs, which give only a rough order. */
+/* The same divisor for the precise stage, which refines the rough order that the epochs give. */
 #define ENTRIES_PER_LAST_MISS	4
-/* plan_burst() assumes at most so many misses of the FIFO for each walk. */
+/* plan_burst() assumes at most this many misses of the FIFO for each walk. */
 #define MOST_MISSES_PER_WALK	4
-/* Where walks are rare, periods grow as if there were a tick for every so many traps. */
+/* Where walks are rare, periods grow as if there were one tick for this many traps. */
 #define MOST_TRAPS_PER_TICK	16
 /* A window with fewer misses is left open, and goes on in the next burst. */
 #define LEAST_MISSES		16
-/* A probe lasts for the misses that so many ticks stand for, and expects this part of them. */
+/*
+ * A probe lasts for the misses that PROBE_TICKS ticks stand for. It passes if the ticks
+ * account for at least 1/PROBE_TOLERANCE of those misses.
+ */
 #define PROBE_TICKS		24
 #define PROBE_TOLERANCE		6
 /* Periods shrink by up to this factor if windows differ more than chance would make them. */
@@ -84,14 +88,14 @@ bool emu_sampler_watches(const struct emu *emu, u64 va, u32 page_shift)
 /* Periods grow with the run, so that its error stays the same however long it turns out to be. */
 static u64 period_of(const struct emu_sampler *sampler)
 {
-	/* The noise is itself only measured, so a little of it is let pass. */
+	/* The noise is only an estimate, so discount it by a fifth. */
 	u64 noise = at_most(at_least(sampler->noise * 4 / 5, RATIO_ONE), MOST_NOISE * RATIO_ONE);
 
 	return emu_mul_div(at_least(sampler->ticks, sampler->traps / MOST_TRAPS_PER_TICK),
 			   sampler->period_share * RATIO_ONE / noise, EMU_DECIMAL_ONE);
 }
 
-/* The traps of a gap and of a calibration add up to the least if they are equal. */
+/* The total traps of a gap and a calibration are fewest when the two take equally many. */
 static u64 calibration_misses(const struct emu_sampler *sampler)
 {
 	return at_least(emu_sqrt(period_of(sampler) * sampler->calibration_ticks), LEAST_CALIBRATION);
@@ -99,7 +103,7 @@ static u64 calibration_misses(const struct emu_sampler *sampler)
 
 /*
  * The profile, and a model that counts in its state, need each walk's weight at once. So the ticks
- * before a window are shared among the misses that it should have. Any further ones weigh 1.
+ * before a window are shared among the misses that it should have. Any further misses weigh 1.
  */
 static void weigh_window(struct emu_sampler *sampler)
 {
@@ -132,7 +136,10 @@ static u64 last_misses(const struct emu_sampler *sampler)
 	return sampler->precise_walks / ENTRIES_PER_LAST_MISS;
 }
 
-/* In weighted ticks. Where the precise part of a burst is dear, a longer calibration adds little. */
+/*
+ * The calibration's length in weighted ticks. It grows where the precise part of a burst is
+ * expensive, because a longer calibration then adds little to the cost.
+ */
 static u64 calibration_length(const struct emu_sampler *sampler)
 {
 	u64 usual = sampler->calibration_ticks * sampler->sets.spacing;
@@ -148,7 +155,10 @@ static void draw_sets(struct emu_sampler *sampler)
 	bool pays = period_of(sampler) > sampler->wide_walks + 2 * misses;
 	bool was_wide = sampler->sets.spacing == 1;
 
-	/* So that a stray miss, which changes how many numbers one draw takes, changes no later one. */
+	/*
+	 * Reseed for each draw. A stray miss changes how many random numbers a draw takes,
+	 * and must not change the later draws.
+	 */
 	sampler->random_state = emu_mix(sampler->seed + ++sampler->draws);
 	emu_ticking_sets_draw(&sampler->sets, pays ? misses / sampler->calibration_ticks : 1,
 			      &sampler->random_state);
@@ -158,7 +168,10 @@ static void draw_sets(struct emu_sampler *sampler)
 		open_window(sampler);
 		return;
 	}
-	/* Ticks come in clusters, and the first one after a given time tends to start one. */
+	/*
+	 * Skip a random number of ticks, because ticks come in clusters and the first tick
+	 * after a given time tends to start a cluster.
+	 */
 	sampler->stage = EMU_IN_LEAD_IN;
 	sampler->ticks_left = 1 + emu_random_below(&sampler->random_state,
 						   sampler->calibration_ticks / 4);
@@ -170,7 +183,7 @@ static bool is_unwatched(void *sampler, u64 tag)
 	return !weight_of(sampler, emu_page_of(tag).va, emu_page_of(tag).shift);
 }
 
-/* Only the ticking sets go on, so that what a probe has seen leaves no trace. */
+/* Drops all but the ticking sets from the FIFOs, so that what a probe has seen leaves no trace. */
 static void narrow(struct emu *emu)
 {
 	struct emu_thread *thread = &emu->shared;
@@ -223,7 +236,10 @@ static void empty_window(struct emu_sampler *sampler)
 	sampler->open_burst = sampler->burst;
 }
 
-/* Ticks that come in clusters say less than as many lone ones. One change of phase counts little. */
+/*
+ * Measures how much the windows differ, because clustered ticks carry less information than as many
+ * independent ticks. Each value is capped, so that one change of phase counts little.
+ */
 static void note_noise(struct emu_sampler *sampler)
 {
 	u64 ratio = sampler->open_walks * RATIO_ONE / sampler->open_ticks;
@@ -236,8 +252,9 @@ static void note_noise(struct emu_sampler *sampler)
 }
 
 /*
- * The ticks that a window's misses stand for. The calibration is the longer, and so knows better
- * what part of the misses is for data, unless the two differ so much as to be of different phases.
+ * Returns the ticks that a window's misses stand for. The calibration is longer than the
+ * window, so its share of data misses is trusted, unless the two shares differ so much that
+ * they must come from different phases of the program.
  */
 static u64 ticks_for(const struct emu_stretch *window, const struct emu_stretch *calibration)
 {
@@ -276,14 +293,17 @@ static u64 keep_window(struct emu_sampler *sampler)
 	sampler->open_misses += sampler->window.misses;
 	sampler->open_walks += sampler->window_walks;
 	sampler->open_ticks += ticks;
-	/* The next window gets the weight that this one had too few misses for. */
+	/*
+	 * The window had fewer misses than planned, so pass the unused weight to the next
+	 * window.
+	 */
 	sampler->ticks_outside += (sampler->weight - 1) * sampler->weighty_misses;
 	return ticks;
 }
 
 /*
- * A window that no gap came before is the last one only because it was quiet, so it is no fair
- * sample. If it is still open, it must not become part of the next window either.
+ * A window that follows no gap is the last window only because it was quiet, so it is not a
+ * fair sample. If it is still open, it must not become part of the next window either.
  */
 static void note_quiet_window(struct emu *emu, bool follows_gap)
 {
@@ -328,7 +348,7 @@ static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 	enter_gap(emu);
 }
 
-/* Returns whether that was the last of them. */
+/* Takes @amount from *@left, and returns whether nothing is left. */
 static bool spend(u64 *left, u64 amount)
 {
 	*left -= at_most(amount, *left);
@@ -354,7 +374,10 @@ static void pass_gap(struct emu *emu)
 	if (spend(&sampler->ticks_left, sampler->tick)) {
 		begin_burst(emu);
 	} else if (sampler->stage == EMU_IN_PROBE) {
-		/* Filling the empty sets shows nothing. */
+		/*
+		 * Count only misses that evict: filling the empty sets shows nothing about
+		 * the program.
+		 */
 		sampler->probe_misses += sampler->evicted;
 		sampler->probe_ticks += sampler->tick;
 		if (sampler->probe_misses >= PROBE_TICKS * sampler->sets.spacing)
@@ -372,7 +395,7 @@ static void add_trap(struct emu_stretch *stretch, const struct emu_sampler *samp
 static void calibrate(struct emu_sampler *sampler)
 {
 	if (sampler->stage == EMU_IN_WARM_UP || spend(&sampler->misses_left, sampler->missed)) {
-		/* In the second case, the sets see too little of the program. */
+		/* If misses_left ran out, the sets see too little of the program: draw again. */
 		draw_sets(sampler);
 	} else if (sampler->stage == EMU_IN_CALIBRATION) {
 		add_trap(&sampler->calibration, sampler);
@@ -422,7 +445,7 @@ static void order(struct emu_sampler *sampler, struct emu_sampler_thread *own)
 	if (!is_over && own->epoch_misses <= sampler->precise_walks / ENTRIES_PER_EPOCH_MISS)
 		return;
 	own->epoch_misses = 0;
-	/* Before the warmth changes, by which emu_visit_resident() finds the unpoisoned pages. */
+	/* Repoison first: emu_visit_resident() finds the unpoisoned pages by the old warmth. */
 	repoison(sampler, false);
 	if (is_over) {
 		own->warmth = EMU_PRECISE;
@@ -464,7 +487,7 @@ void emu_sampler_leave(struct emu_thread *thread, enum emu_lookup lookup)
 {
 	struct emu_sampler *sampler = thread->emu->sampler;
 
-	/* The run is what is counted, so its schedule stands still meanwhile. */
+	/* The schedule covers only the counted part of the run, so it pauses during a stop. */
 	if (thread->emu->stopped)
 		return;
 	sampler->traps += sampler->tick || sampler->stage >= EMU_IN_WARM_UP;
@@ -477,7 +500,7 @@ void emu_sampler_leave(struct emu_thread *thread, enum emu_lookup lookup)
 		pass_burst(thread, lookup);
 }
 
-/* With private TLBs each thread warms up by itself, so the phase is that of the one that runs. */
+/* With private TLBs each thread warms up by itself, so the phase is that of the running thread. */
 static enum emu_mark_kind phase_for(struct emu_sampler *sampler, struct emu_sampler_thread *own)
 {
 	if (sampler->stage < EMU_IN_WARM_UP)
@@ -518,7 +541,7 @@ enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct em
 	if (phase != sampler->phase)
 		announce(emu, phase);
 
-	/* Code shares the arrays of data here, so that a page's set alone decides if it ticks. */
+	/* Look up a fetch as a read, so that a page's set alone decides whether it ticks. */
 	read.va = miss->va;
 	read.page_shift = miss->page_shift;
 	read.access = EMU_READ;
@@ -538,7 +561,10 @@ enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct em
 
 	if (phase != EMU_MARK_GAP)
 		return thread->sampler->warmth == EMU_ORDERING ? EMU_USE_ORDER : EMU_USE_ACCESS;
-	/* Ticks keep the segment registers on the largest range, which no burst need meet. */
+	/*
+	 * The models see ticks too, so that a segment finds the largest range even if no
+	 * burst does.
+	 */
 	return sampler->missed && (in_burst || weight) ? EMU_USE_WARM : EMU_USE_NONE;
 }
 
@@ -547,7 +573,7 @@ bool emu_sampler_missed(const struct emu *emu)
 	return emu->sampler->missed;
 }
 
-/* Every TLB counts from now on, with whatever it holds. */
+/* Starts counting in every thread at once, with no warm-up of its TLB. */
 static void count_at_once(struct emu *emu)
 {
 	struct emu_sampler *sampler = emu->sampler;
@@ -585,7 +611,7 @@ void emu_sampler_restart(struct emu *emu)
 {
 	struct emu_sampler *sampler = emu->sampler;
 
-	/* A run that has been exact so far stays so, to the walk. */
+	/* If the run has been exact so far, do not repoison, so that it stays exact to the walk. */
 	if (sampler->burst || sampler->stage != EMU_IN_WINDOW) {
 		sampler->stage = EMU_IN_WINDOW;
 		repoison(sampler, true);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The sampler, as a trap engine drives it: decides which pages are trapped, and when the misses
- * are counted. docs/sampling.md has the method. It needs an emulator with config.sample, and
- * its calls are serialized with that emulator's, but for emu_sampler_watches().
+ * The sampler, as a trap engine drives it: decides which pages are trapped, and when the misses are
+ * counted. docs/sampling.md has the method. It needs an emulator with config.sample, and its calls
+ * are serialized with that emulator's, except for emu_sampler_watches().
  */
 #ifndef TLBTRAP_SAMPLER_H
 #define TLBTRAP_SAMPLER_H
@@ -12,9 +12,9 @@
 /**
  * struct emu_sampler_engine - what the sampler asks of the engine
  * @marked: a mark has been given to the emulator, and belongs in a trace.
- * @repoison: every resident page is about to stop being so. If @rewatch, emu_sampler_watches()
- *	has new answers too.
- * @context: for both.
+ * @repoison: every resident page is about to stop being resident. If @rewatch,
+ *	emu_sampler_watches() has new answers too.
+ * @context: passed to both callbacks.
  */
 struct emu_sampler_engine {
 	void (*marked)(void *context, const struct emu_mark *mark);
@@ -22,7 +22,7 @@ struct emu_sampler_engine {
 	void *context;
 };
 
-/* Comes first. Processes of one run differ in @ordinal, and so in their random numbers. */
+/* Call this first. Each process of a run has its own @ordinal, and so its own random numbers. */
 void emu_sampler_start(struct emu *emu, const struct emu_sampler_engine *engine, u64 ordinal);
 
 /* Whether a page must be poisoned unless it is resident. A racing caller may get a stale answer. */
@@ -30,15 +30,15 @@ bool emu_sampler_watches(const struct emu *emu, u64 va, u32 page_shift);
 
 enum emu_sample_use {
 	EMU_USE_NONE,
-	EMU_USE_WARM,	/* give the miss, complete, to emu_warm() */
-	EMU_USE_ACCESS,	/* give it to emu_access(), as without sampling */
-	EMU_USE_ORDER,	/* likewise, but do not poison the page that an L1 loses */
+	EMU_USE_WARM,	/* fill the miss in, and give it to emu_warm() */
+	EMU_USE_ACCESS,	/* give the miss to emu_access(), as without sampling */
+	EMU_USE_ORDER,	/* as EMU_USE_ACCESS, but do not poison what an L1 evicts */
 };
 
 /*
- * These two go around each trap on a page that is watched. Beside what emu_access() keeps
- * resident, the sampler has a FIFO copy of the last level, and @evicted is the page that has
- * left that. @lookup is EMU_RESIDENT if emu_access() was not called.
+ * Call these two before and after handling each trap on a watched page. The sampler keeps a FIFO
+ * copy of the last level, apart from the pages that emu_access() keeps resident. @evicted is the
+ * page that has left the FIFO. @lookup is EMU_RESIDENT if emu_access() was not called.
  */
 enum emu_sample_use emu_sampler_enter(struct emu_thread *thread, const struct emu_miss *miss,
 				      struct emu_page *evicted);
@@ -48,7 +48,7 @@ bool emu_sampler_missed(const struct emu *emu);
 
 /* Starts afresh, after a reset of the counters. */
 void emu_sampler_restart(struct emu *emu);
-/* Goes on after a time in which nothing was trapped. */
+/* Resumes the schedule after a time in which nothing was trapped. */
 void emu_sampler_resume(struct emu *emu);
 
 struct emu_sampler_clock {
@@ -56,7 +56,7 @@ struct emu_sampler_clock {
 	u64 traps;
 	u32 weight;		/* of a usual tick */
 	bool in_gap;
-	bool in_warm_up;	/* trapping slows the ticks then, so a stall means no traps at all */
+	bool in_warm_up;	/* trapping slows the ticks, so a stall means no traps at all */
 };
 
 /*

@@ -7,8 +7,9 @@
 #define LONGEST_PERIOD		(EMU_DECIMAL_ONE / 8)
 
 /*
- * N ticks in a calibration put its ratio off by 1 / sqrt(N). If each period is a share S
- * of the run so far, the whole run has a relative variance of S / 2N. An interval is 2.1 of its roots.
+ * N ticks in a calibration put its ratio off by 1 / sqrt(N). If each period is a share S of
+ * the run so far, the whole run has a relative variance of S / 2N. The interval's
+ * half-width is 2.1 standard deviations.
  */
 static void aim_at(struct emu_sampler *sampler, u64 error_percent)
 {
@@ -37,7 +38,7 @@ static void choose_warm_up(struct emu *emu)
 	raise_to(walks, emu_tlb_warm_up(&emu->setup->tlb));
 	emu_for_each_model(model, &emu->shared)
 		raise_to(walks, model->warm_up);
-	/* The FIFO's misses are the cheaper, but with fewer of these the L2 misses too often. */
+	/* Warming by the FIFO is cheaper, but with fewer precise walks the L2 misses too often. */
 	sampler->precise_walks = emu_last_level_entries(&emu->setup->tlb);
 	sampler->wide_walks = *walks - sampler->precise_walks;
 }

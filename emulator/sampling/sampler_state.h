@@ -10,7 +10,7 @@
 /* How far a TLB has come in a burst. */
 enum emu_warmth {
 	EMU_COLD,	/* every set is trapped, and the misses warm the FIFO, the L2 and the models */
-	EMU_WIDE,	/* likewise, but the FIFO is warm */
+	EMU_WIDE,	/* as EMU_COLD, but the FIFO is warm */
 	EMU_ORDERING,	/* a page's first use in each epoch traps, and puts the L2 in order */
 	EMU_PRECISE,	/* every L1 miss traps, which completes the L2's order */
 	EMU_WARM,
@@ -18,7 +18,7 @@ enum emu_warmth {
 
 struct emu_sampler_thread {
 	struct emu_tlb fifo;	/* the last level, as the fast engine has it */
-	u64 burst;		/* the one that the rest is about */
+	u64 burst;		/* the burst that the fields below describe */
 	enum emu_warmth warmth;
 	u64 misses;		/* of the FIFO, at this warmth */
 	u64 traps;
@@ -29,7 +29,7 @@ enum emu_sampler_stage {
 	EMU_IN_GAP,
 	EMU_IN_PROBE,		/* a gap in which all sets are watched, as the ticks have stalled */
 	EMU_IN_WARM_UP,
-	EMU_IN_LEAD_IN,		/* the sets are drawn, and the next stage starts at one of their ticks */
+	EMU_IN_LEAD_IN,		/* the sets are drawn; calibration starts at a random tick */
 	EMU_IN_CALIBRATION,	/* finds the FIFO's misses for each tick */
 	EMU_IN_WINDOW,		/* finds all the counters for each miss of the FIFO */
 };
@@ -46,8 +46,8 @@ struct emu_sampler {
 	struct emu_sampler_engine engine;
 	struct emu_ticking_sets sets;
 	enum emu_sampler_stage stage;
-	u8 phase;		/* as the emulator was last told */
-	bool wide[EMU_NR_PAGE_SIZES];	/* pages of this size are in no ticking set, and all tick */
+	u8 phase;		/* the phase last announced to the emulator */
+	bool wide[EMU_NR_PAGE_SIZES];	/* this size has no ticking sets; every miss ticks */
 	bool stayed_wide;	/* every set ticked in the last gap */
 
 	/* What the present trap did. */
@@ -59,11 +59,11 @@ struct emu_sampler {
 	u64 seed;
 	u64 random_state;
 	u64 draws;
-	u64 burst;		/* numbers them */
+	u64 burst;		/* the number of the current burst */
 	u64 ticks;		/* since the start */
 	u64 traps;
 	u64 ticks_outside;	/* since the last window */
-	/* What is left of this stage. The first is unweighted in a lead-in. */
+	/* What is left of this stage. @ticks_left is unweighted in a lead-in. */
 	u64 ticks_left;
 	u64 misses_left;
 	u64 traps_left;
@@ -72,18 +72,18 @@ struct emu_sampler {
 	struct emu_stretch window;
 	u64 window_traps;
 	u64 window_walks;
-	u64 ordering_misses;	/* of the FIFO, in the next warm-up's ordering and precise parts */
-	u64 precise_traps;	/* that a burst's precise part and its window take, as a rule */
+	u64 ordering_misses;	/* FIFO misses for the next EMU_ORDERING and EMU_PRECISE */
+	u64 precise_traps;	/* the mean traps of EMU_PRECISE plus a window */
 	u64 traps_per_miss;	/* in the last window */
 	u64 weight;		/* of the window's walks */
-	u64 weighty_misses;	/* that are yet to come at that weight */
+	u64 weighty_misses;	/* the misses that are yet to come at @weight */
 	/* Since the last mark that closed a window, which may be several bursts ago. */
 	u64 open_misses;
 	u64 open_walks;
-	u64 open_ticks;		/* that those stand for */
+	u64 open_ticks;		/* the ticks that @open_misses stand for */
 	u64 open_burst;		/* the number of the burst at that mark */
-	u64 last_ratio;		/* of open_walks to open_ticks, in parts of RATIO_ONE */
-	u64 noise;		/* how much windows differ, over what chance explains; likewise */
+	u64 last_ratio;		/* open_walks / open_ticks, scaled by RATIO_ONE */
+	u64 noise;		/* the windows' variance over chance's, scaled by RATIO_ONE */
 
 	/* Of a probe. */
 	u64 probe_misses;
@@ -91,7 +91,7 @@ struct emu_sampler {
 	u64 most_unseen;
 
 	/* Constant. */
-	u64 period_share;	/* of the ticks so far, in parts of EMU_DECIMAL_ONE */
+	u64 period_share;	/* a period's share of the ticks so far, as an EMU_DECIMAL */
 	u64 calibration_ticks;	/* unweighted */
 	u64 wide_walks;
 	u64 precise_walks;
@@ -99,7 +99,10 @@ struct emu_sampler {
 	u64 fifo_counters[EMU_NR_TLB_COUNTERS];	/* never read */
 };
 
-/* These return 0 or -ENOMEM. The first needs the shared thread's models, and does that thread. */
+/*
+ * These return 0 or -ENOMEM. emu_sampler_init() needs the shared thread's models to exist,
+ * and calls emu_sampler_init_thread() for that thread.
+ */
 int emu_sampler_init(struct emu *emu, struct emu_pool *pool);
 int emu_sampler_init_thread(struct emu_thread *thread, struct emu_pool *pool);
 

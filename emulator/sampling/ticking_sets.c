@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Draws the ticking sets at random, and again if the program's misses would pass them by. */
+/* Draws the ticking sets at random, and draws again if the program's misses would avoid them. */
 #include "ticking_sets.h"
 
 #include "random.h"
@@ -7,7 +7,7 @@
 #define DRAWS		16
 /* The weighted ticks must come within this factor of the misses. */
 #define TOLERANCE	3
-/* A draw can be judged if it should have had this many of the misses. */
+/* A draw is judged only if its sets should have had at least this many of the misses. */
 #define LEAST_EXPECTED	4
 
 static void tick_everywhere(struct emu_ticking_sets *sets)
@@ -34,7 +34,7 @@ void emu_ticking_sets_forget_misses(struct emu_ticking_sets *sets)
 	sets->all_misses = 0;
 }
 
-/* Returns what the ticks would have weighed. @drawn is at most half of the sets. */
+/* Returns the weighted ticks that the noted misses would give. @drawn is at most half the sets. */
 static u64 draw_once(struct emu_ticking_sets *sets, u32 drawn, u64 *random_state)
 {
 	u64 ticks = 0;
@@ -54,7 +54,7 @@ static u64 draw_once(struct emu_ticking_sets *sets, u32 drawn, u64 *random_state
 	return ticks;
 }
 
-/* The set of one of the misses, weighted as if no other set ticked. */
+/* Makes an anchor of the set of a random miss, weighted as if no other set ticked. */
 static void add_anchor(struct emu_ticking_sets *sets, u64 *random_state)
 {
 	u64 chosen = emu_random_below(random_state, sets->all_misses), weight;

@@ -12,8 +12,8 @@
 #define EMU_MAX_ANCHORS	4
 
 struct emu_ticking_sets {
-	u32 count;		/* of all sets */
-	u32 spacing;		/* one set in so many was drawn */
+	u32 count;		/* the number of sets, ticking or not */
+	u32 spacing;		/* one set in @spacing was drawn */
 	u32 *weights;		/* for each set; 0 if it does not tick */
 	u32 *misses;		/* for each set, since the last draw */
 	u64 all_misses;

@@ -31,7 +31,7 @@ static const struct emu_param params[EMU_NR_TLB_PARAMS + 1] = {
 			    .min = 1, .max = MAX_SCALE * EMU_DECIMAL_ONE },
 };
 
-/* docs/tlb.md has their sources, and what each leaves out. */
+/* docs/tlb.md has the presets' sources, and what each preset leaves out. */
 static const struct preset {
 	const char *name;
 	u8 table_levels;
@@ -121,7 +121,10 @@ static int check_engine(const struct emu_tlb_config *config, struct emu_text *er
 	return 0;
 }
 
-/* @level itself; or @other, if that takes its pages; or EMU_NO_LEVEL, if it has no entries. */
+/*
+ * Returns the level that holds @level's pages: @other if @level is shared or half, else
+ * @level. Returns EMU_NO_LEVEL if the holder has no entries.
+ */
 static u8 holder(const struct emu_tlb_config *config, u8 level, u8 other)
 {
 	const struct emu_value *values = config->settings.values;
@@ -193,8 +196,9 @@ bool emu_tlb_is_resident(const struct emu_tlb_config *config, enum emu_tlb_level
 }
 
 /*
- * Whether it has every key but itlb_l2, as a printed spec does if code shares the L2. Results
- * and traces store such specs, so they must take nothing from a preset, which may be corrected.
+ * Whether the spec gave every key but itlb_l2, as a printed spec does if code shares the
+ * L2. Results and traces store such specs, so they must take nothing from a preset, which a
+ * later release may correct.
  */
 static bool is_spelt_out(const struct emu_settings *settings)
 {

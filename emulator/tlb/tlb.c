@@ -37,7 +37,7 @@ static bool is_resident(const struct emu_tlb *tlb, u32 level)
 	return tlb->resident_levels >> level & 1;
 }
 
-/* NULL unless the engine models it. */
+/* Returns NULL if the engine does not model @level. */
 static struct emu_assoc *level_at(struct emu_tlb *tlb, u32 level)
 {
 	return level != EMU_NO_LEVEL && tlb->levels[level].sets ? &tlb->levels[level] : NULL;
@@ -142,7 +142,7 @@ static emu_out_of_line u64 fill_at_random(struct emu_tlb *tlb, struct emu_assoc 
 	return victim;
 }
 
-/* One of 64 bits, by the 2 MiB that @va lies in. Code lies in few of them. */
+/* The bit of tlb->fetched_zones for the 2 MiB that @va lies in. Code sets few of the 64 bits. */
 static u64 zone_of(u64 va)
 {
 	return 1ULL << (va >> EMU_SHIFT_2M) % 64;
@@ -158,7 +158,10 @@ static inline bool other_side_holds(const struct emu_tlb *tlb, const struct emu_
 			      tag);
 }
 
-/* A level that is shared loses pages of other sizes than the newcomer's, with other routes. */
+/*
+ * Whether the other side still holds @victim. A shared level can evict a page of another
+ * size than the new page, so look up the victim's own route.
+ */
 static emu_out_of_line bool outlasts_eviction(const struct emu_tlb *tlb,
 					      const struct emu_assoc *level, u64 victim)
 {

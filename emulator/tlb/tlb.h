@@ -10,7 +10,7 @@
 
 #define EMU_DEFAULT_TLB	"broadwell"
 
-/* The levels of one kind are in a row, by the size of their pages. */
+/* The levels of one kind have consecutive values, in order of page size. */
 enum emu_tlb_level {
 	EMU_L1_4K,
 	EMU_L1_2M,
@@ -33,7 +33,7 @@ enum emu_tlb_param {
 	EMU_NR_TLB_PARAMS
 };
 
-/* The replacement of the resident levels, whichever they are. */
+/* The replacement policy of the resident levels, whether they are the L1s or the L2s. */
 enum emu_l1_policy {
 	EMU_L1_FIFO,
 	EMU_L1_RANDOM,
@@ -45,7 +45,7 @@ struct emu_tlb_config {
 	struct emu_settings settings;	/* already scaled */
 	enum emu_resident resident;
 	bool sees_hits;
-	u8 table_levels;	/* the most that its CPU's page table has */
+	u8 table_levels;	/* the most page-table levels that the preset's CPU has */
 };
 
 int emu_tlb_config_parse(struct emu_tlb_config *config, const struct emu_config *wanted,
@@ -89,20 +89,20 @@ const char *emu_tlb_counter_name(const struct emu_tlb_config *config, enum emu_t
 /* The levels that pages of one size pass through. NULL stands for none. */
 struct emu_tlb_route {
 	struct emu_assoc *data;		/* resident */
-	struct emu_assoc *fetch;	/* resident; may be the same */
-	struct emu_assoc *behind[2];	/* simulated from their misses: of data, and of fetches */
+	struct emu_assoc *fetch;	/* resident; may equal @data */
+	struct emu_assoc *behind[2];	/* the simulated L2s: for data, and for fetches */
 };
 
 struct emu_tlb {
 	struct emu_tlb_route routes[EMU_NR_PAGE_SIZES];
 	struct emu_assoc levels[EMU_NR_LEVELS];
 	u64 *counters;		/* shared by all threads */
-	u64 fetched_zones;	/* a filter that spares most data a search of the ITLB */
+	u64 fetched_zones;	/* a filter that spares most data accesses an ITLB search */
 	u64 random_state;
-	u16 resident_levels;	/* a bit for each */
+	u16 resident_levels;	/* a bit for each resident level */
 	u8 policy;		/* enum emu_l1_policy */
 	bool sees_hits;
-	/* These are for EMU_L2 if it is halved. Otherwise @halved is NULL. */
+	/* The state of EMU_L2 if it is halved. Otherwise @halved is NULL. */
 	struct emu_assoc *halved;
 	u64 *stamps;		/* one for each of its tags */
 	u64 clock;

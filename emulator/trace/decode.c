@@ -76,7 +76,7 @@ static inline struct emu_site *get_site(struct emu_codec *codec, u8 tag, const u
 	return site;
 }
 
-/* @site still holds its last miss. */
+/* @site still describes its previous miss, from which this one is predicted. */
 static inline void get_translation(struct emu_site *site, u64 va, u8 tag, const u8 **in)
 {
 	struct emu_translation *translation = &site->translation;
@@ -155,7 +155,7 @@ static void predict_detail(struct emu_decoder *decoder, u8 flags)
 		emu_implied_line(miss, miss->line);
 }
 
-/* Follows the miss that it belongs to. */
+/* Reads the details that follow a miss in the stream. Returns their end. */
 static const u8 *get_detail(struct emu_decoder *decoder, u8 flags, const u8 *in)
 {
 	struct emu_miss *miss = &decoder->miss;
@@ -186,7 +186,7 @@ static bool get_path(struct emu_host_path *path, const u8 **in)
 	return !path->shift || is_page_shift(path->shift);
 }
 
-/* Follows the miss and its details. Returns its end, or NULL. */
+/* Reads the two halves, which follow a miss and its details. Returns their end, or NULL. */
 static const u8 *get_nested(struct emu_decoder *decoder, const u8 *in)
 {
 	struct emu_codec *codec = &decoder->codec;

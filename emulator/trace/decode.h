@@ -5,7 +5,7 @@
 
 #include "trace.h"
 
-/* All zeros at the start, but for the first four. */
+/* Starts zeroed, except for the first four fields, which the caller sets. */
 struct emu_decoder {
 	u32 version;
 	u32 needs;	/* EMU_NEEDS_*: the rest of a miss's detail is not worked out */
@@ -24,9 +24,9 @@ struct emu_decoder {
 };
 
 /*
- * Decodes one event, and returns how many bytes it took, or 0 if they are not
- * a valid event. It reads up to EMU_EVENT_MAX bytes whatever they hold, so the
- * caller pads the stream, and checks that the event ended within it.
+ * Decodes one event, and returns how many bytes it took, or 0 if the bytes are not a valid
+ * event. It reads up to EMU_EVENT_MAX bytes whatever they hold, so the caller pads the
+ * stream, and checks that the event ended within it.
  */
 size_t emu_decode(struct emu_decoder *decoder, const u8 bytes[EMU_EVENT_MAX]);
 

@@ -57,7 +57,7 @@ static u8 *put_site(struct emu_codec *codec, const struct emu_miss *miss, u8 *ta
 	return out;
 }
 
-/* @site still holds its last miss. */
+/* @site still describes its previous miss, from which this one is predicted. */
 static u8 *put_translation(const struct emu_site *site, const struct emu_miss *miss,
 			   u8 *tag, u8 *out)
 {

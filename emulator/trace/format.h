@@ -8,7 +8,7 @@
 
 #include "trace.h"
 
-/* A record starts with a tag. That of a miss is below 0x80, and made of these. */
+/* A record starts with a tag. The tag of a miss is below 0x80, and is made of these bits. */
 #define EMU_MISS_SOURCE		0x03	/* where its translation is: */
 #define EMU_SOURCE_SITE		0x00
 #define EMU_SOURCE_SMALL	0x01
@@ -37,7 +37,7 @@ enum emu_tag {
 
 	/* Since version 2. */
 	EMU_TAG_WINDOW,
-	EMU_TAG_DETAIL,		/* a byte of the next flags, a miss, and what they announce */
+	EMU_TAG_DETAIL,		/* then EMU_DETAIL_* flags, a miss, and the flagged details */
 
 	/* Since version 3. */
 	EMU_TAG_NESTED,		/* a miss, with or without details, and its two halves */
@@ -46,9 +46,9 @@ enum emu_tag {
 	EMU_TAG_MARK,
 };
 
-/* The bits below these are for the levels whose table is not the predicted one. */
+/* Flags for mispredicted details. Bits 0 to 4 each flag the table of one level. */
 #define EMU_DETAIL_LINE		0x20	/* not what the range implies */
-#define EMU_DETAIL_MARK		0x40	/* not the predicted one */
+#define EMU_DETAIL_MARK		0x40	/* miss->reserved is not as predicted */
 #define EMU_DETAIL_FLAGS	0x7f
 
 /* Makes small differences of either sign into small numbers. */
@@ -63,8 +63,8 @@ static inline u64 emu_unzigzag(u64 number)
 }
 
 /*
- * Likewise for a difference that is usually a multiple of 1 << @shift. Whatever
- * it has in its low bits moves to the top, so no value is lost.
+ * Like emu_zigzag(), for a difference that is usually a multiple of 1 << @shift. Any low
+ * bits move to the top, so no value is lost.
  */
 static inline u64 emu_pack(u64 difference, u8 shift)
 {
@@ -92,7 +92,7 @@ static inline struct emu_translation *emu_codec_large(struct emu_codec *codec, u
 	return &codec->large[(va >> EMU_SHIFT_2M) % EMU_CODEC_LARGE];
 }
 
-/* By field: wider loads of what was just stored would stall the CPU. */
+/* Copies field by field, because a wider load of fields just stored would stall the CPU. */
 static inline void emu_translation_copy(struct emu_translation *to,
 					const struct emu_translation *from)
 {
@@ -140,7 +140,7 @@ static inline bool *emu_codec_mark(struct emu_codec *codec, u64 va)
 	return &codec->marks[(va >> EMU_SHIFT_2M) % EMU_CODEC_PL1_TABLES];
 }
 
-/* The neighbours inside the range follow from it. The others are taken to be far. */
+/* Predicts miss->line. Neighbours inside the range are contiguous; the rest are taken to be far. */
 static inline void emu_implied_line(const struct emu_miss *miss, s8 line[EMU_LINE_ENTRIES])
 {
 	u8 shift = miss->page_shift & 63;

@@ -5,7 +5,7 @@
 
 #include "format.h"
 
-/* What is not as predicted. The bits below these are for the guest's table at each level. */
+/* Flags for mispredicted parts. Bits 0 to 4 each flag the guest's table at one level. */
 #define EMU_NESTED_DATA		0x20
 #define EMU_NESTED_GUEST	0x40
 #define EMU_NESTED_HOST_RANGE	0x80

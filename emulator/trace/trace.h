@@ -13,10 +13,10 @@ enum emu_event_type {
 	EMU_EVENT_INVALIDATION,
 	EMU_EVENT_REGION,
 	EMU_EVENT_CONTROL,	/* for process 0: a reset of the processes that have ended */
-	EMU_EVENT_PROCESS_START, /* emu_create(); its ID may be that of one which has ended */
+	EMU_EVENT_PROCESS_START, /* emu_create(); the ID of an ended process may be reused */
 	EMU_EVENT_PROCESS_END,	/* the last emu_read(), at exactly this time */
 	EMU_EVENT_THREAD_START,	/* this thread's misses go to an emu_thread of its own */
-	EMU_EVENT_THREAD_END,	/* and now no longer */
+	EMU_EVENT_THREAD_END,	/* this thread's emu_thread is destroyed */
 	EMU_EVENT_WINDOW,	/* emu_set_window() */
 	EMU_EVENT_MARK,		/* emu_mark(); in a gap, a miss is one for emu_warm() */
 };
@@ -60,7 +60,7 @@ struct emu_site {
 	u64 stride;
 	struct emu_translation translation;
 	u8 access;
-	u8 next;	/* the site that came after it */
+	u8 next;	/* the site of the miss that last followed this site's */
 };
 
 /* How the host maps a guest page: a struct emu_host_page, less the place in the page. */
@@ -70,7 +70,7 @@ struct emu_host_path {
 	u8 shift;
 };
 
-/* What was last said of the host's side of some data. */
+/* The host's range and path that the trace last gave for a 2 MiB block of guest-physical data. */
 struct emu_host_block {
 	u64 range_start;
 	u64 range_end;
@@ -110,9 +110,9 @@ struct emu_codec {
 };
 
 /*
- * Writes @event to @bytes, and returns how many it took; it may spoil the rest.
- * Later events build on this one, so none may be dropped once it is encoded.
- * Bounded time; no allocation.
+ * Writes @event to @bytes, and returns how many bytes it took; the rest of @bytes may be
+ * overwritten. Later events build on this one, so no event may be dropped once it is
+ * encoded. Bounded time; no allocation.
  */
 size_t emu_encode(struct emu_codec *codec, const struct emu_event *event,
 		  u8 bytes[EMU_EVENT_MAX]);
