@@ -2,8 +2,9 @@
 /*
  * Under guard(low_pfn)(), allocations break the lowest free blocks first.
  *
- * The module takes its memory before the program has a placement. Aged free lists would
- * give it blocks from all over, and so cut up the very runs whose use it is to measure.
+ * The module allocates its memory before the program's pages are placed. Aged free lists
+ * would give the module blocks from all over, and so break up the free runs that the
+ * measured program is about to use.
  */
 #ifndef TLBTRAP_LOW_PFN_H
 #define TLBTRAP_LOW_PFN_H

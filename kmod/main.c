@@ -2,8 +2,8 @@
 /*
  * tlbtrap.ko: traps a process's TLB misses and feeds them to the emulator.
  *
- * It needs the patched kernel. A stock one lacks the symbols that it uses, and so
- * refuses to load it.
+ * The module needs the patched kernel. A stock kernel lacks the symbols that the module
+ * uses, and so refuses to load it.
  */
 #include <linux/module.h>
 #include <linux/sysfs.h>
@@ -18,7 +18,7 @@ static const char *const marker_names[] = {
 	[TLBTRAP_MARKER_ANY] = "any",
 };
 
-/* The one asked for, and after the probe the one in use. */
+/* The requested marker, until tlbtrap_register() probes and stores the marker in use. */
 static enum tlbtrap_marker marker = TLBTRAP_MARKER_ANY;
 
 const char *marker_name(void)

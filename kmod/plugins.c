@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Models that come in modules of their own. Each emulator pins those that it uses. */
+/* Models that come in modules of their own. Each emulator pins the modules that it uses. */
 #include <linux/mutex.h>
 
 #include "catalog.h"
@@ -11,7 +11,7 @@ static struct plugin {
 	struct module *owner;
 } plugins[EMU_MAX_PLUGINS];
 
-/* NULL finds a free place. */
+/* With @ops NULL, finds a free slot. */
 static struct plugin *find_plugin(const struct emu_model_ops *ops)
 {
 	lockdep_assert_held(&plugins_lock);
@@ -30,7 +30,10 @@ int emu_plugin_register(const struct emu_model_ops *ops, struct module *owner)
 
 	if (!emu_is_name(ops->name))
 		return -EINVAL;
-	/* Running attachments look the name up again for each new process. */
+	/*
+	 * Names must stay unique: running attachments look a model up again for each new
+	 * process.
+	 */
 	namesake = emu_catalog_find(emu_slice_of(ops->name), &no_error);
 	emu_plugin_put(namesake);
 	if (namesake)

@@ -3,7 +3,7 @@
  * The life of an attachment: made for its first process, joined by others, and
  * finished when the last of them has exited or been detached.
  *
- * Until then it holds the module and keeps the kernel's hooks on.
+ * Until then the attachment holds the module and keeps the kernel's hooks on.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -15,7 +15,7 @@
 #include "low_pfn.h"
 #include "trap/watching.h"
 
-/* Each takes about 1.5 MiB while it lives. */
+/* Each live process takes about 1.5 MiB. */
 #define MAX_LIVE		4096
 #define MAX_LISTED		4096
 #define MAX_PROFILE_BYTES	SZ_16M
@@ -58,7 +58,7 @@ static void queue_detach(struct irq_work *work)
 	queue_work(detaches, &container_of(work, struct attachment, limit_irq_work)->limit_work);
 }
 
-/* For a trap, which may not wake anything up. */
+/* Defers the detach through an irq_work, because a trap may not wake any task. */
 void attachment_detach_soon(struct attachment *att)
 {
 	if (atomic_xchg(&att->has_reached_limit, 1))
@@ -73,7 +73,7 @@ int attachments_init(void)
 	return detaches ? 0 : -ENOMEM;
 }
 
-/* The detach that let go of the module may still be running its code. */
+/* Waits for a queued detach, which may still be running after it has dropped the module. */
 void attachments_exit(void)
 {
 	destroy_workqueue(detaches);
@@ -111,13 +111,13 @@ static struct attachment *create(struct setup *setup)
 	return att;
 }
 
-/* Lasts as long as @att. */
+/* The process that is returned lives as long as @att. */
 struct tlbtrap_process *attachment_first(struct attachment *att)
 {
 	return list_first_entry(&att->listed, struct tlbtrap_process, listed_node);
 }
 
-/* Makes a new process one of its attachment's. attachment_retire() must follow. */
+/* Adds a new process to its attachment. attachment_retire() must follow. */
 int attachment_admit(struct tlbtrap_process *process)
 {
 	struct attachment *att = process->att;
@@ -148,7 +148,10 @@ int attachment_admit(struct tlbtrap_process *process)
 	return 0;
 }
 
-/* Takes in a disarmed process's counts. If it was the last, attachment_end() must follow. */
+/*
+ * Adds a disarmed process's counts to the attachment's totals. Returns true if it was the
+ * last process; attachment_end() must then follow.
+ */
 bool attachment_retire(struct tlbtrap_process *process)
 {
 	struct attachment *att = process->att;
@@ -225,7 +228,7 @@ void attachment_detach(struct attachment *att)
 	}
 }
 
-/* The descriptor is gone. */
+/* Called when the descriptor is closed, or could not be made. */
 void attachment_close(struct attachment *att)
 {
 	if (att->persistent)
@@ -298,13 +301,13 @@ static int explain(struct tlbtrap_request *request, int err)
 	}
 }
 
-/* Under first->life, which keeps the attachment from ending meanwhile. */
+/* Needs first->life, which keeps the attachment from ending meanwhile. */
 static int start(struct tlbtrap_process *first, struct tlbtrap_request *request)
 {
 	u32 flags = first->att->setup->flags;
 	int ret;
 
-	/* If this is not 0, the exit is still to come, and will find us registered. */
+	/* If a thread is live, the exit is still to come, and will find the process registered. */
 	if (!atomic_read(&request->task->signal->live))
 		return -ESRCH;
 

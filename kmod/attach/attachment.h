@@ -29,38 +29,38 @@ struct attachment {
 	struct setup *setup;
 	struct ring *ring;		/* NULL unless recording */
 	u64 start_ns;
-	wait_queue_head_t waiters;	/* for the end, or for the ring to fill */
+	wait_queue_head_t waiters;	/* wait for the end, or for the ring to fill */
 
 	struct code_files code;
-	/* With setup->stop_after: the walks so far, and the way from a trap to the detach. */
+	/* For setup->stop_after: the walks so far, and the work items that detach after a trap. */
 	atomic64_t walks;
 	atomic_t has_reached_limit;
 	struct irq_work limit_irq_work;
 	struct work_struct limit_work;
 
 	/* See access.c. Each is set once, with no lock. */
-	const struct cred *owner;	/* of the first program that was trapped */
-	bool secret;			/* not even that user could have read them all */
+	const struct cred *owner;	/* the credentials of the first trapped program */
+	bool secret;			/* some trapped program was not readable even by @owner */
 
 	/* Guards the rest. */
 	struct mutex lock;
-	struct list_head listed;	/* in order of start; each holds its process */
+	struct list_head listed;	/* processes in order of start; holds references */
 	struct list_head live;
 	unsigned int nr_listed;
 	unsigned int nr_live;
-	struct reading *ended;		/* the sum of the processes that have */
-	size_t profile_bytes;		/* kept for those */
-	struct placement *placement;	/* of the largest of those */
+	struct reading *ended;		/* the sum of the finished processes' counters */
+	size_t profile_bytes;		/* the size of their saved profiles */
+	struct placement *placement;	/* of the largest finished process */
 	u64 resets;
 	u64 nr_admitted;
 	bool counting;
-	bool asleep;			/* it has yet to be started for the first time */
+	bool asleep;			/* counting has never been started */
 	bool persistent;
 	bool closing;			/* no process may join */
 	bool finished;
 };
 
-/* By the clock that never waits, because a tracer can trap from inside its update. */
+/* Uses the lockless clock, because a tracer can trap from inside the timekeeper's update. */
 static inline u64 attachment_now(const struct attachment *att)
 {
 	return max(ktime_get_mono_fast_ns(), att->start_ns) - att->start_ns;
@@ -80,7 +80,7 @@ void attachment_end(struct attachment *att);
 struct tlbtrap_process *attachment_first(struct attachment *att);
 void attachment_put(struct attachment *att);
 
-/* views.c. The seq_file's private data is a process, whose attachment is meant. */
+/* views.c. The seq_file's private data is a process; the view is of that process's attachment. */
 int view_stats(struct seq_file *m, void *unused);
 int view_config(struct seq_file *m, void *unused);
 int view_processes(struct seq_file *m, void *unused);

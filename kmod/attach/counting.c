@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Starts, stops, reads and freezes one process's counters. Callers hold att->lock,
- * but for process_record().
+ * Starts, stops, reads and freezes one process's counters. Callers hold att->lock, except
+ * those of process_record().
  */
 #include <linux/slab.h>
 
@@ -9,8 +9,9 @@
 #include "sampling/sampler.h"
 
 /*
- * The time of the last timer tick is cheap to read, and these three come by the million. But that
- * waits for the clock's update, from inside which a tracer may have trapped.
+ * Misses, invalidations and marks come by the million, so they use the cheap time of the
+ * last timer tick. That clock waits for the timekeeper's update, though, so it is avoided
+ * when page faults are disabled: a tracer may have trapped from inside the update.
  */
 static u64 time_of(const struct attachment *att, const struct emu_event *event)
 {
@@ -31,7 +32,10 @@ void process_record(struct tlbtrap_process *process, struct emu_event *event)
 
 	event->process = process->pid;
 	event->time_ns = time_of(process->att, event);
-	/* Others, such as kswapd, must not wait for this process's reader. */
+	/*
+	 * Pause only this process's own tasks. Others, such as kswapd, must not wait for
+	 * the reader.
+	 */
 	if (ring_write(process->ring, event) && current->mm &&
 	    rcu_access_pointer(current->mm->tlbtrap) == process)
 		tlbtrap_request_pause();
@@ -71,7 +75,10 @@ void process_control(struct tlbtrap_process *process, enum emu_control action)
 		emu_sampler_restart(process->emu);
 }
 
-/* Adds the walks since the last call to the attachment's. At the limit, the counting stops. */
+/*
+ * Adds the walks since the last call to att->walks. At the limit, stops counting and
+ * returns true.
+ */
 bool process_reaches_limit(struct tlbtrap_process *process)
 {
 	struct emu_event event = { .type = EMU_EVENT_CONTROL, .control = EMU_STOP };
@@ -102,7 +109,7 @@ static void add_live_counts(struct tlbtrap_process *process, struct reading *sum
 	reading_add_emu(sum, process->emu, now_ns);
 }
 
-/* Adds the counters to @sum. They are read under one hold of the lock, so they add up. */
+/* Adds the counters to @sum. They are read under one hold of the lock, so they are consistent. */
 void process_read(struct tlbtrap_process *process, struct reading *sum)
 {
 	if (process->finished) {
@@ -151,7 +158,7 @@ size_t process_freeze(struct tlbtrap_process *process, size_t profile_room)
 	return keep_profile(process, profile_room);
 }
 
-/* A reset, for a finished process. */
+/* Resets the counters of a finished process. */
 void process_forget_counts(struct tlbtrap_process *process)
 {
 	reading_reset(process->final, process->att->setup);

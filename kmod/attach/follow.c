@@ -3,8 +3,8 @@
  * The callbacks about the current task: follows it into threads, children and new
  * programs.
  *
- * A task's misses go to the process that its mm belongs to. That is not always its
- * own: until it execs, a vfork() child is like one more thread of its parent.
+ * A task's misses go to the process that its mm belongs to. That is not always the task's
+ * own process: until it execs, a vfork() child is like one more thread of its parent.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -19,7 +19,7 @@ static struct tlbtrap_process *get_owner(struct mm_struct *mm)
 
 	guard(rcu)();
 
-	/* It holds itself until a grace period after it is disarmed. */
+	/* The process holds a reference to itself until a grace period after it is disarmed. */
 	process = rcu_dereference(mm->tlbtrap);
 	return process ? process_get(process) : NULL;
 }
@@ -59,7 +59,7 @@ void follow_clone(struct task_struct *child, unsigned long clone_flags)
 
 	if (owner->att->setup->flags & TLBTRAP_CHILDREN)
 		err = start_child(owner->att, child, clone_flags & CLONE_VM);
-	/* The attachment is ending, so the counts lose nothing by this child. */
+	/* The attachment is ending, so this child does not count as untrapped. */
 	if (err == -ESRCH)
 		return;
 
@@ -80,7 +80,7 @@ void follow_leaving(struct mm_struct *mm)
 		process_leave_program(owner);
 }
 
-/* Returns the current task's process, attached now if @filename is on the list. */
+/* Attaches the current process if @filename is on the list. Returns the process, or NULL. */
 static struct tlbtrap_process *attach_by_name(const char *filename)
 {
 	struct tlbtrap_request request = { .task = current };
@@ -100,7 +100,7 @@ static struct tlbtrap_process *attach_by_name(const char *filename)
 	return registry_get_live(task_tgid_nr(current));
 }
 
-/* As perf does, this lets go of the process for good. */
+/* Detaches the process for good, as perf does at an exec that gains privilege. */
 static void give_up(struct tlbtrap_process *process)
 {
 	scoped_guard(process, process)
@@ -112,7 +112,7 @@ void follow_exec(const char *filename)
 {
 	struct tlbtrap_process *process __free(process) = registry_get_live(task_tgid_nr(current));
 
-	/* Hiding its counts would not do, as each miss would still show in its run time. */
+	/* Hiding the counts is not enough, because each miss would still show in the run time. */
 	if (access_exec_gained_privilege()) {
 		if (process)
 			give_up(process);

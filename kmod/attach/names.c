@@ -7,11 +7,11 @@
 #include "attachment.h"
 
 static DEFINE_MUTEX(names_lock);
-/* Both NULL, or both set; the kernel's hooks are then on. */
+/* These two are both NULL or both set. While they are set, the kernel's hooks are on. */
 static char *listed_names;	/* joined by slashes */
 static struct setup *listed_setup;
 
-/* Takes over both, or two NULLs. */
+/* Takes ownership of @names and @setup, which may both be NULL. */
 static void replace(char *names, struct setup *setup)
 {
 	if (setup)
@@ -43,7 +43,7 @@ int names_set(struct setup *setup, struct tlbtrap_request *request)
 	if (*names == '/' || strstr(names, "//") || names[strlen(names) - 1] == '/')
 		return tlbtrap_refuse(request, -EINVAL, "a program's name is empty");
 
-	/* Each is attached just before its exec is followed. */
+	/* A listed program is attached just before process_exec(), which then arms it. */
 	setup->flags |= TLBTRAP_ON_EXEC | TLBTRAP_PERSIST;
 	replace(no_free_ptr(request->names), setup_get(setup));
 	return 0;
@@ -55,7 +55,10 @@ struct setup *names_match(const char *filename)
 	const char *program = kbasename(filename);
 	size_t length = strlen(program);
 
-	/* Every exec in the system comes here while anything is attached. */
+	/*
+	 * Avoid the lock, because every exec in the system comes here while anything is
+	 * attached.
+	 */
 	if (!READ_ONCE(listed_names))
 		return NULL;
 

@@ -13,7 +13,7 @@
 #include "process.h"
 #include "trap/audit.h"
 
-/* Under 1 MiB, and enough for every range that is worth caching in 1 GiB. */
+/* This takes under 1 MiB, and holds every range that is worth caching in 1 GiB. */
 #define CACHED_RANGES	16384
 
 DEFINE_PER_CPU(unsigned int, trap_locks_held);
@@ -40,7 +40,7 @@ static void release(struct kref *refs)
 	kfree(process);
 }
 
-/* Drops the reference of the attachment's own list, which does not hold the attachment. */
+/* Drops the reference that att->listed holds, which includes no reference to the attachment. */
 void process_unlist(struct tlbtrap_process *process)
 {
 	kref_put(&process->refs, release);
@@ -106,9 +106,9 @@ static struct tlbtrap_process *create(struct attachment *att, struct task_struct
 }
 
 /*
- * Adds @task's process to @att, or fails with -EEXIST if it has an attachment. Returns a
- * reference, with process->life held for process_start(). The process holds another
- * until it is finished.
+ * Adds @task's process to @att, or fails with -EEXIST if the process is attached already.
+ * Returns a reference, with process->life held for process_start(). The process also holds
+ * a reference to itself until it is finished.
  */
 struct tlbtrap_process *process_join(struct attachment *att, struct task_struct *task,
 				     pid_t parent)
@@ -140,7 +140,7 @@ static void drop_mm(struct tlbtrap_process *process)
 	mmdrop(mm);
 }
 
-/* For any task that holds no spinlock. */
+/* Flushes the real TLBs if a flush is owed. Any task that holds no spinlock may call this. */
 void process_pay_flush(struct tlbtrap_process *process)
 {
 	struct mm_struct *mm;
@@ -185,7 +185,7 @@ static int arm(struct tlbtrap_process *process, struct task_struct *task, struct
 {
 	int err;
 
-	/* Before anything is pinned, which would upset the other attachment. */
+	/* Check before pinning any thread, because pinning would upset the other attachment. */
 	if (tlbtrap_armed(mm))
 		return -EBUSY;
 
@@ -196,7 +196,8 @@ static int arm(struct tlbtrap_process *process, struct task_struct *task, struct
 		threads_remove_all(process);
 		return err;
 	}
-	threads_add_group(process, task); /* those made before clones were reported */
+	/* Add the threads that were created before clones were being reported. */
+	threads_add_group(process, task);
 	start_at_note_armed(process->att);
 	return 0;
 }
@@ -243,7 +244,7 @@ void process_leave_program(struct tlbtrap_process *process)
 	disarm(process);
 }
 
-/* And now it has a new one. */
+/* The current task has got its new mm from an exec. */
 void process_exec(struct tlbtrap_process *process)
 {
 	int err;
@@ -277,7 +278,7 @@ void process_finish(struct tlbtrap_process *process)
 		free_live_state(process);
 	}
 
-	/* The first process's folder has the totals, and so lasts as long as they do. */
+	/* The first process's folder shows the totals, so it stays for as long as the totals do. */
 	if (process->parent)
 		registry_remove(process);
 	if (last)

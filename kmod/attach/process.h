@@ -21,7 +21,7 @@ struct tlbtrap_process {
 	/* Constant. */
 	struct kref refs;
 	struct attachment *att;
-	struct ring *ring;		/* att's */
+	struct ring *ring;		/* a copy of att->ring */
 	pid_t pid;			/* in the initial namespace */
 	pid_t parent;			/* 0 for the first process */
 	bool private_tlbs;
@@ -38,7 +38,7 @@ struct tlbtrap_process {
 	struct reading *final;		/* zeros until @finished */
 	char *profile;			/* once @finished, if there was room */
 
-	/* The registry's. */
+	/* Used by registry.c. */
 	struct hlist_node pid_node;
 	struct list_head kept_node;
 	struct mutex folder_lock;
@@ -47,8 +47,8 @@ struct tlbtrap_process {
 	/* Orders arming, exec, the coming and going of threads, and the end. */
 	struct mutex life;
 	/*
-	 * Changed under @life and @lock, and constant while armed. Grabbed; the process itself
-	 * is its user.
+	 * Changed under @life and @lock, and constant while armed. Held with mmgrab() only:
+	 * the process's own tasks keep mm_users above zero.
 	 */
 	struct mm_struct *mm;
 	struct watchdog watchdog;
@@ -60,23 +60,23 @@ struct tlbtrap_process {
 	spinlock_t lock;
 	bool counting;
 	bool asleep;			/* no page is watched */
-	bool starting;			/* counting is about to be on, so it must not fall asleep */
+	bool starting;			/* counting is about to start, so do not fall asleep */
 	bool waking;			/* no longer asleep, but not yet covered */
-	u64 traps_stopped;		/* with sampling: since counting was last on */
-	unsigned int wakings;		/* from the sleep that those bring about */
-	u64 walks_reported;		/* to att->walks */
+	u64 traps_stopped;		/* with sampling: traps since counting was last on */
+	unsigned int wakings;		/* from the sleeps that @traps_stopped caused */
+	u64 walks_reported;		/* already added to att->walks */
 	bool flush_owed;		/* other CPUs' real TLBs may hold pages that are poisoned */
 	bool met_hints;			/* a range may hold an entry that NUMA balancing marked */
-	unsigned long last_batch;	/* of flushes: see struct tlbtrap_flush */
+	unsigned long last_batch;	/* the last batch of flushes: see struct tlbtrap_flush */
 	unsigned int traps_unaudited;
 	u64 counts[NR_COUNTERS];
 	atomic64_t untrappable;		/* counted without the lock */
 	struct emu *emu;		/* NULL once @finished */
 	struct range_cache ranges;
-	/* Of the windows that @emu was last given. */
+	/* The generation and the number of the windows that @emu was last given. */
 	unsigned long windows_generation;
 	unsigned int nr_windows;
-	unsigned long host_losses;	/* that its TLBs have been flushed for */
+	unsigned long host_losses;	/* host_map_losses() when the TLBs were last emptied */
 	struct threads threads;
 };
 
@@ -115,7 +115,7 @@ static inline bool process_takes_turns(const struct tlbtrap_process *process)
 	return process->private_tlbs && !process->hardware_engine;
 }
 
-/* A reference to a process is also one to its attachment. */
+/* A reference to a process is also a reference to its attachment. */
 static inline struct tlbtrap_process *process_get(struct tlbtrap_process *process)
 {
 	kref_get(&process->att->refs);
@@ -155,7 +155,7 @@ void follow_exit(void);
 int follow_control(unsigned long action);
 void follow_pause(void);
 
-/* sampling.c. All but the first need process->lock. */
+/* sampling.c. All but sampling_start() need process->lock. */
 void sampling_start(struct tlbtrap_process *process, u64 ordinal);
 void sampling_note_stopped_trap(struct tlbtrap_process *process);
 void sampling_resume(struct tlbtrap_process *process);

@@ -50,7 +50,10 @@ static const char *name_of(struct vm_area_struct *vma, char buffer[EMU_NAME_MAX]
 	const char *name = NULL;
 
 	if (vma->vm_file) {
-		/* On overlayfs, the file's own path is that in its layer. */
+		/*
+		 * On overlayfs, f_path is the path in the layer, so use the path that the
+		 * user sees.
+		 */
 		name = d_path(file_user_path(vma->vm_file), buffer, EMU_NAME_MAX);
 		return IS_ERR(name) ? "[file with too long a path]" : name;
 	}
@@ -59,7 +62,7 @@ static const char *name_of(struct vm_area_struct *vma, char buffer[EMU_NAME_MAX]
 	return name ?: "[special]";
 }
 
-/* A stack grows unreported, so it gets the gap below it. */
+/* A stack's growth is not reported, so its region includes the gap below it. */
 static unsigned long with_room_to_grow(struct vm_area_struct *vma, unsigned long start)
 {
 	VMA_ITERATOR(vmi, vma->vm_mm, start);

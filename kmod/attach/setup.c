@@ -65,7 +65,7 @@ static int check(struct tlbtrap_request *request, bool *tlb_probed)
 	return 0;
 }
 
-/* Only a KVM guest has any doubt about it. */
+/* The config's "dimensions" line. Only a KVM guest needs it: elsewhere there is one dimension. */
 static const char *guest_line(const struct setup *setup)
 {
 	if (setup->emu.nested)
@@ -73,7 +73,7 @@ static const char *guest_line(const struct setup *setup)
 	return kvm_para_available() ? "dimensions 1\n" : "";
 }
 
-/* A result says by this line whether its walks are those of a real TLB. */
+/* The config's "probe" line, which shows whether a result's walks are those of a real TLB. */
 static const char *probe_line(const struct setup *setup, bool tlb_probed)
 {
 	if (setup->engine != TLBTRAP_ENGINE_HARDWARE)

@@ -7,14 +7,17 @@
 
 #include "counters.h"
 
-/* A request, checked. Constant, and shared by the attachments that one list of names makes. */
+/*
+ * A request that has been checked. It is constant, and shared by all the attachments that
+ * one list of names makes.
+ */
 struct setup {
 	struct kref refs;
 	u32 flags;
 	u32 engine;
 	u64 stop_after;		/* walks; 0 for no limit */
 	struct emu_config emu;
-	char *text;		/* the config file */
+	char *text;		/* the text of /proc/tlbtrap/PID/config */
 	struct emu_keys keys;
 };
 

@@ -68,7 +68,7 @@ void start_at_note_mapping(struct attachment *att, struct vm_area_struct *vma)
 		WRITE_ONCE(code->nr_files, code->nr_files + 1);
 		wake_up_all(&att->waiters);
 	}
-	/* Even if it is known: another process's offer of it may still be open. */
+	/* Pause even for a known file, because another process's offer of it may still be open. */
 	if (vma->vm_mm == current->mm)
 		tlbtrap_request_pause();
 }
@@ -85,7 +85,7 @@ void start_at_wait_for_reader(struct attachment *att)
 	wait_event_state(att->waiters, !start_at_has_offer(att), (TASK_KILLABLE | TASK_FREEZABLE));
 }
 
-/* Returns a reference, or NULL if there is none for now. */
+/* Returns a reference to the next file to offer, or NULL if there is none for now. */
 static struct file *offer_next(struct attachment *att)
 {
 	struct code_files *code = &att->code;
@@ -129,7 +129,7 @@ int start_at_next_file(struct attachment *att)
 	return fd;
 }
 
-/* Other processes that have the file get no breakpoint. */
+/* The uprobe's filter, so that other processes that map the file get no breakpoint. */
 static bool is_awaited_in(struct uprobe_consumer *consumer, struct mm_struct *mm)
 {
 	struct attachment *att = container_of(consumer, struct start_probe, consumer)->att;
@@ -192,8 +192,8 @@ int start_at_add_probe(struct attachment *att, unsigned long offset)
 }
 
 /*
- * An exec maps its program, and a fork copies its parent's, before the mm is armed and can get
- * breakpoints. Registering a second consumer for a moment puts them in.
+ * An exec maps its program, and a fork copies its parent's mappings, before the mm is armed and can
+ * get breakpoints. Registering a second consumer for a moment inserts the breakpoints.
  */
 void start_at_note_armed(struct attachment *att)
 {
@@ -238,7 +238,7 @@ void start_at_end(struct attachment *att)
 		INIT_LIST_HEAD(&code->probes);
 	}
 
-	/* Only now, as a uprobe does not hold its inode. */
+	/* Drop the files only after the uprobes, because a uprobe does not hold its inode. */
 	guard(mutex)(&code->lock);
 
 	list_for_each_entry_safe(file, next_file, &code->files, node) {

@@ -2,9 +2,9 @@
 /*
  * The threads of a trapped process, and their turns at the page tables.
  *
- * Threads share their entries, so only one TLB's pages can be unpoisoned at a time.
- * With private TLBs they are therefore pinned to one CPU. A switch poisons the last
- * thread's pages, and the next one gets its own back as it traps on them.
+ * Threads share their entries, so only one TLB's pages can be unpoisoned at a time. With
+ * private TLBs the threads are therefore pinned to one CPU. A switch poisons the last
+ * thread's pages, and the next thread gets its own pages back as it traps on them.
  *
  * Adding and removing need process->life.
  */
@@ -27,7 +27,7 @@ void threads_init(struct tlbtrap_process *process, struct task_struct *task)
 
 	threads->stranger.tlb = emu_shared_thread(process->emu);
 	threads->active = &threads->stranger;
-	/* Processes still run in parallel with each other. */
+	/* Spread processes over the CPUs, so that they still run in parallel with each other. */
 	scoped_guard(preempt)
 		threads->cpu = cpumask_any_and_distribute(&task->cpus_mask, cpu_active_mask);
 	if (threads->cpu >= nr_cpu_ids)
@@ -59,7 +59,10 @@ static void record(struct tlbtrap_process *process, enum emu_event_type type,
 
 static void insert(struct tlbtrap_process *process, struct task_struct *task)
 {
-	/* Small, and a thread that ran unpinned would spoil the others' counts. */
+	/*
+	 * Must not fail, as an unpinned thread would spoil the others' counts. The size is
+	 * small.
+	 */
 	struct thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL | __GFP_NOFAIL);
 	struct threads *threads = &process->threads;
 	struct emu_thread *tlb = NULL;
@@ -87,12 +90,15 @@ void threads_add(struct tlbtrap_process *process, struct task_struct *task)
 {
 	if (!is_known(process, task))
 		insert(process, task);
-	/* Even if it is known: a new task is unpinned just before its clone is reported. */
+	/*
+	 * Pin a known task too, because a new task is unpinned just before its clone is
+	 * reported.
+	 */
 	if (process_takes_turns(process))
 		tlbtrap_pin(task, process->threads.cpu);
 }
 
-/* Goes on after @cursor if that is still in the group, so that passes add up to one. */
+/* Resumes after @cursor if it is still in the group, so that the batches make a single pass. */
 static unsigned int get_unknown(struct tlbtrap_process *process, struct task_struct *member,
 				struct task_struct *cursor, struct task_struct *found[BATCH])
 {
@@ -193,7 +199,7 @@ void threads_remove(struct tlbtrap_process *process, struct task_struct *task)
 	kfree(thread);
 }
 
-/* Once the mm is disarmed. */
+/* Call this after the mm is disarmed. */
 void threads_remove_all(struct tlbtrap_process *process)
 {
 	struct threads *threads = &process->threads;
@@ -201,7 +207,7 @@ void threads_remove_all(struct tlbtrap_process *process)
 	while (threads->tree.rb_node) {
 		struct task_struct *task = rb_entry(threads->tree.rb_node, struct thread, node)->task;
 
-		/* Another process that goes on in this mm after its owner has left it. */
+		/* Count another process that keeps running in this mm after the owner has left. */
 		if (task_tgid_nr(current) == process->pid && !same_thread_group(task, current)) {
 			guard(process)(process);
 

@@ -12,18 +12,18 @@
 /* A task that runs in a process's mm. */
 struct thread {
 	struct rb_node node;
-	struct task_struct *task;	/* held */
-	pid_t tid;			/* as it was at first: exec can change it */
-	struct emu_thread *tlb;		/* its own, or the shared one */
+	struct task_struct *task;	/* holds a reference */
+	pid_t tid;			/* the first TID; an exec can change the task's */
+	struct emu_thread *tlb;		/* private, or the shared thread */
 	struct progress progress[PROGRESS_LEVELS];
 	/* The level of its last trap, or NULL. Deeper levels are empty. */
 	struct progress *last_progress;
-	/* Huge pages on smaller host pages; 0 for none. */
+	/* Addresses of huge pages that lie on smaller host pages; 0 for none. */
 	unsigned long to_split;
 	unsigned long unsplittable;
 };
 
-/* Changing the tree takes process->life and process->lock; the rest is under the latter. */
+/* Changing the tree needs process->life and process->lock. The other fields need process->lock. */
 struct threads {
 	struct rb_root tree;		/* by task */
 	/*
@@ -31,10 +31,10 @@ struct threads {
 	 * borrows the mm.
 	 */
 	struct thread stranger;
-	struct thread *active;		/* whose TLB the unpoisoned entries are */
-	const void *last_trapped;	/* a thread that may be gone: only to compare */
+	struct thread *active;		/* the unpoisoned entries are this thread's TLB */
+	const void *last_trapped;	/* only compared: the thread may be gone */
 	unsigned int nr_private;
-	unsigned int cpu;		/* on which they take turns, with private TLBs */
+	unsigned int cpu;		/* where the threads take turns, with private TLBs */
 };
 
 void threads_init(struct tlbtrap_process *process, struct task_struct *task);
@@ -45,7 +45,7 @@ void threads_remove_all(struct tlbtrap_process *process);
 void threads_activate(struct tlbtrap_process *process, struct thread *thread);
 void threads_resumed(struct tlbtrap_process *process);
 
-/* Needs either lock. */
+/* Needs process->life or process->lock. */
 static inline struct thread *threads_find(struct threads *threads, const struct task_struct *task)
 {
 	struct rb_node *node = threads->tree.rb_node;

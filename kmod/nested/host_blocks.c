@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps a block for all of a guest's memory as that is hot-added, since a trap cannot allocate. */
+/* Allocates blocks for a guest's memory ahead of use, even if hot-added: a trap cannot allocate. */
 #include <linux/memory.h>
 #include <linux/slab.h>
 
@@ -27,7 +27,7 @@ static int add_block(unsigned long pfn)
 	block = kzalloc(sizeof(*block), GFP_KERNEL);
 	if (!block)
 		return -ENOMEM;
-	/* Written now, so that the host's first write to it changes no translation. */
+	/* Zero the page now, so that the host's first write to it changes no translation. */
 	block->frames = (u64 *)get_zeroed_page(GFP_KERNEL);
 	if (block->frames && !xa_insert(&host_blocks, pfn / BLOCK_PAGES, block, GFP_KERNEL))
 		return 0;

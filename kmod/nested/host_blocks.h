@@ -6,15 +6,15 @@
 #include <linux/kvm_frames.h>
 #include <linux/xarray.h>
 
-/* Zeros at first. Under host_map.c's lock, but for the pointer. */
+/* Starts zeroed. host_map.c's map_lock guards all but the pointer @frames, which is constant. */
 struct host_block {
 	struct kvm_frames_block known;
 	u64 *frames;
-	unsigned long epoch;	/* unless it is the map's, translations may be gone */
-	unsigned long growth;	/* likewise, some may be new */
+	unsigned long epoch;	/* if not the map's epoch, translations may be gone */
+	unsigned long growth;	/* if not the map's growth, translations may be new */
 };
 
-/* By number. A block stays until the module goes, so a lookup needs no lock. */
+/* Indexed by block number. Blocks stay until the module is unloaded, so lookups need no lock. */
 extern struct xarray host_blocks;
 
 static inline struct host_block *host_block_of(u64 gpa)
@@ -25,7 +25,7 @@ static inline struct host_block *host_block_of(u64 gpa)
 void host_blocks_init(void);
 void host_blocks_exit(void);
 
-/* Gives blocks to the online memory, and to all that comes later. Returns 0 or -ENOMEM. */
+/* Allocates blocks for the online memory, and for memory added later. Returns 0 or -ENOMEM. */
 int host_blocks_cover(void);
 
 #endif /* TLBTRAP_HOST_BLOCKS_H */

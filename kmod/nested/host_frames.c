@@ -7,7 +7,7 @@
 
 #include "host_map.h"
 
-/* The host's frame, or 0, is in the low 55 bits, and then log2 of the host's page size. */
+/* The low 55 bits hold the host's frame, or 0. The bits above hold log2 of the host's page size. */
 #define SHIFT_SHIFT	55
 
 static struct proc_dir_entry *entry;

@@ -4,7 +4,8 @@
  * page that we share with it. So a lookup reads one word to see that the copy is good, and
  * makes a hypercall only for a block that has changed since it was fetched.
  *
- * map_lock is innermost, and is held with interrupts off, as a trap may have them.
+ * map_lock is innermost, and is held with interrupts off, because a trap may take it with
+ * interrupts off.
  */
 #include <linux/memory_hotplug.h>
 #include <linux/random.h>
@@ -18,7 +19,10 @@
 
 #define BLOCK_PAGES	KVM_FRAMES_BLOCK_PAGES
 #define CACHED_RANGES	16384
-/* For one end of a range, in one lookup. After a great change it grows back over several. */
+/*
+ * The most fetches for one end of a range in one lookup, which bounds the time of a trap.
+ * After a large change, the range grows back over several lookups.
+ */
 #define MAX_FETCHES	2
 
 static DEFINE_MUTEX(open_lock);
@@ -93,7 +97,7 @@ static void follow_log(void)
 	for (u64 n = first; latest - first <= KVM_FRAMES_LOG_SIZE && n != latest; n++)
 		apply_change(READ_ONCE(log->changes[n % KVM_FRAMES_LOG_SIZE]));
 	lost = READ_ONCE(log->losses);
-	/* And it writes the next before either. */
+	/* The host advances log->begun before it writes a change or a loss, so read it last. */
 	smp_rmb();
 	begun = READ_ONCE(log->begun);
 	if (begun - first > KVM_FRAMES_LOG_SIZE || latest - first > KVM_FRAMES_LOG_SIZE) {
@@ -101,13 +105,13 @@ static void follow_log(void)
 		if (lost != logged_losses)
 			forget_all();
 	}
-	/* Otherwise it may count a loss that is still to come. */
+	/* While the host is in mid-write, @lost may include a loss that is not yet in the log. */
 	if (begun == latest)
 		logged_losses = lost;
 	WRITE_ONCE(generation, latest);
 }
 
-/* Fetches the block at @gpa, and with it those that are out of date in that direction. */
+/* Fetches the block at @gpa, and in the same call the stale blocks that follow it by @step. */
 static noinline void fetch(u64 gpa, long step)
 {
 	struct host_block *batch[KVM_FRAMES_MAX_BATCH], *block = host_block_of(gpa);
@@ -134,7 +138,7 @@ static noinline void fetch(u64 gpa, long step)
 	}
 }
 
-/* 0 if the copy has none. */
+/* Returns the host frame of @gpa, or 0 if the copy has none. */
 static u64 frame_in(const struct host_block *block, u64 gpa)
 {
 	unsigned int index = PHYS_PFN(gpa) % BLOCK_PAGES;
@@ -149,7 +153,7 @@ static bool needs_fetch(const struct host_block *block, u64 gpa)
 	return block->epoch != epoch || (block->growth != growth && !frame_in(block, gpa));
 }
 
-/* Takes in the aligned @size bytes around @gpa. */
+/* Extends @range over the aligned @size bytes around @gpa. */
 static void join(struct page_range *range, u64 gpa, u64 size)
 {
 	struct page_range page = { ALIGN_DOWN(gpa, size), ALIGN_DOWN(gpa, size) + size };
@@ -183,7 +187,7 @@ static unsigned long extend(struct page_range *range, bool upwards)
 	}
 }
 
-/* As with a process's ranges, one that is cached is true, and may be short. */
+/* As in ranges.c, a cached range is always contiguous, but may be shorter than the real range. */
 static void complete_range(struct page_range *range)
 {
 	unsigned long enough = range_cache_join(&ranges, range, range->start) ? 1 : WORTH_CACHING;
@@ -200,7 +204,7 @@ static u64 look_up(struct host_block *block, u64 gpa)
 	return frame_in(block, gpa);
 }
 
-/* The access that trapped is about to do the same. */
+/* Makes the host bring the page in, as the access that trapped is about to do anyway. */
 static noinline u64 touch(struct host_block *block, u64 gpa)
 {
 	char byte;
@@ -259,7 +263,7 @@ bool host_map_window(unsigned int index, struct kvm_frames_window *window)
 	return window->end;
 }
 
-/* After a kexec the log's page has other uses. The host looks at this before each write. */
+/* After a kexec the log's page has other uses. The host checks the cookie before each write. */
 static int stop_log(struct notifier_block *notifier, unsigned long action, void *data)
 {
 	if (log)
@@ -269,7 +273,7 @@ static int stop_log(struct notifier_block *notifier, unsigned long action, void 
 
 static struct notifier_block reboot_notifier = { .notifier_call = stop_log };
 
-/* Starts the log afresh, with a host that may know nothing of the last one. Needs map_lock. */
+/* Starts a new log, because the host may know nothing of the previous log. Needs map_lock. */
 static void share_log(void)
 {
 	log->cookie = get_random_u64() | 1;
@@ -289,8 +293,8 @@ static bool fetch_windows(void)
 }
 
 /*
- * A wake-up resets the CPU, at which the host stops the log. After hibernation the host
- * may be another, and the kernel that restores the image must leave no log behind.
+ * A wake-up resets the CPU, at which the host stops the log. After hibernation the host may
+ * be a different machine, and the kernel that restores the image must leave no log behind.
  */
 void host_map_suspend(void)
 {
@@ -352,7 +356,7 @@ int host_map_open(void)
 	if (err)
 		return err;
 
-	/* Now, where it can be done at leisure. */
+	/* Fetch the blocks now, where sleeping is allowed, so that traps need not. */
 	xa_for_each(&host_blocks, number, block) {
 		refresh(block, number << PMD_SHIFT);
 		cond_resched();
@@ -370,7 +374,7 @@ void host_map_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);
 	stop_log(NULL, 0, NULL);
-	/* This also waits for a write that has begun. */
+	/* This hypercall also waits for any write to the log that the host has begun. */
 	kvm_frames_call(KVM_FRAMES_SHARE, 0, 0);
 	range_cache_destroy(&ranges);
 	host_blocks_exit();

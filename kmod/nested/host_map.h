@@ -20,22 +20,23 @@ void host_sleep_exit(void);
 /* Returns 0; -ENODEV if there is no KVM host that discloses; or -ENOMEM. May sleep. */
 int host_map_open(void);
 
-/* What host_map_find() is to do besides. */
+/* Flags for host_map_find(). */
 #define HOST_MAP_TOUCH		0x1	/* bring in a page that the host has dropped */
 #define HOST_MAP_ENTRIES	0x2
 
 /*
- * The rest need a successful host_map_open(), and never sleep. @range, unless NULL, gets the
- * guest addresses around @gpa that are contiguous in the host. Returns false, with zeros, if
- * the host has no page there.
+ * The functions below need a successful host_map_open(), and never sleep.
+ *
+ * @range, unless NULL, gets the guest addresses around @gpa that are contiguous in the
+ * host. Returns false, and zeroes the results, if the host has no page there.
  */
 bool host_map_find(u64 gpa, unsigned int flags, struct emu_host_page *page,
 		   struct page_range *range);
 
-/* Grows whenever the host takes a translation away. */
+/* A count that grows whenever the host takes a translation away. */
 unsigned long host_map_losses(void);
 
-/* As of the last host_map_open(). Returns false if there is no such window. */
+/* Gives a host window as of the last host_map_open(). Returns false if there is no such window. */
 bool host_map_window(unsigned int index, struct kvm_frames_window *window);
 
 /* host_frames.c */

@@ -18,7 +18,10 @@ bool nested_follow_host(struct trap *trap)
 	return true;
 }
 
-/* Unpoisoning this entry exposes many host pages. Returns true if it is poisoned again. */
+/*
+ * Unpoisoning a huge entry would expose many host pages at once, so asks for a split first.
+ * Returns true if the entry was poisoned again, to trap after the split.
+ */
 static noinline bool split_first(struct trap *trap)
 {
 	struct thread *thread = trap->thread;
@@ -46,7 +49,7 @@ bool nested_begin(struct trap *trap)
 		.guest_pa = miss->va + range_of_leaf(&trap->leaf, miss->va).offset,
 		.guest_shift = trap->leaf.shift,
 	};
-	/* No host page is smaller. */
+	/* The guest's page size stands unless the host's page is smaller. */
 	if (trap->leaf.shift == PAGE_SHIFT ||
 	    !host_map_find(nested->guest_pa, HOST_MAP_TOUCH, &nested->data, NULL) ||
 	    nested->data.shift >= trap->leaf.shift)
@@ -79,7 +82,7 @@ void nested_split(struct tlbtrap_process *process)
 	threads_find(&process->threads, current)->unsplittable = page;
 }
 
-/* Whether PTEs map all of a huge page at @addr. @range is the guest's own, around it. */
+/* Whether PTEs map all of a huge page at @addr. @range is the guest's range around @addr. */
 static bool is_split_huge_page(const struct page_range *range, unsigned long addr)
 {
 	unsigned long start = addr & PMD_MASK;
@@ -123,7 +126,7 @@ void nested_complete(struct trap *trap, bool walked)
 	nested->guest_range_end = guest.end;
 	nested->host_range_start = host.start;
 	nested->host_range_end = host.end;
-	/* The models are to see the page that the guest would have had. */
+	/* Show the models the huge page that the guest would have had without the split. */
 	if (trap->leaf.shift == PAGE_SHIFT && nested->data.shift == PAGE_SHIFT &&
 	    is_split_huge_page(&guest, miss->va))
 		nested->guest_shift = PMD_SHIFT;
@@ -136,7 +139,7 @@ void nested_complete(struct trap *trap, bool walked)
 
 	if (!walked || !process->counting)
 		return;
-	/* These are read beside tlb.walks, so they are estimates if that is one. */
+	/* These counters are compared with tlb.walks, so weigh them in the same way. */
 	if (nested->guest_shift > PAGE_SHIFT)
 		process->counts[GUEST_HUGE_WALKS] += emu_weight(process->emu);
 	if (nested->data.shift > PAGE_SHIFT)

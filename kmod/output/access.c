@@ -3,8 +3,9 @@
  * Who may read an attachment's counts in /proc: those whom ptrace would let read every program
  * that has added to them, or those whom perf lets monitor any process.
  *
- * Counts outlive their programs, so the attachment remembers whose they were. Without an exec a
- * program can become nobody that it could not at its start, so that is when it is looked at.
+ * Counts outlive their programs, so the attachment remembers whose they were. Without an
+ * exec, a program can take on no identity that it could not take at its start, so its
+ * credentials are checked at its start.
  */
 #include <linux/cred.h>
 #include <linux/fs.h>
@@ -32,7 +33,7 @@ void access_note_program(struct tlbtrap_process *process, struct task_struct *ta
 		put_cred(cred);
 }
 
-/* At the start and the end of a program. One with secrets makes itself undumpable. */
+/* Called at the start and the end of a program. A program with secrets makes itself undumpable. */
 void access_note_memory(struct tlbtrap_process *process)
 {
 	if (get_dumpable(process->mm) != SUID_DUMP_USER)
@@ -61,7 +62,7 @@ static bool may_read_past(struct attachment *att)
 
 	if (READ_ONCE(att->secret))
 		return false;
-	/* Nothing has been trapped yet, so only a process that is still there can be asked. */
+	/* Nothing has been trapped, so only the check of a live process can grant access. */
 	if (!owner)
 		return !READ_ONCE(att->finished);
 	if (ns_capable_noaudit(owner->user_ns, CAP_SYS_PTRACE))
@@ -90,7 +91,10 @@ static bool current_may_read(struct attachment *att)
 	list_for_each_entry(process, &att->live, live_node)
 		if (!tlbtrap_may_inspect(process->pid))
 			return false;
-	/* Last, because a program that has just ended was noted before it went. */
+	/*
+	 * Check this last, because a program that has just left att->live was noted before
+	 * it left.
+	 */
 	return may_read_past(att);
 }
 

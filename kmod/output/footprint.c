@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Measures how contiguous a process is at its largest. Programs free their memory
- * before they exit, so this looks just before it goes, not only at the end.
+ * Measures how contiguous a process is at its largest. Programs free their memory before
+ * they exit, so this looks just before memory is unmapped, not only at the end.
  *
  * Callers hold the mmap lock for writing, or have downgraded it, so page tables
  * are freed only through RCU.
@@ -13,7 +13,7 @@
 #include "nested/host_map.h"
 #include "trap/ranges.h"
 
-/* Growth, or an unmap, by this part of the RSS is worth another measurement. */
+/* Growth, or an unmap, of 1/NOTABLE_PART of the RSS is worth another measurement. */
 #define NOTABLE_PART	16
 
 struct measurement {
@@ -75,7 +75,7 @@ static unsigned long mappings_for_99(struct measurement *measurement)
 	return needed;
 }
 
-/* The contiguous pages from @addr on in one table, or else the hole there. */
+/* Sets @piece to the contiguous pages from @addr on in one table, or to the hole at @addr. */
 static bool next_piece(struct measurement *measurement, unsigned long addr,
 		       struct page_range *piece)
 {
@@ -176,7 +176,7 @@ void footprint_measure(struct footprint_tracker *tracker, struct mm_struct *mm)
 }
 
 /*
- * A measurement reads every page table. Rationing them keeps their cost in
+ * A measurement reads every page table. Rationing measurements keeps their cost in
  * proportion to the program's own growth and unmapping.
  */
 void footprint_before_unmap(struct footprint_tracker *tracker, struct mm_struct *mm,

@@ -17,7 +17,7 @@ struct footprint {
 
 struct peak_footprint {
 	struct footprint peak;
-	unsigned long resident;		/* the highest RSS that was measured at */
+	unsigned long resident;		/* the highest RSS at any measurement */
 	unsigned long failures;		/* measurements that found no memory */
 };
 

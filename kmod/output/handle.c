@@ -134,6 +134,6 @@ static const struct file_operations handle_fops = {
 
 int handle_create(struct tlbtrap_process *first)
 {
-	/* The reader of a ring stores its tail there. */
+	/* The reader of a ring needs write access, to store its tail in the mapping. */
 	return open_text(first, &handle_fops, first->ring ? O_RDWR : O_RDONLY, view_stats);
 }

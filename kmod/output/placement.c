@@ -40,7 +40,10 @@ void placement_add(struct placement *placement, const struct page_range *mapping
 	placement->mappings++;
 }
 
-/* @sizes has the number of mappings of each size. They are taken away, smallest first. */
+/*
+ * Computes the coverage curve. @sizes has the number of mappings of each size, which are
+ * subtracted from the total, smallest first.
+ */
 void placement_finish(struct placement *placement, struct xarray *sizes)
 {
 	unsigned long mappings = placement->mappings, pages = placement->pages, size;

@@ -11,7 +11,7 @@
 struct placement_sample {
 	unsigned long va;
 	unsigned long pa;
-	unsigned long mapping_pages;	/* of the contiguous mapping around it */
+	unsigned long mapping_pages;	/* the size of the contiguous mapping around the page */
 };
 
 /* Where a process's pages lay at one measurement, in a fixed space. Sizes are in 4 KiB pages. */
@@ -19,7 +19,7 @@ struct placement {
 	pid_t pid;
 	unsigned long pages;
 	unsigned long mappings;
-	/* covered[n] is the size of the 2^n largest mappings, while there are more than that. */
+	/* covered[n] is the size of the 2^n largest mappings, for each 2^n below @mappings. */
 	unsigned long covered[BITS_PER_LONG];
 	/* samples[n] is page n * stride, counting the mapped pages in virtual order. */
 	unsigned long stride;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds counters up, and prints them as "key value" lines. None is an address. */
+/* Adds counters up, and prints them as "key value" lines. No value is an address. */
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
@@ -39,7 +39,7 @@ static size_t row_values(const struct setup *setup)
 	return setup->keys.count * EMU_SAMPLE_ROW;
 }
 
-/* Returns zeros, or NULL. */
+/* Returns a zeroed reading, or NULL. */
 struct reading *reading_alloc(const struct setup *setup)
 {
 	struct reading *reading;
@@ -54,7 +54,7 @@ struct reading *reading_alloc(const struct setup *setup)
 	return NULL;
 }
 
-/* Thousands of short processes may be kept, and none of them had a burst. */
+/* Frees rows that are all zeros, because thousands of short processes with no burst may be kept. */
 void reading_shrink(struct reading *reading)
 {
 	if (reading->facts[EMU_SAMPLE_BURSTS])

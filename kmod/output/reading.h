@@ -11,7 +11,7 @@ enum counter {
 	/* Events, which stop and reset with the emulator's counters. */
 	TRAPS,
 	TRAPS_RACED,		/* the entry was no longer poisoned */
-	TRAPS_REWRITTEN,	/* a resident entry had been written anew */
+	TRAPS_REWRITTEN,	/* the entry of a resident page had been rewritten */
 	TRAPS_RELOADED,		/* a resident entry had been poisoned for another thread */
 	TRAPS_UNTRAPPABLE,	/* the access was made to fail */
 	TRAPS_REPEATED,		/* the real TLB had not kept the translation */
@@ -21,9 +21,9 @@ enum counter {
 	STALLS,
 	THREAD_SWITCHES,
 	THREAD_OVERLAPS,
-	/* From here on, only in two dimensions. */
+	/* The remaining events occur only in a guest. */
 	TRAPS_SPLIT,		/* a huge page was to be mapped by PTEs first */
-	TRAPS_COARSE,		/* it could not be, and misses inside it went unseen */
+	TRAPS_COARSE,		/* a split was impossible, so misses inside went unseen */
 	TRAPS_UNBACKED,		/* the host gave no address for the page */
 	HOST_FLUSHES,
 	GUEST_HUGE_WALKS,
@@ -45,7 +45,7 @@ enum counter {
 struct reading {
 	u64 own[NR_COUNTERS];
 	struct peak_footprint footprint;
-	/* Of sample_sums.h. The rows are NULL without sampling, or if they are known to be zeros. */
+	/* See sample_sums.h. @rows is NULL without sampling, or if it is known to be all zeros. */
 	u64 facts[EMU_NR_SAMPLE_FACTS];
 	u64 *rows;
 	u64 emu[];		/* in the order of setup->keys */
@@ -58,7 +58,7 @@ void reading_shrink(struct reading *reading);
 void reading_free(struct reading *reading);
 DEFINE_FREE(reading, struct reading *, reading_free(_T))
 
-/* A @sum is one that has not been shrunk. */
+/* @sum must not have been through reading_shrink(). */
 void reading_add_emu(struct reading *sum, struct emu *emu, u64 now_ns);
 void reading_add(struct reading *sum, const struct reading *part, const struct setup *setup);
 void reading_reset(struct reading *reading, const struct setup *setup);

@@ -2,8 +2,8 @@
 /*
  * The trapped processes by PID, each with its folder in /proc/tlbtrap.
  *
- * Removing a folder waits for its readers, who can stall for as long as they like. So
- * that holds only the process's own folder_lock, which no reader or other process needs.
+ * Removing a folder waits for its readers, who can stall for as long as they like. So the
+ * removal holds only the process's own folder_lock, which no reader or other process needs.
  */
 #include <linux/hashtable.h>
 #include <linux/proc_fs.h>
@@ -20,7 +20,7 @@ static DEFINE_HASHTABLE(by_pid, 8);
 static LIST_HEAD(kept);		/* oldest first; all are in by_pid */
 static struct proc_dir_entry *proc_root;
 
-/* By number, which a finished process may share with a new one. */
+/* Finds by PID, which a finished process may share with a new process. */
 static struct tlbtrap_process *find(pid_t pid)
 {
 	struct tlbtrap_process *process;
@@ -37,7 +37,7 @@ void registry_remove(struct tlbtrap_process *process)
 	bool was_added;
 
 	scoped_guard(mutex, &process->folder_lock) {
-		/* First, so that the name is free when the PID is. */
+		/* Remove the folder first, so that its name is free once the PID can be added. */
 		proc_remove(process->folder);
 		process->folder = NULL;
 
@@ -95,7 +95,7 @@ static ssize_t control_write(struct file *file, const char __user *buffer, size_
 
 static const struct proc_ops control_ops = { .proc_write = control_write };
 
-/* The right is checked after the counts are read, so that it covers all that they hold. */
+/* Checks access after reading the counts, so that the check covers every program in them. */
 static int show_if_allowed(struct seq_file *m, int (*view)(struct seq_file *m, void *unused))
 {
 	struct tlbtrap_process *process = m->private;
@@ -123,7 +123,7 @@ static int show_profile(struct seq_file *m, void *unused)
 	return show_if_allowed(m, view_profile);
 }
 
-/* A step of its own, so that a folder is a sign that counting has begun. */
+/* Separate from registry_add(), so that the folder appears only once counting has begun. */
 int registry_publish(struct tlbtrap_process *process)
 {
 	struct proc_dir_entry *folder;
@@ -134,7 +134,10 @@ int registry_publish(struct tlbtrap_process *process)
 	scoped_guard(mutex, &process->folder_lock)
 		process->folder = folder;
 
-	/* The 0400 files have addresses. The stats come last, for those who wait. */
+	/*
+	 * The 0400 files show addresses. "stats" comes last, because tools wait for it to
+	 * appear.
+	 */
 	if (folder &&
 	    proc_create_single_data("config", 0444, folder, view_config, process) &&
 	    proc_create_single_data("processes", 0444, folder, show_processes, process) &&
@@ -215,7 +218,7 @@ int registry_init(void)
 	return proc_root ? 0 : -ENOMEM;
 }
 
-/* Other attachments hold the module, so only kept ones are left. */
+/* An unfinished attachment pins the module, so only kept attachments can be left. */
 void registry_exit(void)
 {
 	trim_kept(0);

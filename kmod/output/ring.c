@@ -2,9 +2,9 @@
 /*
  * The ring through which a trace leaves the kernel.
  *
- * Events come from places that cannot wait, so a write never does. Instead a thread
- * that finds the ring crowded waits later, on its way back to user mode. Most of the
- * ring is the reserve for what happens until then, and for flushes by other tasks.
+ * Events come from places that cannot wait, so a write never waits. Instead a thread that
+ * finds the ring crowded waits later, on its way back to user mode. Most of the ring is the
+ * reserve for what happens until then, and for flushes by other tasks.
  *
  * The reader can write to all of the mapping, so nothing read from it is trusted.
  */
@@ -61,7 +61,7 @@ struct ring *ring_create(wait_queue_head_t *readers)
 	return ring;
 }
 
-/* After the last write. */
+/* Call this after the last write. */
 void ring_close(struct ring *ring)
 {
 	WRITE_ONCE(ring->closed, true);
@@ -77,7 +77,7 @@ void ring_destroy(struct ring *ring)
 	kvfree(ring);
 }
 
-/* A tail that makes no sense gives a ring that is more than full. */
+/* If the reader stored a nonsensical tail, the result exceeds the size: the ring looks full. */
 static u64 unread(struct ring *ring)
 {
 	/* Pairs with the reader's release: it is done with the bytes before the tail. */
@@ -126,7 +126,7 @@ static bool has_room(struct ring *ring)
 	return READ_ONCE(ring->closed) || unread(ring) < CROWDED;
 }
 
-/* Only a fatal signal ends the wait, or a stream of others could overrun the ring. */
+/* Only a fatal signal ends the wait. Otherwise a stream of signals could overrun the ring. */
 void ring_wait_for_room(struct ring *ring)
 {
 	if (has_room(ring))
@@ -139,12 +139,12 @@ int ring_mmap(struct ring *ring, struct vm_area_struct *vma)
 {
 	if (!(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
-	/* A child of the reader, which may be the trapped program, has no use for it. */
+	/* A child of the reader, which may be the trapped program, must not inherit the ring. */
 	vm_flags_set(vma, VM_DONTCOPY);
 	return remap_vmalloc_range(vma, ring->shared, vma->vm_pgoff);
 }
 
-/* The reader may have made room. Returns whether there is more for it. */
+/* Wakes the writers, as the reader may have made room. Returns whether there is enough to read. */
 bool ring_poll(struct ring *ring)
 {
 	scoped_guard(no_traps) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* No physical addresses here: reading a tracepoint takes less than CAP_SYS_ADMIN. */
+/* These events carry no physical addresses, as reading them takes less than CAP_SYS_ADMIN. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM tlbtrap
 

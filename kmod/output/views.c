@@ -142,7 +142,7 @@ int view_placement(struct seq_file *m, void *unused)
 {
 	struct attachment *att = ((struct tlbtrap_process *)m->private)->att;
 
-	/* Frames are shown to those whom pagemap shows them to. */
+	/* As in pagemap, only CAP_SYS_ADMIN may see frame numbers. */
 	if (!file_ns_capable(m->file, &init_user_ns, CAP_SYS_ADMIN))
 		return -EPERM;
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * With CONFIG_DEBUG_VM, checks what the residency engines rest on: every watched leaf is poisoned,
- * resident in the modelled TLB, or spared for an instruction. Misses on any other go unseen.
+ * With CONFIG_DEBUG_VM, checks the invariant of the residency engines: every watched leaf
+ * is poisoned, resident in the modelled TLB, or spared for an instruction. Misses on any
+ * other leaf go unseen.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -51,7 +52,10 @@ static unsigned long audit_table(struct tlbtrap_process *process, unsigned long 
 	guard(process)(process);
 
 	tlbtrap_find_leaf(process->mm, addr, &leaf);
-	/* Another thread may write an entry by what was watched before: see watching_new_entry(). */
+	/*
+	 * Skip tables that may be out of date. With sampling, another thread may write an
+	 * entry according to what was watched earlier: see watching_new_entry().
+	 */
 	if (leaf.covered || process->waking ||
 	    (process->sampled && process->counts[THREADS] > process->counts[EXECS] + 1))
 		return (addr | ((1UL << max(leaf.shift, PMD_SHIFT)) - 1)) + 1;
@@ -81,7 +85,7 @@ void audit_range(struct tlbtrap_process *process, unsigned long start, unsigned 
 	}
 }
 
-/* For a task of @process that holds no lock. */
+/* Called by a task of @process, with no lock held. */
 void audit_if_due(struct tlbtrap_process *process)
 {
 	struct mm_struct *mm = current->mm;

@@ -4,7 +4,7 @@
 
 #include "attach/process.h"
 
-/* Between two audits of a whole process. One costs about as much as a trap for each 2 MiB. */
+/* The traps between two audits of a whole process. An audit costs about one trap for each 2 MiB. */
 #define TRAPS_PER_AUDIT	16384
 
 void audit_range(struct tlbtrap_process *process, unsigned long start, unsigned long end);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What only some models ask for. It runs in a trap, under process->lock and RCU. */
+/* Gathers the fields that only some models need. Runs in a trap, under process->lock and RCU. */
 #include <linux/ordered_tables.h>
 #include <linux/paging_policy.h>
 
@@ -99,7 +99,7 @@ static noinline void report_windows(struct tlbtrap_process *process,
 		report_host_windows(process);
 }
 
-/* Only a miss can tell that the registers have changed, so they are loaded just before one. */
+/* The range registers matter only to a miss, so they are brought up to date just before one. */
 static void follow_windows(struct tlbtrap_process *process)
 {
 	const struct table_windows *windows = ordered_tables_windows(process->mm);
@@ -117,7 +117,10 @@ noinline void detail_gather(struct trap *trap)
 
 	if (process->needs & EMU_NEEDS_TABLES) {
 		tlbtrap_find_path(process->mm, miss->va, miss->entries);
-		/* The tables may have changed since the leaf was found. A trace has none below it. */
+		/*
+		 * The tables may have changed since the leaf was found, and a trace has no
+		 * entries below the leaf.
+		 */
 		for (unsigned int level = 0; level < emu_leaf_level(miss); level++)
 			miss->entries[level] = 0;
 		follow_windows(process);

@@ -5,7 +5,7 @@
 
 #include "trap.h"
 
-/* Fills in those of process->needs. The miss has its physical address. */
+/* Fills in the fields that process->needs asks for. The miss must have its physical address. */
 void detail_gather(struct trap *trap);
 
 #endif /* TLBTRAP_DETAIL_H */

@@ -7,13 +7,13 @@
  * An instruction is known by the registers at its traps, which cannot change
  * until it makes progress.
  *
- * In a shared TLB of any size, other threads' misses can overtake an instruction and
- * age its pages. It then loses the page and misses again, which is counted, whereas
- * a spared page would hide every thread's misses for as long as this one sleeps.
+ * In a shared TLB of any size, other threads' misses can overtake an instruction and age its pages.
+ * The instruction then loses the page and misses again, which is counted. Sparing the page instead
+ * would hide every thread's misses on it for as long as this thread sleeps.
  *
- * The kernel's accesses, as a tracer's or rseq's, can come between two traps of one instruction,
- * every time. So a thread tracks progress at each level of nesting, and an inner level overtakes
- * the outer ones, with the same limit on their retries.
+ * The kernel's accesses, such as a tracer's or rseq's, can come between two traps of one
+ * instruction, every time. So a thread tracks progress at each level of nesting, and an
+ * inner level overtakes the outer ones, with the same limit on their retries.
  */
 #ifndef TLBTRAP_FORWARD_PROGRESS_H
 #define TLBTRAP_FORWARD_PROGRESS_H
@@ -30,9 +30,9 @@
 
 struct progress {
 	unsigned long instruction;
-	unsigned int nr_needed;		/* may exceed PROGRESS_PAGES: a ring */
+	unsigned int nr_needed;		/* may exceed PROGRESS_PAGES, as @needed is a ring */
 	unsigned int nr_spared;
-	unsigned int repeats;		/* traps on a page that it had trapped on */
+	unsigned int repeats;		/* traps on a page that the instruction had trapped on */
 	unsigned int retries;
 	bool overtaken;			/* since its first trap, or its last retry */
 	unsigned long needed[PROGRESS_PAGES];
@@ -63,7 +63,10 @@ static inline bool progress_needs(const struct progress *progress, unsigned long
 	return false;
 }
 
-/* Whether the instruction keeps @page, which its own miss evicts. If not, notes any retry. */
+/*
+ * Whether the instruction keeps @page, which its own miss evicts. Losing the page counts as
+ * a retry.
+ */
 static inline bool progress_keeps(struct progress *progress, unsigned long page)
 {
 	if (!progress_needs(progress, page))
@@ -75,7 +78,10 @@ static inline bool progress_keeps(struct progress *progress, unsigned long page)
 	return false;
 }
 
-/* Puts off an eviction until the next instruction's trap, if there is room. */
+/*
+ * Defers the eviction of @page until the next instruction traps. Returns false if there is
+ * no room.
+ */
 static inline bool progress_spare(struct progress *progress, unsigned long page)
 {
 	if (progress->nr_spared == PROGRESS_PAGES)

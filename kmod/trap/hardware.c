@@ -3,8 +3,8 @@
  * BadgerTrap's own engine. A trap unpoisons the entry, touches the page so that the real
  * TLB loads it, and poisons it again. The CPU then decides when the next walk comes.
  *
- * That works only if user mode can use a translation that the kernel loaded. Where it
- * cannot, the page is left unpoisoned for one instruction, so the program never hangs.
+ * That works only if user mode can use a translation that the kernel loaded. Where user
+ * mode cannot, the page is left unpoisoned for one instruction, so the program never hangs.
  */
 #include <linux/moduleparam.h>
 #include <linux/uaccess.h>
@@ -22,8 +22,8 @@ module_param(skip_tlb_probe, bool, 0644);
 MODULE_PARM_DESC(skip_tlb_probe, "For testing the hardware engine where the TLB is no real one");
 
 /*
- * Why the engine cannot work on this machine, NULL if it can, or an error pointer. The TLB
- * is probed each time, because a VM can move to another host; @probed says that it was.
+ * Returns why the engine cannot work on this machine, NULL if it can, or an error pointer. The TLB
+ * is probed each time, because a VM can move to another host. *@probed says whether the probe ran.
  */
 const char *hardware_obstacle(bool *probed)
 {
@@ -42,8 +42,8 @@ static bool can_load(const struct trap *trap)
 }
 
 /*
- * Makes the same kind of access as the program, and returns false if that is forbidden.
- * A write must leave the entry dirty, or the CPU would walk again to make it so.
+ * Makes the same kind of access as the program, and returns false if that is forbidden. A
+ * write must leave the entry dirty, or the CPU would walk again to set the dirty bit.
  */
 static bool load(const struct trap *trap)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a hinting entry stands for. Only its VMA tells it from the program's own PROT_NONE. */
+/*
+ * Works out what a NUMA hinting entry stands for. Only the VMA distinguishes such an entry
+ * from the program's own PROT_NONE.
+ */
 #include <linux/memory_hotplug.h>
 
 #include "leaf_reader.h"
@@ -23,7 +26,7 @@ static struct vm_area_struct *find(const struct leaf_reader *reader, unsigned lo
 	return vma;
 }
 
-/* As the hinting fault will decide, which is as mprotect() does. */
+/* Predicts whether the hinting fault will make the page writable, by the rules of mprotect(). */
 static bool regains_write(vm_flags_t flags, pteval_t val, unsigned long pfn)
 {
 	struct page *page = pfn_to_online_page(pfn);
@@ -41,7 +44,7 @@ pteval_t leaf_without_hint(struct leaf_reader *reader, unsigned long addr, pteva
 	struct vm_area_struct *vma;
 	unsigned long pfn;
 
-	/* Without per-VMA locks, RCU does not keep a VMA. Every x86-64 kernel with SMP has them. */
+	/* RCU keeps a VMA alive only with per-VMA locks, which every x86-64 SMP kernel has. */
 	BUILD_BUG_ON(!IS_ENABLED(CONFIG_PER_VMA_LOCK));
 
 	if (!IS_ENABLED(CONFIG_NUMA_BALANCING) || !reader->reads_hints || shift > PMD_SHIFT)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Reads leaf entries as the program's translations. NUMA balancing makes an entry PROT_NONE to
- * learn who touches it next, but the page keeps its frame, and gets its rights back at that touch.
- * Such a hinting entry is read as it will be then.
+ * Reads leaf entries as the program's translations. NUMA balancing makes an entry PROT_NONE
+ * to learn who touches it next, but the page keeps its frame, and gets its rights back at
+ * that touch. Such a hinting entry is read as it will be after that touch.
  */
 #ifndef TLBTRAP_LEAF_READER_H
 #define TLBTRAP_LEAF_READER_H
@@ -13,7 +13,7 @@
 struct leaf_reader {
 	struct mm_struct *mm;
 	bool reads_hints;
-	struct maple_tree *leaving_vmas;	/* those of an unmap that is under way, or NULL */
+	struct maple_tree *leaving_vmas;	/* the VMAs of an unmap in progress, or NULL */
 	struct vm_area_struct *vma;		/* of the last hinting entry, or NULL */
 };
 
@@ -29,7 +29,7 @@ static inline pteval_t leaf_translation(struct leaf_reader *reader, unsigned lon
 	return leaf_without_hint(reader, addr, val, shift);
 }
 
-/* As tlbtrap_find_leaf(), for one who will not write to the entry. */
+/* Like tlbtrap_find_leaf(), for a caller that will not write to the entry. */
 static inline bool leaf_read(struct leaf_reader *reader, unsigned long addr,
 			     struct tlbtrap_leaf *leaf)
 {

@@ -55,13 +55,13 @@ const struct page_range *range_cache_upto(const struct range_cache *cache, unsig
 void range_cache_store(struct range_cache *cache, const struct page_range *range);
 void range_cache_forget(struct range_cache *cache, unsigned long start, unsigned long end);
 
-/* Joins to @range the cached one that holds @addr. Returns false if none translates alike. */
+/* Extends @range by the cached range that holds @addr. Returns false if none translates alike. */
 static inline bool range_cache_join(const struct range_cache *cache, struct page_range *range,
 				    unsigned long addr)
 {
 	const struct page_range *cached = range_cache_from(cache, addr);
 
-	/* They can differ for a moment, between a change and its flush. */
+	/* The two ranges can differ for a moment, between a change and its flush. */
 	if (!range_holds(cached, addr) || !ranges_translate_alike(range, cached))
 		return false;
 	range_join(range, cached);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tests of the range cache against a plain array with one slot an address. */
+/* Tests the range cache against a plain array that has one slot for each address. */
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-/* A private copy, so that the module need not export it. */
+/* Include a private copy, so that the module need not export the cache's functions. */
 #include "range_cache.c"
 
 #define SPACE	200

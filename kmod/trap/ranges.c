@@ -2,11 +2,10 @@
 /*
  * Finds the contiguous range around a page, from the page tables themselves.
  *
- * A cached range is true, because a mapping shrinks or moves only with a flush, or the
- * report that one was skipped, which trims the cache. It may be short, because new pages
- * come with no flush.
- * So each lookup tries the page beyond either end, and the cost of a range is
- * spread over the faults that built it.
+ * A cached range is always contiguous, because a mapping shrinks or moves only with a
+ * flush, or the report that one was skipped, which trims the cache. A cached range may be
+ * too short, because new pages come with no flush. So each lookup tries the page beyond
+ * either end, and the cost of a range is spread over the faults that built it.
  *
  * Callers keep the tables from being freed, as tlbtrap_find_leaf() asks.
  */
@@ -15,9 +14,8 @@
 #include "ranges.h"
 
 /*
- * @leaf maps the page at one end of @range. Extends that end over the entries
- * next to it in the same table, until they differ or @limit is reached. Returns
- * how many it took in.
+ * @leaf maps the page at one end of @range. Extends that end over the entries next to it in the
+ * same table, until they differ or @limit is reached. Returns how many entries it added.
  */
 unsigned long range_scan_table(struct leaf_reader *reader, struct page_range *range,
 			       const struct tlbtrap_leaf *leaf, bool upwards, unsigned long limit)
@@ -101,7 +99,7 @@ void range_complete(struct leaf_reader *reader, struct range_cache *cache,
 		range_cache_store(cache, range);
 }
 
-/* Drops what a flush of [@start, @end) may have made untrue. */
+/* Drops the cached ranges that a flush of [@start, @end) may have made wrong. */
 void ranges_forget(struct mm_struct *mm, struct range_cache *cache,
 		   unsigned long start, unsigned long end)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds out whether what keeps this machine's translations is a hardware TLB. CPUID cannot
- * tell: it does not say whether a hypervisor uses shadow paging, nor what that one runs on.
+ * Finds out whether this machine caches its translations in a hardware TLB. CPUID cannot tell: it
+ * does not say whether a hypervisor uses shadow paging, nor what that hypervisor itself runs on.
  *
  * The probe reads some pages, points their entries at another frame without a flush, and
  * sees which frame it reads then. A TLB gives the old frame at first, and the new one once
@@ -20,8 +20,8 @@
 /* Four times the entries of the largest TLB. */
 #define OTHER_PAGES	16384
 /*
- * So many neighbours share a frame, which keeps a TLB from coalescing them. KVM drops the
- * shadow entries of a frame that has over 1,000, and that would pass for an eviction.
+ * This many neighbours share a frame, which keeps a TLB from coalescing them. The number must stay
+ * below 1,000: above that KVM drops a frame's shadow entries, which would pass for an eviction.
  */
 #define PAGES_PER_FRAME	512
 #define ALL_PAGES	(WATCHED_PAGES + OTHER_PAGES)
@@ -35,7 +35,10 @@ struct probe {
 	u8 *frames;
 	const u8 *pages;
 	pte_t *entries[WATCHED_PAGES];
-	/* The most watched pages that a round saw on the old frame: at first, and in the end. */
+	/*
+	 * The most watched pages that any round saw on the old frame: just after the change
+	 * (@kept), and after the other pages were read (@never_evicted).
+	 */
 	unsigned int kept;
 	unsigned int never_evicted;
 };
@@ -82,7 +85,7 @@ static unsigned int count_old_in_another_mode(const u8 *pages)
 
 static void run_round(struct probe *probe)
 {
-	/* Shadow tables are filled here, since the faults that fill them may also update them. */
+	/* Fill any shadow tables first, because the faults that fill them may also update them. */
 	read_other_pages(probe);
 
 	guard(irq)();
@@ -90,13 +93,13 @@ static void run_round(struct probe *probe)
 	point_at(probe, OLD);
 	__flush_tlb_all();
 	count_old(probe->pages, WATCHED_PAGES);
-	/* No read may start after the change. */
+	/* The reads above must finish before the entries change. */
 	mb();
 	point_at(probe, NEW);
 	probe->kept = max(probe->kept, count_old_in_another_mode(probe->pages));
 
 	read_other_pages(probe);
-	/* Nor may one of the last reads overtake the others. */
+	/* The reads below must not overtake the reads of the other pages. */
 	mb();
 	probe->never_evicted = max(probe->never_evicted, count_old(probe->pages, WATCHED_PAGES));
 }
@@ -134,7 +137,7 @@ static int run_probe(struct probe *probe)
 	return 0;
 }
 
-/* Returns what shows that the TLB is no real one, NULL if it is, or an error pointer. */
+/* Returns the evidence that the TLB is not real, NULL if it is real, or an error pointer. */
 const char *real_tlb_doubt(void)
 {
 	struct probe probe = { .frames = vmalloc(NR_FRAMES * PAGE_SIZE) };

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A tracer can read user memory from inside any lock, even from the code that takes or drops
- * it. That read traps, and must not then wait for a lock that its own CPU holds or is queued on.
- * So every lock that a trap may take is bracketed by these, and a trap between them is declined.
+ * A tracer can read user memory from inside any lock, even from the code that takes or
+ * drops it. That read traps, and must not then wait for a lock that its own CPU holds or is
+ * queued on. So every lock that a trap may take is bracketed by traps_forbid() and
+ * traps_allow(), and a trap between them is declined.
  */
 #ifndef TLBTRAP_REENTRY_H
 #define TLBTRAP_REENTRY_H

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The residency engines: the unpoisoned entries are the content of one modelled TLB
- * level, the L1s for `precise` and the last level for `fast`. A trap is therefore a miss
- * there. Its entry stays unpoisoned, and the one that the model evicts is poisoned.
+ * The residency engines: the unpoisoned entries are the content of one modelled TLB level, the L1s
+ * for `precise` and the last level for `fast`. A trap is therefore a miss in that level. The trap's
+ * entry stays unpoisoned, and the entry that the model evicts is poisoned.
  */
 #include <linux/sched/task_stack.h>
 
@@ -17,13 +17,13 @@ static void poison(struct tlbtrap_process *process, unsigned long addr)
 		tlbtrap_set_poison(&leaf, true);
 }
 
-/* These three leave it to the caller to flush the real TLBs. */
+/* The three residency_poison_*() functions leave it to the caller to flush the real TLBs. */
 void residency_poison_page(void *process, struct emu_page page)
 {
 	poison(process, page.va);
 }
 
-/* Returns whether there were any. */
+/* Returns whether @thread had any spared pages. */
 bool residency_poison_spared(struct tlbtrap_process *process, struct thread *thread)
 {
 	bool any = false;
@@ -49,7 +49,10 @@ void residency_poison_thread(struct tlbtrap_process *process, struct thread *thr
 static void evict(struct trap *trap, unsigned long page)
 {
 	poison(trap->process, page);
-	/* Even if it was poisoned already: a rewrite may have come with no flush. */
+	/*
+	 * Flush even an entry that was poisoned already: it may have been rewritten with no
+	 * flush.
+	 */
 	trap->evicted[trap->nr_evicted++] = page;
 }
 
@@ -59,7 +62,7 @@ static void evict_spared(struct trap *trap, struct progress *progress)
 		evict(trap, progress->spared[--progress->nr_spared]);
 }
 
-/* If the thread has moved on to another instruction, evicts what the last was spared. */
+/* If the thread has moved on to another instruction, evicts the pages spared for the last one. */
 static void enter(struct trap *trap, struct progress *progress, unsigned long instruction)
 {
 	if (progress->instruction == instruction)
@@ -86,7 +89,7 @@ void residency_enter_instruction(struct trap *trap)
 	enter(trap, trap->progress, instruction_fingerprint(trap->regs));
 }
 
-/* Returns whether it was spared. */
+/* Returns whether @page was spared. */
 static bool evict_or_spare(struct trap *trap, unsigned long page)
 {
 	for (struct progress *level = trap->thread->progress; level <= trap->progress; level++) {
@@ -132,7 +135,10 @@ static bool is_unpoisoned(struct tlbtrap_process *process, unsigned long addr)
 	return tlbtrap_find_leaf(process->mm, addr, &leaf) && leaf.raw == leaf.val && !leaf.covered;
 }
 
-/* The scheduler decides when the kernel touches it, so no seed could repeat a run that saw that. */
+/*
+ * Whether this is the kernel's access to the rseq area. The scheduler decides when those
+ * happen, so a seed could not repeat a run in which the sampler saw them.
+ */
 static bool is_for_rseq(const struct trap *trap)
 {
 #ifdef CONFIG_RSEQ
@@ -178,7 +184,7 @@ void residency_resolve(struct trap *trap)
 {
 	struct tlbtrap_process *process = trap->process;
 
-	/* In this order, so that a new instruction starts afresh. */
+	/* Note the overtaking first, so that entering a new instruction clears the flag. */
 	note_overtaking(trap);
 	residency_enter_instruction(trap);
 	if (process->sampled)

@@ -4,8 +4,8 @@
 #include "watching.h"
 
 /*
- * While counting is stopped, so many traps keep the TLBs warm. After that the process sleeps.
- * Each waking adds the walks of empty TLBs, so the number grows fourfold with each.
+ * While counting is stopped, this many traps keep the TLBs warm, and then the process sleeps. Each
+ * waking adds the walks that refill empty TLBs, so the limit grows fourfold with each waking.
  */
 #define TRAPS_WHILE_STOPPED	250000ULL
 
@@ -46,7 +46,10 @@ void sampling_note_stopped_trap(struct tlbtrap_process *process)
 	watching_changed(process);
 }
 
-/* What the TLBs hold is out of date. Counting is still stopped, so this flush is not counted. */
+/*
+ * Empties the TLBs, which went stale during the sleep. Counting is still stopped, so this
+ * flush is not counted.
+ */
 void sampling_resume(struct tlbtrap_process *process)
 {
 	if (!process->traps_stopped)

@@ -56,7 +56,7 @@ static void record_miss(struct trap *trap)
 			       &(struct emu_event) { .type = EMU_EVENT_MISS, .miss = &trap->miss });
 }
 
-/* A miss of a sampled process's last level, outside a burst's precise part. */
+/* Gives emu_warm() a last-level miss of a sampled process, outside a burst's precise part. */
 noinline void trap_warm(struct trap *trap)
 {
 	complete_miss(trap, false);
@@ -88,8 +88,9 @@ static bool lock_for_trap(struct tlbtrap_process *process, bool can_wait)
 	if (this_cpu_read(trap_locks_held) || !in_task())
 		return false;
 	/*
-	 * A task that had interrupts or softirqs off cannot wait: one of the holder's may need
-	 * a lock that it has. Its access must succeed in the end, as a PI futex retries it.
+	 * A task that had interrupts or softirqs off cannot wait, because an interrupt or softirq
+	 * on the holder's CPU may need a lock that this task has. The task still tries the lock:
+	 * its access must succeed in the end, because a PI futex keeps retrying it.
 	 */
 	if (process_trylock(process))
 		return true;
@@ -109,7 +110,10 @@ static bool take_turn(struct tlbtrap_process *process, struct thread *thread)
 	if (!process_takes_turns(process) || thread == threads->active)
 		return false;
 
-	/* Nobody is active at first. After that, each switch should have been reported. */
+	/*
+	 * No thread is active at first. After that, the scheduler should have reported each
+	 * switch.
+	 */
 	if (threads->active->task)
 		process_count(process, THREAD_OVERLAPS);
 	threads_activate(process, thread);
@@ -136,7 +140,7 @@ static noinline bool find_uncovered(struct trap *trap, unsigned long addr)
 	return tlbtrap_find_leaf(trap->process->mm, addr, &trap->leaf);
 }
 
-/* Flushes what this CPU can alone, and leaves the rest for the way back to user mode. */
+/* Flushes what this CPU can flush alone, and defers the rest until the return to user mode. */
 static noinline void flush_without_waiting(struct trap *trap, bool flush_all)
 {
 	struct tlbtrap_process *process = trap->process;
@@ -149,12 +153,12 @@ static noinline void flush_without_waiting(struct trap *trap, bool flush_all)
 	}
 }
 
-/* See trap_path.c for why it is flat. */
+/* trap_path.c explains why this function is flattened. */
 __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, struct pt_regs *regs,
 					    unsigned long error_code, unsigned long addr)
 {
 	bool flush_all, is_mapped, was_poisoned;
-	/* It is large and mostly unused, so CONFIG_INIT_STACK_ALL_ZERO must not clear it. */
+	/* @trap is large and mostly unused, so CONFIG_INIT_STACK_ALL_ZERO must not clear it. */
 	struct trap trap __uninitialized;
 
 	trap.can_flush = tlbtrap_can_flush(regs);
@@ -202,7 +206,7 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 		tlbtrap_request_pause();
 	process_unlock(process);
 
-	/* Outside the lock, because a flush waits for other CPUs. */
+	/* Flush outside the lock, because a flush waits for other CPUs. */
 	if (flush_all) {
 		local_irq_enable();
 		tlbtrap_flush(process->mm, 0, TLB_FLUSH_ALL);
@@ -213,7 +217,7 @@ __flatten enum tlbtrap_outcome trap_resolve(struct tlbtrap_process *process, str
 	return was_poisoned ? TLBTRAP_RESOLVED : TLBTRAP_NOT_POISONED;
 }
 
-/* The caller sees to it that the pages which this poisons leave the real TLBs. */
+/* The caller must flush the pages that this poisons from the real TLBs. */
 void trap_invalidate(struct tlbtrap_process *process, const struct emu_invalidation *invalidation)
 {
 	struct emu_event event = { .type = EMU_EVENT_INVALIDATION, .invalidation = invalidation };
@@ -226,7 +230,7 @@ void trap_invalidate(struct tlbtrap_process *process, const struct emu_invalidat
 	trace_tlbtrap_invalidation(process->pid, invalidation);
 }
 
-/* As a guest's host does it: no address has changed. */
+/* Empties the modelled TLBs with no change of address, as a host does to its guest. */
 void trap_empty_tlbs(struct tlbtrap_process *process)
 {
 	static const struct emu_invalidation everything = {
@@ -248,10 +252,13 @@ void trap_flush(struct tlbtrap_process *process, const struct tlbtrap_flush *flu
 
 	guard(process)(process);
 
-	/* Such an entry matters only as part of a range. */
+	/* A skipped flush matters only if a cached range may hold a hinting entry. */
 	if (flush->skipped && !process->met_hints)
 		return;
-	/* The first page of a batch empties the TLB. The others are needed for the ranges. */
+	/*
+	 * A batch's first page empties the TLB. Its other pages are still needed to trim
+	 * the ranges.
+	 */
 	if (flush->batch && flush->batch != process->last_batch) {
 		process->last_batch = flush->batch;
 		invalidation.everything = true;

@@ -21,7 +21,7 @@ struct trap {
 	/* Pages that were poisoned, and that the real TLBs may still hold. */
 	unsigned int nr_evicted;
 	unsigned long evicted[PROGRESS_LEVELS * PROGRESS_PAGES + 2];
-	struct emu_nested nested;	/* the miss's, in a guest */
+	struct emu_nested nested;	/* what miss.nested points to, in a guest */
 };
 
 static inline unsigned long trap_page(const struct trap *trap)

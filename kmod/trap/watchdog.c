@@ -5,19 +5,25 @@
  */
 #include "watching.h"
 
-/* It looks so often that a look is a small part of the run so far. */
+/* The timer's interval is 1/LOOKS_PER_RUN of the run so far, within the limits below. */
 #define LOOKS_PER_RUN		2048
 #define SHORTEST_INTERVAL_NS	(NSEC_PER_MSEC / 2)
 #define LONGEST_INTERVAL_NS	(8 * NSEC_PER_MSEC)
 #define IDLE_INTERVAL_NS	(256 * NSEC_PER_MSEC)
 #define HISTORY_NS		NSEC_PER_SEC
-/* A stretch is judged once it should have had so many ticks, and has stalled with this part. */
+/*
+ * A stretch is judged once it should have had EXPECTED_TICKS ticks. It has stalled if it
+ * had less than 1/TOLERANCE of the expected number.
+ */
 #define EXPECTED_TICKS		24
 #define TOLERANCE		6
 /* Each alarm costs a probe, which can take tens of milliseconds. */
 #define LEAST_PATIENCE_NS	(16 * NSEC_PER_MSEC)
 #define MOST_PATIENCE_NS	NSEC_PER_SEC
-/* The most that a table takes to push down, under TCG. A gap starts with many, and few ticks. */
+/*
+ * The longest time to push a table down under TCG. That time is not counted as running,
+ * because a gap starts with many push-downs and few ticks.
+ */
 #define PUSH_DOWN_NS		(50 * NSEC_PER_USEC)
 /* No page walker is faster. */
 #define LEAST_NS_PER_WALK	4
@@ -59,7 +65,10 @@ static void judge(struct watchdog *dog, bool may_stall, u32 weight)
 	} else if (dog->ran_ns >= dog->next_alarm_ns) {
 		raise_alarm(dog);
 	} else {
-		/* The history stays, so that a stall which lasts is still one at the next alarm. */
+		/*
+		 * Keep the history, so that a lasting stall still looks like a stall at the
+		 * next alarm.
+		 */
 		*recent = (struct watchdog_span) {};
 		return;
 	}
@@ -71,7 +80,7 @@ static void judge(struct watchdog *dog, bool may_stall, u32 weight)
 	*recent = (struct watchdog_span) {};
 }
 
-/* It reads the sampler with no lock. A wrong guess costs a probe, or puts one off. */
+/* Reads the sampler without the lock. A stale value only costs a probe, or delays one. */
 static enum hrtimer_restart look(struct hrtimer *timer)
 {
 	struct tlbtrap_process *process = container_of(timer, typeof(*process), watchdog.timer);
@@ -84,7 +93,10 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 	dog->last_ticks = clock.ticks;
 	dog->last_traps = clock.traps;
 	if (READ_ONCE(process->counting) && (gained || tlbtrap_is_running(process->mm))) {
-		/* After an idle time, nothing says how much of it the process ran. */
+		/*
+		 * After an idle interval, it is unknown how long the process ran, so cap
+		 * the time.
+		 */
 		u64 ran_ns = min_t(u64, dog->interval_ns, LONGEST_INTERVAL_NS);
 		u64 pushing_ns = atomic_xchg(&dog->push_downs, 0) * (u64)PUSH_DOWN_NS;
 
@@ -94,8 +106,9 @@ static enum hrtimer_restart look(struct hrtimer *timer)
 		dog->recent.ticks += gained;
 		judge(dog, may_stall, clock.weight);
 		/*
-		 * Where virtual CPUs take turns, each look ends this one's turn. So the next is as
-		 * far off as the others' turn has made this one late, or they would starve this CPU.
+		 * Where virtual CPUs take turns, each look ends this CPU's turn. So make
+		 * the interval at least as long as this look was late, or the other CPUs
+		 * would starve this CPU.
 		 */
 		dog->interval_ns = clamp_t(u64, max(dog->ran_ns / LOOKS_PER_RUN, late_ns),
 					   SHORTEST_INTERVAL_NS, LONGEST_INTERVAL_NS);

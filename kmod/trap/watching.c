@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Changes which pages are watched, at a cost that does not grow with the footprint. A change
- * only covers each GiB. A table's entries are brought up to date when a trap first comes below it.
+ * Changes which pages are watched, at a cost that does not grow with the footprint. A
+ * change only sets a cover on the table entry of each GiB. A table's entries are brought up
+ * to date when a trap first comes below it.
  */
 #include "watching.h"
 
 bool watching_new_entry(struct tlbtrap_process *process, unsigned long addr)
 {
 	/*
-	 * A stale answer would be written after the change, and be put right only if the table
-	 * is pushed down later. So only the process's own small pages are spared their first trap.
+	 * An entry based on a stale answer could be written after a change, and is
+	 * corrected only if its table is pushed down later. So only small pages that the
+	 * process maps itself are spared their first trap.
 	 */
 	if (addr == TLBTRAP_ANY_PAGE || current->mm != process->mm)
 		return !READ_ONCE(process->asleep);
@@ -22,14 +24,17 @@ void watching_changed(struct tlbtrap_process *process)
 
 	guard(rcu)();
 
-	/* Arming poisons what is watched by then, and a cover must not outlast disarming. */
+	/*
+	 * Skip an mm that is not armed: arming poisons what is watched at that time, and a
+	 * cover must not outlast disarming.
+	 */
 	if (!mm || rcu_access_pointer(mm->tlbtrap) != process)
 		return;
 	tlbtrap_cover(mm);
 	process->flush_owed = true;
 }
 
-/* In a guest, the page that the TLB gets may be smaller than a huge leaf, so a trap must tell. */
+/* In a guest the TLB's page may be smaller than a huge leaf, so such a leaf must always trap. */
 static bool watching_leaf(const struct tlbtrap_process *process, unsigned long addr,
 			  unsigned int shift)
 {
@@ -38,7 +43,7 @@ static bool watching_leaf(const struct tlbtrap_process *process, unsigned long a
 	return watching_page(process, addr, shift);
 }
 
-/* Flat, because it is a burst's main cost beside its traps. */
+/* Flattened, because pushing down is a burst's main cost apart from its traps. */
 static __flatten void push_down_to(struct tlbtrap_process *process, struct tlbtrap_leaf *above,
 				   unsigned long addr, unsigned int shift)
 {
@@ -59,7 +64,7 @@ static bool is_covered_table(const struct tlbtrap_leaf *at)
 	return at->raw != at->val && tlbtrap_is_table(at);
 }
 
-/* The real TLBs were flushed when the cover came, so no entry that this poisons is in them. */
+/* Setting the cover flushed the real TLBs, so they hold no entry that this poisons. */
 void watching_push_down(struct tlbtrap_process *process, unsigned long addr)
 {
 	struct tlbtrap_leaf at = tlbtrap_root(process->mm);
@@ -103,7 +108,7 @@ void watching_wake_all(struct attachment *att)
 	if (!any)
 		return;
 
-	/* Until no writer of an entry still takes the process for asleep. */
+	/* Wait until no writer of an entry still believes that the process is asleep. */
 	synchronize_rcu_expedited();
 	list_for_each_entry(process, &att->live, live_node)
 		finish_waking(process);

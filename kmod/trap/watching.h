@@ -18,7 +18,7 @@ static inline bool watching_page(const struct tlbtrap_process *process, unsigned
 
 bool watching_new_entry(struct tlbtrap_process *process, unsigned long addr);
 
-/* These two need process->lock. The first leaves a flush owed. */
+/* These two need process->lock. watching_changed() leaves a flush owed. */
 void watching_changed(struct tlbtrap_process *process);
 void watching_push_down(struct tlbtrap_process *process, unsigned long addr);
 
