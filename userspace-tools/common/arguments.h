@@ -54,7 +54,7 @@ static inline int parse_either(const char *option, const char *text, const char 
 	return !strcmp(text, second);
 }
 
-/* As getopt_long(), but it deals with --help, bad options and stray arguments itself. */
+/* Like getopt_long(), but handles --help, bad options and stray arguments itself. */
 static inline int next_option(int argc, char **argv, const struct option *known, const char *usage)
 {
 	int option = getopt_long(argc, argv, "h", known, NULL);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-/* In a VM that counts instructions, each takes one nanosecond of this clock. */
+/* In a VM that counts instructions, each instruction takes one nanosecond of this clock. */
 static inline uint64_t now_ns(void)
 {
 	struct timespec now;

@@ -9,7 +9,7 @@
 
 #include "status.h"
 
-/* A tool's keys start here, since argp takes a character for a short option. */
+/* A tool's keys start here, because argp treats a key that is a character as a short option. */
 #define FIRST_KEY	256
 
 /* @value names the option's argument, or is NULL if there is none. */
@@ -31,7 +31,8 @@ static inline error_t take_common_option(int key, char *value, struct argp_state
 
 /*
  * Gives the options to @argp's parser, with @input as state->input, and returns the other
- * arguments. With ARGP_IN_ORDER in @flags the first of those ends the options, as a command must.
+ * arguments. With ARGP_IN_ORDER in @flags the first such argument ends the options, so that
+ * a command keeps its own options.
  */
 static inline char **read_command_line(const struct argp *argp, int argc, char **argv,
 				       unsigned int flags, void *input)

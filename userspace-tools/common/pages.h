@@ -35,7 +35,7 @@ static inline uint64_t *map_pages(uint64_t pages)
 	return area;
 }
 
-/* Does one part of touch_pages()'s work. */
+/* Does part number @part, out of @parts, of touch_pages()'s work. */
 static inline void touch_part(uint64_t *table, uint64_t pages, bool scattered, uint64_t seed,
 			      uint64_t part, uint64_t parts)
 {

@@ -22,13 +22,13 @@ static inline uint64_t next_random(uint64_t *state)
 	return mix(*state += GOLDEN_STEP);
 }
 
-/* From 0 up to, but not including, 1. */
+/* Returns a number from 0 up to, but not including, 1. */
 static inline double next_fraction(uint64_t *state)
 {
 	return (int64_t)(next_random(state) >> 11) * 0x1p-53;
 }
 
-/* Maps a random number to one below @limit, without a division. */
+/* Maps a random number to a number below @limit, without a division. */
 static inline uint64_t scale_down(uint64_t random, uint64_t limit)
 {
 	return ((__uint128_t)random * limit) >> 64;

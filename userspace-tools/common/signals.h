@@ -22,7 +22,7 @@ static inline sigset_t ending_signals(void)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGQUIT);
 	sigaddset(&signals, SIGTERM);
-	/* Blocking it would undo nohup: a blocked signal is queued even if it is ignored. */
+	/* Blocking SIGHUP would undo nohup: a blocked signal is queued even if it is ignored. */
 	if (!is_ignored(SIGHUP))
 		sigaddset(&signals, SIGHUP);
 	return signals;

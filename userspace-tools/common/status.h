@@ -10,7 +10,7 @@
 #define STATUS_NOT_FOUND	127
 #define STATUS_SIGNAL_BASE	128
 
-/* Of a process that has ended. */
+/* Converts the wait status of a process that has ended. */
 static inline int shell_status(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status) :

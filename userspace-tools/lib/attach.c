@@ -159,7 +159,7 @@ int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_option
 	struct tlbtrap_options by_name = { .flags = TLBTRAP_BY_NAME | TLBTRAP_PERSIST };
 	char joined[TLBTRAP_NAMES_MAX];
 
-	/* No option may stand in the way of clearing the list. */
+	/* Ignore @options here, so that a bad option cannot prevent clearing the list. */
 	if (!names || !*names)
 		return ask_kernel(-1, &by_name, "", error);
 

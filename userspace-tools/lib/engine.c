@@ -2,9 +2,9 @@
 /*
  * The engines' names, and the probe for the hardware engine.
  *
- * That engine needs the translation which the kernel loads to be in the TLB
- * still when the program resumes. The kernel refuses the machines that it knows
- * to be unfit, but an emulator can hide, so the probe tries it for real.
+ * The hardware engine needs a translation that the kernel loads to stay in the TLB until
+ * the program resumes. The kernel refuses the machines that it knows to be unfit, but
+ * QEMU's TCG and the like can hide their identity, so the probe tries the engine for real.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@
 
 #define PAGE_BYTES	4096
 #define PROBE_PAGES	8
-/* An interrupt at the wrong moment can cost a sound machine a translation. */
+/* Try several times, because an ill-timed interrupt can cost even a sound machine a translation. */
 #define PROBE_ATTEMPTS	3
 
 static const char *const engine_names[] = TLBTRAP_ENGINE_NAMES;
@@ -44,7 +44,7 @@ static int count_stalls(volatile char *pages, uint64_t *stalls, struct tlbtrap_e
 	char *stats = NULL;
 	int ret;
 
-	/* A child could not stand in: it would be followed, or spoil the caller's result. */
+	/* A child cannot probe instead: it would be followed too, or spoil the caller's result. */
 	if (fd == -EBUSY)
 		return tlbtrap_fail(error, EBUSY,
 				    "cannot probe the hardware engine from a process that is already attached: start it from an untrapped one");

@@ -22,8 +22,8 @@ int tlbtrap_probe_engine(unsigned int engine, struct tlbtrap_error *error);
 int tlbtrap_parse_pid(const char *text, pid_t *pid, struct tlbtrap_error *error);
 
 /*
- * Fails as tlbtrap_exec() would if there is no such program or it is not
- * executable. Both return the shell's status for that: 127 or 126.
+ * tlbtrap_check_program() fails as tlbtrap_exec() would if there is no such program or it
+ * is not executable. Both then return the shell's status: 127 or 126.
  */
 int tlbtrap_check_program(const char *name, struct tlbtrap_error *error);
 int tlbtrap_exec(char *const argv[], struct tlbtrap_error *error);

@@ -12,13 +12,13 @@
 #include "internal.h"
 #include "launch.h"
 
-/* In memory shared with the child: its exit status alone could be the program's own. */
+/* Kept in memory shared with the child, because an exit status alone could be the program's own. */
 struct launch_failure {
 	int status;
 	struct tlbtrap_error error;
 };
 
-/* The score that this process had, if it has escaped the OOM killer since. */
+/* The OOM score that this process had before it escaped the OOM killer. */
 static bool has_escaped;
 static int inherited_oom_score;
 
@@ -41,7 +41,7 @@ static int wait_at_gate(int gate, int death_signal, struct tlbtrap_error *error)
 {
 	char go;
 
-	/* If the parent has died already, the gate is closed. */
+	/* If the parent has died already, no signal comes, but the read sees the gate closed. */
 	if (death_signal)
 		prctl(PR_SET_PDEATHSIG, death_signal);
 	if (read(gate, &go, 1) == 1)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A child that waits for the word before it becomes a program, so that its tool
+ * A child that waits for tlbtrap_launch_go() before it executes a program, so that its tool
  * can attach to it or set itself up first. Not part of the API.
  */
 #ifndef LIBTLBTRAP_LAUNCH_H
@@ -18,21 +18,24 @@ struct tlbtrap_launch {
 typedef int tlbtrap_become_fn(const void *context, struct tlbtrap_error *error);
 
 /*
- * Keeps the OOM killer from the caller, if it has the privilege: a tool must outlive the
- * program that it reports on. Children that it launches, before or after, are not kept so.
+ * Exempts the caller from the OOM killer, if it has the privilege, because a tool must outlive the
+ * program that it reports on. Children that it launches, before or after, are not exempt.
  */
 void tlbtrap_escape_oom_killer(void);
 
 /*
- * Forks the child, and has the caller escape the OOM killer. Unless @death_signal is 0, the
- * child gets that when the caller dies.
+ * Forks the child, and exempts the caller from the OOM killer. The child gets
+ * @death_signal, unless that is 0, when the caller dies.
  */
 int tlbtrap_launch_prepare(struct tlbtrap_launch *launch, tlbtrap_become_fn *become,
 			   const void *context, int death_signal, struct tlbtrap_error *error);
 void tlbtrap_launch_go(const struct tlbtrap_launch *launch);
-/* Instead of tlbtrap_launch_go(): has the child exit, and reaps it. */
+/* Call this instead of tlbtrap_launch_go() to make the child exit, and to reap it. */
 void tlbtrap_launch_cancel(const struct tlbtrap_launch *launch);
-/* Once the child has ended: 0 if it became its program, or else what @become returned. */
+/*
+ * Call this once the child has ended. Returns 0 if the exec succeeded, or else what @become
+ * returned.
+ */
 int tlbtrap_launch_check(const struct tlbtrap_launch *launch, struct tlbtrap_error *error);
 
 #endif /* LIBTLBTRAP_LAUNCH_H */

@@ -119,7 +119,7 @@ static bool is_of_kind(const char *spec, const char *kind)
 
 bool tlbtrap_needs_ordered_tables(const struct tlbtrap_options *options)
 {
-	/* The module also takes several specs in one, with spaces between them. */
+	/* One string may hold several specs, separated by spaces, and the module accepts that. */
 	for (const char *const *models = options->models; *models; models++) {
 		for (const char *spec = *models; spec; spec = strchr(spec, ' ')) {
 			spec += strspn(spec, " ");

@@ -10,9 +10,9 @@
 
 /**
  * struct trap_arguments - what the shared options are read into.
- * @options: receives them, and the commands' defaults for the rest
+ * @options: receives the options, and the commands' defaults for those not given
  * @models: has room for an entry for each argument, and one more
- * @sample: holds the text of options->sample; zeros at first
+ * @sample: holds the text of options->sample; starts zeroed
  */
 struct trap_arguments {
 	struct tlbtrap_options *options;

@@ -20,7 +20,7 @@ struct tlbtrap_recorder {
 	int attachment;
 	int output;
 	struct tlbtrap_ring *ring;
-	/* The chunk being filled, as it will be written. Until then it has the last checksum. */
+	/* The chunk being filled. Until it is written, its checksum is the previous chunk's. */
 	struct trace_chunk chunk;
 	unsigned char content[TRACE_CHUNK_MAX];
 };
@@ -70,7 +70,7 @@ static int append(struct tlbtrap_recorder *recorder, const void *bytes, size_t l
 	return ret;
 }
 
-/* Every part has a last chunk, even if that is empty. */
+/* A part ends with a chunk that is not full, so write one even if it is empty. */
 static int end_part(struct tlbtrap_recorder *recorder, struct tlbtrap_error *error)
 {
 	int ret = write_chunk(recorder, error);
@@ -128,7 +128,10 @@ int tlbtrap_recorder_open(struct tlbtrap_recorder **recorder, int attachment, in
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (opened == MAP_FAILED)
 		return tlbtrap_fail(error, errno, "cannot make the trace's buffer: %m");
-	/* After a fork for a warm-up or a driver, each page would be copied on write. */
+	/*
+	 * Otherwise, after the fork of a warm-up or a driver, each page would be copied on
+	 * write.
+	 */
 	madvise(opened, sizeof(*opened), MADV_DONTFORK);
 	opened->attachment = attachment;
 	opened->output = output;
@@ -168,7 +171,7 @@ int tlbtrap_recorder_finish(struct tlbtrap_recorder *recorder, struct tlbtrap_er
 {
 	unsigned long long lost = __atomic_load_n(&recorder->ring->lost, __ATOMIC_ACQUIRE);
 
-	/* Without its end, such a file can never be taken for a whole trace. */
+	/* Leave the trace's end unwritten, so that the file can never pass for a whole trace. */
 	if (lost)
 		return tlbtrap_fail(error, ENOBUFS,
 				    "the trace is unusable: %llu events found the ring full", lost);

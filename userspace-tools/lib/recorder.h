@@ -7,14 +7,17 @@
 
 struct tlbtrap_recorder;
 
-/* Maps the ring of @attachment, and writes the trace's head to @output. Owns neither. */
+/*
+ * Maps the ring of @attachment, and writes the trace's head to @output. The caller keeps
+ * both fds.
+ */
 int tlbtrap_recorder_open(struct tlbtrap_recorder **recorder, int attachment, int output,
 			  struct tlbtrap_error *error);
 
 /* Empties the ring. Call it whenever the attachment polls POLLIN, and then poll again. */
 int tlbtrap_recorder_drain(struct tlbtrap_recorder *recorder, struct tlbtrap_error *error);
 
-/* After the detach: writes the rest and the trace's end. Fails if any event was lost. */
+/* Call this after the detach, to write the rest of the trace. Fails if any event was lost. */
 int tlbtrap_recorder_finish(struct tlbtrap_recorder *recorder, struct tlbtrap_error *error);
 
 void tlbtrap_recorder_free(struct tlbtrap_recorder *recorder);

@@ -7,7 +7,7 @@
 
 #define SAMPLE_KEYS	3
 
-/* All zeros at first. @text stays empty unless one of the options is given. */
+/* Starts zeroed. @text stays empty unless one of the options is given. */
 struct sample_spec {
 	const char *values[SAMPLE_KEYS];
 	char text[256];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The commands' options that take a time. A bad one ends the program. Not part of the API. */
+/* Parses the options that take a time. A bad value ends the program. Not part of the API. */
 #ifndef LIBTLBTRAP_SECONDS_H
 #define LIBTLBTRAP_SECONDS_H
 
@@ -13,7 +13,7 @@
 #define MIN_INTERVAL_S	0.001
 #define MAX_SECONDS	2000000
 
-/* Returns nanoseconds, from @least seconds up, or else -1. Only a true 0 gives 0. */
+/* Returns nanoseconds, or -1 if @text is out of range. A time above 0 never rounds down to 0. */
 static inline int64_t nanoseconds_in(const char *text, double least)
 {
 	char *end;
@@ -38,7 +38,7 @@ static inline int64_t parse_interval(const char *text)
 	return parse_seconds("--interval", text, MIN_INTERVAL_S);
 }
 
-/* Refuses 0, which is left to stand for no limit. */
+/* Refuses 0, because callers use 0 to mean no limit. */
 static inline int64_t parse_duration(const char *text)
 {
 	int64_t ns = nanoseconds_in(text, 0);

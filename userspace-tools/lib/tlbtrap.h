@@ -2,9 +2,9 @@
 /*
  * libtlbtrap: count a process's TLB misses, and choose where its memory goes.
  *
- * A function that fails returns a negative errno value and, unless @error is
- * NULL, leaves one line there that is fit to show to a user. The library keeps
- * no state, prints nothing and installs no signal handlers.
+ * A function that fails returns a negative errno value and, unless @error is NULL, leaves
+ * one line in @error that is fit to show to a user. The library keeps no state, prints
+ * nothing and installs no signal handlers.
  */
 #ifndef LIBTLBTRAP_H
 #define LIBTLBTRAP_H
@@ -24,15 +24,14 @@ struct tlbtrap_error {
 
 /**
  * struct tlbtrap_options - what to model
- * @flags: those of <linux/tlbtrap.h>, except TLBTRAP_BY_NAME
+ * @flags: the flags of <linux/tlbtrap.h>, except TLBTRAP_BY_NAME
  * @engine: a TLBTRAP_ENGINE_* value
  * @tlb: "PRESET[:key=value,...]"
  * @models: a "NAME[:key=value,...]" for each model, and then NULL
  * @sample: "bursts[:key=value,...]", for estimates in place of exact counts
- * @stop_after: detach once so many walks have been counted
+ * @stop_after: detach once this many walks have been counted
  *
- * Zero is the default for every field, also for those added later, so use an
- * initializer.
+ * Zero is the default for every field, including fields added later, so use an initializer.
  */
 struct tlbtrap_options {
 	unsigned int flags;
@@ -54,9 +53,9 @@ int tlbtrap_attach(pid_t pid, const struct tlbtrap_options *options,
 		   struct tlbtrap_error *error);
 
 /*
- * Traps every process that starts a program with one of these file names, until
- * it exits. A path stands for its last part. @names ends with NULL and replaces
- * the last list, so an empty one, or NULL, clears it. Returns 0.
+ * Traps every process that starts a program with one of these file names, until it exits. A
+ * path stands for its last part. @names ends with NULL and replaces the previous list, so
+ * an empty list, or NULL, clears it. Returns 0.
  */
 int tlbtrap_attach_by_name(const char *const *names, const struct tlbtrap_options *options,
 			   struct tlbtrap_error *error);
@@ -76,7 +75,7 @@ int tlbtrap_wait(int fd, int timeout_ms, struct tlbtrap_error *error);
 /* Points @stats at the counters' "key value" lines, for the caller to free(). */
 int tlbtrap_read_stats(int fd, char **stats, struct tlbtrap_error *error);
 
-/* As tlbtrap_read_stats(), for a TLBTRAP_VIEW_* value. */
+/* Like tlbtrap_read_stats(), for the view that a TLBTRAP_VIEW_* value names. */
 int tlbtrap_read_view(int fd, unsigned int view, char **text, struct tlbtrap_error *error);
 
 /*
@@ -100,8 +99,8 @@ int tlbtrap_find_engine(const char *name, struct tlbtrap_error *error);
 int tlbtrap_set_paging(const char *name, struct tlbtrap_error *error);
 
 /*
- * Likewise, has the page tables that they get from now on put into contiguous
- * frames, in address order, as ASAP needs them; or, with 0, no longer.
+ * Turns ordered page tables on, or off with 0, for the same processes as tlbtrap_set_paging().
+ * Their new page tables then go into contiguous frames, in address order, as ASAP needs.
  */
 int tlbtrap_set_ordered_tables(int ordered, struct tlbtrap_error *error);
 

@@ -41,9 +41,9 @@ static inline uint64_t trace_mix(uint64_t sum, uint64_t word)
 }
 
 /*
- * @sum is the checksum of the chunk before, or the version for the first, so a
- * chunk is valid in one place only. Each step can be undone, so damage to one
- * word always shows. A CRC would cost the recorder far more under emulation.
+ * @sum is the checksum of the chunk before, or the version for the first, so a chunk is
+ * valid in one place only. Each step can be undone, so damage to one word always shows. A
+ * CRC would cost the recorder far more under TCG.
  */
 static inline uint64_t trace_checksum(uint64_t sum, const struct trace_chunk *chunk,
 				      const unsigned char *content)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For the BPF programs of every tool. */
+/* Declares a map, in the BPF programs of any tool. */
 #ifndef TLBTRAP_DECLARE_MAP_H
 #define TLBTRAP_DECLARE_MAP_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A tool's compiled BPF programs are part of it, so that it is a single file. */
+/* Embeds a tool's compiled BPF programs in its executable, so that the tool is a single file. */
 #ifndef TLBTRAP_EMBED_H
 #define TLBTRAP_EMBED_H
 

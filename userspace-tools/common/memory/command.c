@@ -15,7 +15,7 @@ sigset_t block_signals(void)
 {
 	sigset_t signals = ending_signals();
 
-	/* Were it ignored, a child's status would be thrown away. */
+	/* If SIGCHLD were ignored, the kernel would discard a child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGPWR);
@@ -48,7 +48,7 @@ struct tlbtrap_launch command_prepare(char **argv, const char *paging)
 
 	if (status)
 		die_with(status, "%s", error.message);
-	/* Without its tool, the command would run on in conditions that nobody asked for. */
+	/* If the tool dies, end the command, which would run on in conditions nobody asked for. */
 	if (tlbtrap_launch_prepare(&command, become, &(struct program){ argv, paging }, SIGTERM, &error))
 		die("%s", error.message);
 	return command;

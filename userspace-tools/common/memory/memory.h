@@ -29,7 +29,10 @@ static inline uint64_t smaller(uint64_t a, uint64_t b)
 
 extern FILE *output;
 
-/* Without a @path they go to @stream. If @supervised, an error goes to them and not to stderr. */
+/*
+ * The lines go to @path, or to @stream if @path is NULL. If @supervised, an error message
+ * goes there too, and not to stderr.
+ */
 void output_open(const char *path, FILE *stream, bool supervised);
 void output_count(const char *key, uint64_t count);
 void output_flush(void);
@@ -37,7 +40,7 @@ __attribute__((__format__(__printf__, 2, 3), __noreturn__))
 void die_with(int status, const char *format, ...);
 #define die(...)	die_with(EXIT_FAILURE, __VA_ARGS__)
 #define misused(...)	die_with(STATUS_USAGE, __VA_ARGS__)
-/* As reallocarray(). */
+/* Like reallocarray(), but dies if memory is short. */
 void *resize(void *array, size_t count, size_t size);
 FILE *open_text(const char *path);
 
@@ -48,7 +51,7 @@ FILE *open_text(const char *path);
 #define PAGEMAP_EXCLUSIVE	(1ULL << 56)
 #define PAGEMAP_FRAME		((1ULL << 55) - 1)
 
-/* Returns how many words there were. */
+/* Returns how many words were read. */
 size_t read_words(int fd, uint64_t first, uint64_t *words, size_t count);
 /* The frame behind an address of this process, or 0. */
 uint64_t own_frame(const void *address);
@@ -69,20 +72,23 @@ struct zones {
 struct zones read_zones(void);
 /* The free pages that are in blocks too small for a huge page. */
 uint64_t free_in_small_blocks(void);
-/* Returns false on a stock kernel, which offers no way. */
+/* Returns false on a stock kernel, which has no way to drain the lists. */
 bool drain_per_cpu_lists(void);
-/* What a stock kernel offers: the lists shrink to their least limit. */
+/* The fallback for a stock kernel: shrinks the lists to their lowest limit. */
 void trim_per_cpu_lists(void);
 
 /* command.c: a command that is forked early, and waits for tlbtrap_launch_go(). */
 
 /* Blocks, and returns, SIGCHLD and the signals that ask a tool to stop. */
 sigset_t block_signals(void);
-/* For a tool with no command: leaves SIGCHLD out, which an inherited child may send. */
+/* For a tool with no command. The result leaves out SIGCHLD, which an inherited child may send. */
 sigset_t block_ending_signals(void);
-/* @paging may be NULL. Call block_signals() afterwards, so that the command's are as given. */
+/*
+ * @paging may be NULL. Call block_signals() afterwards, so that the command keeps the
+ * original mask.
+ */
 struct tlbtrap_launch command_prepare(char **argv, const char *paging);
-/* Once it has ended: dies if it never became its program, or returns the shell's status. */
+/* Call this once the command has ended. Dies if it never started, or returns the shell's status. */
 int command_status(const struct tlbtrap_launch *command, int wait_status);
 
 #endif /* TLBTRAP_MEMORY_H */

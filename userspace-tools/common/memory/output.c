@@ -38,7 +38,7 @@ void die_with(int status, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 
-	/* This makes it one plain line. */
+	/* tlbtrap_fail() turns the text into one plain line. */
 	tlbtrap_fail(&error, 0, "%s", text);
 	if (!errors_to_output)
 		errx(status, "%s", error.message);

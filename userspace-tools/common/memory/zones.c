@@ -73,7 +73,7 @@ uint64_t free_in_small_blocks(void)
 	return pages;
 }
 
-/* CA paging drains the lists when a VMA fits no free run, and one as large as memory fits none. */
+/* CA paging drains the lists when a VMA fits no free run, so map a VMA as large as memory. */
 static bool place_oversized_vma(void)
 {
 	int status;

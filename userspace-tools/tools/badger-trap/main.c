@@ -99,7 +99,7 @@ static int trap_names(char **names, const struct tlbtrap_options *options)
 {
 	struct tlbtrap_error error;
 
-	/* No program is meant by this, and the list would be replaced for nothing. */
+	/* This word is a misplaced option, and must not replace the list as if it were a name. */
 	for (char **name = names; *name; name++) {
 		if (!strncmp(*name, "--", 2))
 			return misused("options go before 'name'");

@@ -16,7 +16,7 @@ struct frame {
 	size_t taken;		/* bytes of the payload parsed so far */
 };
 
-/* channel.c: receiving and sending stop the VM once the host has gone */
+/* channel.c. Once the host has gone, any receive or send stops the VM. */
 int channel_open(void);
 void channel_receive(struct frame *frame);
 void channel_send(enum frame_type type, unsigned int arg, const void *payload, size_t size);

@@ -55,7 +55,10 @@ int channel_open(void)
 	return port;
 }
 
-/* Takes the result of a read or write, waits if need be, and returns the bytes moved. */
+/*
+ * Takes the result of a read or write, waits if the port is not ready, and returns the
+ * bytes moved.
+ */
 static size_t port_progress(ssize_t result, short event)
 {
 	struct pollfd wait = { .fd = port, .events = event };

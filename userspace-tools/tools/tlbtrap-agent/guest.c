@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The agent's charge of the whole guest: keeping it quiet, and ending it. */
+/* The agent's control of the whole guest: keeping the guest quiet, and stopping it. */
 #include <err.h>
 #include <linux/sched.h>
 #include <sched.h>
@@ -24,7 +24,7 @@ void guest_take_over(void)
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
 		err(1, "cannot adopt orphans");
 
-	/* Neither a busy guest nor a full one may pass for a hung one. */
+	/* The heartbeat must go on in a busy or full guest, or the host would think it hung. */
 	if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority))
 		err(1, "cannot take real-time priority");
 	if (!set_oom_score(OOM_SCORE_EXEMPT))
@@ -39,7 +39,7 @@ void guest_power_off(void)
 {
 	job_await_counts();
 	kill(-1, SIGKILL);
-	sync();	/* now, in case a process cannot die */
+	sync();	/* sync early, in case a process cannot die */
 
 	/* Wait for the teardown: it flushes shared mappings, and it may warn. */
 	while (wait(NULL) > 0)

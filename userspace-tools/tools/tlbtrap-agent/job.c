@@ -24,7 +24,7 @@
 
 /* On SIGPWR this program saves its counts. The host waits 30 s for the guest to stop. */
 #define MEASURING_PROGRAM	"tlbtrap-measure"
-/* It may be that one's parent, and passes signals on. */
+/* This program may be the parent of MEASURING_PROGRAM, and passes signals on to it. */
 #define HOG_PROGRAM		"tlbtrap-fragment"
 #define SAVING_SECONDS		25
 #define LOOKS_PER_SECOND	20
@@ -65,7 +65,7 @@ static void open_pipes(int child_fds[JOB_STREAMS])
 		}
 		if (pipe(ends))
 			err(1, "cannot open a pipe");
-		/* Or a user other than root could not open /dev/stdout. */
+		/* Without this mode, a user other than root could not open /dev/stdout. */
 		fchmod(ends[0], 0666);
 		job.streams[i].fd = ends[i == STDIN_FILENO];
 		child_fds[i] = ends[i != STDIN_FILENO];
@@ -143,7 +143,7 @@ static pid_t spawn(const struct job_request *request, struct frame *strings,
 	umask(request->umask);
 	job.measuring = !strcmp(argv[0], MEASURING_PROGRAM) || !strcmp(argv[0], HOG_PROGRAM);
 
-	/* fork() would write-protect the agent's pages, and bring back the faults. */
+	/* fork() would write-protect the agent's pages, and so cause new page faults. */
 	pid = vfork();
 	if (pid == 0)
 		exec_command(cwd, argv, child_fds);
@@ -192,7 +192,7 @@ void job_handle_frame(struct frame *frame)
 {
 	struct stream *stream;
 
-	/* The host may have sent it before it learned of the job's end. */
+	/* The host may have sent this frame before it learned of the job's end. */
 	if (!job_is_running())
 		return;
 	if (frame->header.arg >= JOB_STREAMS || frame->header.size > sizeof(input))
@@ -240,7 +240,7 @@ void job_child_exited(int pid, int wait_status)
 	}
 }
 
-/* The host has gone, perhaps hours into a measurement. */
+/* Lets a measurement, which may have run for hours, save its counts after the host has gone. */
 void job_await_counts(void)
 {
 	if (job.state != JOB_ALIVE || !job.measuring)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * tlbtrap-agent: the host's hands in the test VM. It prepares the guest, runs
- * commands, and stops the VM when the host closes the port.
+ * tlbtrap-agent: the host's agent in the test VM. It prepares the guest, runs commands, and
+ * stops the VM when the host closes the port.
  *
  * While a command runs the agent uses only memory that it locked at its start,
  * because every frame that it took would change where the command's pages land.
@@ -24,7 +24,10 @@ static int watch_children(void)
 	sigset_t signals;
 	int fd;
 
-	/* Not SIGCHLD alone: an orphan that signals its parent expects init, which ignores it. */
+	/*
+	 * Block every signal: an orphan that signals its parent expects init, which ignores
+	 * signals.
+	 */
 	sigfillset(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC);
@@ -95,7 +98,7 @@ int main(void)
 		[POLL_CHILDREN] = { .fd = watch_children(), .events = POLLIN },
 	};
 
-	/* Anywhere else, taking over would kill every process of a real machine. */
+	/* Outside the test VM, taking over would kill every process of a real machine. */
 	if (fds[POLL_PORT].fd < 0)
 		errx(1, "runs only inside the VM that `tlbtrap vm` starts, and only once");
 	setup_folders();

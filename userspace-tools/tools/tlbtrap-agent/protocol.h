@@ -26,7 +26,7 @@ enum frame_type {
 	FRAME_WRITE,		/* strings: path and text */
 	FRAME_JOB,		/* struct job_request; strings: cwd, argv, env */
 
-	/* From the agent. An unprompted FRAME_DONE announces it. */
+	/* Frames from the agent. It announces its start with an unprompted FRAME_DONE. */
 	FRAME_DONE,		/* arg: a job's exit status, or a file's errno */
 	FRAME_FAILED,		/* text: why */
 	FRAME_HEARTBEAT,	/* only while a job runs */

@@ -16,7 +16,10 @@
 #define RESULTS_FOLDER	"/run/tlbtrap/results"
 #define ALL_MAY_WRITE	01777
 
-/* Only under /tmp, where the change stays in the guest. 9p.noowners sees to the host's own. */
+/*
+ * Changes only folders under /tmp, where the change stays in the guest. The option
+ * 9p.noowners opens up the host's own folders.
+ */
 static void let_all_search(const char *folder)
 {
 	struct statfs system;
@@ -46,7 +49,10 @@ void setup_folders(void)
 	mkdir("/run/lock", 0);
 	chmod("/run/lock", ALL_MAY_WRITE);
 
-	/* A file system of its own, as a command that fills /tmp fills /run too. */
+	/*
+	 * The results get their own file system, because a command that fills /tmp fills
+	 * /run too.
+	 */
 	mkdir(RESULTS_FOLDER, 0755);
 	mount("results", RESULTS_FOLDER, "tmpfs", 0, "mode=755");
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The ways to run out of memory of which Linux says nothing. The agent adds them to the
+ * Detects the memory shortages that Linux does not report. The agent adds them to the
  * kernel's log, where tlbtrap/vm/shortage.py finds them beside the OOM killer's messages.
  *
- * Every file is opened, and read once, beforehand: that is when the kernel allocates for it.
+ * Every file is opened, and read once, beforehand, because the kernel allocates for a file
+ * at its first read.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,7 +15,7 @@
 
 #include "agent.h"
 
-/* Thrashing is both: tasks wait for memory this much of the time, and this little is left. */
+/* The guest is thrashing if tasks stall this much of the time and this little memory is left. */
 #define STALLED_PERCENT		10
 #define AVAILABLE_PERCENT	5
 
@@ -23,7 +24,7 @@ static struct folder {
 	int fd;
 	bool reported;
 } folders[] = {
-	{ .path = "/tmp" },	/* and /run, which holds what is written there */
+	{ .path = "/tmp" },	/* also covers /run, which stores /tmp's writes */
 	{ .path = "/dev/shm" },
 	{ .path = "/var/tmp" },
 	{ .path = "/var/log" },
@@ -58,7 +59,7 @@ static bool is_stalled(void)
 	return read_figure(pressure, "some avg10=") >= STALLED_PERCENT;
 }
 
-/* A write can fail while a few blocks are left, if it wants a huge page or others race it. */
+/* Under 1% free counts as full: a write can fail then if it wants a huge page or races others. */
 static bool is_full(const struct folder *folder)
 {
 	struct statfs space;

@@ -10,13 +10,13 @@
 
 static struct {
 	struct sizes entries;
-	uint64_t open_pages;	/* of an anchor that the mapping may go on under */
+	uint64_t open_pages;	/* the pages so far under an anchor that is still open */
 } by_distance[NR_DISTANCES];
 
 /* Mappings of one page, which are one entry at any distance. */
 static uint64_t lone_pages;
 
-/* The latest pages of the mapping that are all of one size, and whether others came before. */
+/* The mapping's latest run of pages of one size. @follows says that other runs came before it. */
 static struct {
 	uint64_t start;
 	uint64_t end;
@@ -32,7 +32,7 @@ static void close_anchor(int i)
 
 static void add_piece(int i)
 {
-	/* A huge page that is partly unmapped, or that was split meanwhile, is base pages. */
+	/* A huge page that is partly unmapped, or was split meanwhile, counts as base pages. */
 	bool whole = piece.huge && !((piece.start | piece.end) % HUGE_PAGES);
 	uint64_t distance = 2UL << i, page_size = whole ? HUGE_PAGES : 1;
 	uint64_t anchor = smaller((piece.start + distance - 1) & -distance, piece.end);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Bloat: resident memory that the program never touched. Nothing records that
- * within a huge page, but such a page still holds only zeros, so counting
- * those bounds it from above.
+ * Bloat: resident memory that the program never touched. Nothing records which parts of a
+ * huge page were touched, but an untouched page still holds only zeros, so the count of
+ * zero pages is an upper bound.
  *
  * Pages are read through /proc/PID/mem, which neither dirties nor copies them.
- * process_vm_readv() would pin them, and so unshare those shared since a fork.
+ * process_vm_readv() would pin them, and so unshare the pages shared since a fork.
  */
 #include <unistd.h>
 
@@ -25,7 +25,10 @@ void bloat_begin(struct bloat *bloat, pid_t pid, uint64_t pages_to_read)
 static void examine(struct bloat *bloat, uint64_t page)
 {
 	static const char zeros[PAGE_BYTES];
-	/* Most pages that were written show it at once, and copying is slow under emulation. */
+	/*
+	 * Try a short read first: most written pages show it at once, and copying is slow
+	 * under TCG.
+	 */
 	static const size_t lengths[] = { 64, PAGE_BYTES };
 	char content[PAGE_BYTES];
 	bool zero = true;
@@ -41,7 +44,10 @@ static void examine(struct bloat *bloat, uint64_t page)
 
 void bloat_visit(struct bloat *bloat, uint64_t anonymous_page)
 {
-	/* One at random from each stride: a fixed step could beat against the program's own. */
+	/*
+	 * Read a random page of each stride, as a fixed step could resonate with the
+	 * program's own.
+	 */
 	if (bloat->anonymous % bloat->stride == 0)
 		bloat->chosen = bloat->anonymous +
 				scale_down(next_random(&bloat->seed), bloat->stride);

@@ -13,11 +13,11 @@
 struct run {
 	const struct request *request;
 	pid_t pid;
-	uint64_t origin_ns;	/* the start, put off by the time that samples held it stopped */
+	uint64_t origin_ns;	/* the start, moved on by the time stopped for samples */
 	uint64_t due_ns;
 	uint64_t deadline_ns;
-	uint64_t sampled_rss;	/* the most at any sample */
-	bool started;		/* it is no longer a copy of this tool */
+	uint64_t sampled_rss;	/* the highest RSS at any sample */
+	bool started;		/* the command has executed its program */
 	bool expired;
 	bool ended;
 	int status;
@@ -37,14 +37,14 @@ static void sample_before_loss(struct run *run, pid_t tid, bool exiting)
 	uint64_t began_ns = now_ns(), rss = read_rss(tid).pages;
 	uint64_t margin = exiting ? 0 : run->sampled_rss / PEAK_PRECISION;
 
-	/* The command's own exit is sampled in any case: that closes the average. */
+	/* The command's own exit is always sampled, because that sample closes the average. */
 	if (rss <= run->sampled_rss + margin && !(exiting && tid == run->pid))
 		return;
 	sample(run, began_ns);
 	run->origin_ns += now_ns() - began_ns;
 }
 
-/* Returns false if there was none. */
+/* Serves one wait status of a tracee. Returns false if there was none. */
 static bool serve_event(struct run *run)
 {
 	int status;
@@ -92,7 +92,10 @@ static void follow(struct run *run, const sigset_t *signals)
 		uint64_t until_ns = serve_event(run) ? 0 : smaller(run->due_ns, run->deadline_ns);
 		int signo = wait_for_signal(signals, until_ns);
 
-		/* SIGINT and SIGQUIT are not passed on: the terminal sends them to it too. */
+		/*
+		 * SIGINT and SIGQUIT are not passed on: the terminal sends them to the
+		 * command too.
+		 */
 		if (!run->ended && (signo == SIGTERM || signo == SIGHUP || signo == SIGPWR))
 			kill(run->pid, signo);
 		if (!run->ended)
@@ -110,7 +113,7 @@ int sample_command(const struct request *request)
 
 	sampling_prepare(request, &free_runs);
 	tracees_begin(command.pid, request->stops);
-	/* A page on such a list hides its block, which a placement would still find. */
+	/* A page on a per-CPU list hides its free block, which a placement would still find. */
 	if (has_contiguity_map())
 		drain_per_cpu_lists();
 	free_runs_read(&free_runs, request->kpageflags);

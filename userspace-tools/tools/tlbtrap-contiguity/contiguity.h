@@ -17,9 +17,9 @@ struct request {
 	uint64_t interval_ns;
 	uint64_t duration_ns;	/* or NEVER */
 	uint64_t bloat_pages;	/* how many to read in a sample */
-	unsigned int dimensions;	/* 0 for as many as can be had */
+	unsigned int dimensions;	/* 0 for as many as are available */
 	bool pagemap_scan;
-	bool kpageflags;	/* for the free runs, even if there is a contiguity map */
+	bool kpageflags;	/* find free runs there, even if there is a contiguity map */
 };
 
 static inline uint64_t deadline_after(uint64_t start_ns, uint64_t duration_ns)
@@ -66,9 +66,9 @@ struct distribution sizes_distribution(const struct sizes *sizes);
 /* host.c */
 
 bool host_open(void);
-/* Must come before each sample. */
+/* Drops the cached host frames. Call this before each sample. */
 void host_forget(void);
-/* Returns 0 if the host has none. Clears @huge if the host's page is small. */
+/* Returns 0 if the host has no frame for @frame. Clears @huge if the host's page is small. */
 uint64_t host_frame(uint64_t frame, bool *huge);
 
 /* ideal.c */
@@ -82,14 +82,17 @@ uint64_t pack_best_fit(const struct sizes *stretches, struct sizes *free_runs,
 
 /* anchors.c */
 
-/* At the distance that needs the fewest entries; of several, the least. */
+/*
+ * The figures at the anchor distance that needs the fewest entries; in a tie, the smallest
+ * distance.
+ */
 struct anchoring {
 	double entries_99;
 	double distance;
 };
 
 void anchors_visit(uint64_t page, bool huge, bool first_in_mapping);
-/* Also makes ready for the next sample. */
+/* Also resets the state for the next sample. */
 struct anchoring anchors_end(void);
 
 /* free_runs.c */
@@ -145,7 +148,7 @@ uint64_t lazy_free_pages(pid_t pid);
 
 /* sample.c */
 
-/* Nothing but doubles, so that they can be averaged as an array. */
+/* Holds nothing but doubles, so that the figures can be averaged as an array. */
 struct figures {
 	struct coverage measured;
 	struct distribution ranges;
@@ -158,7 +161,10 @@ struct figures {
 	double entries_read;
 };
 
-/* Takes the memory that sampling will need. @free_runs is for the ideal, and may be NULL. */
+/*
+ * Takes the memory that sampling will need. @free_runs is for the ideal packing, and may be
+ * NULL.
+ */
 void sampling_prepare(const struct request *request, const struct free_runs *free_runs);
 /* Returns false if the process has no memory any more. */
 bool take_sample(pid_t pid, struct figures *figures);
@@ -184,7 +190,7 @@ static inline int stop_event(int status)
 }
 
 void tracees_begin(pid_t pid, bool stops);
-/* Takes in a status from waitpid(). Returns whether @tid is about to give memory back. */
+/* Records a status from waitpid(). Returns whether @tid is about to give memory back. */
 bool tracees_note(pid_t tid, int status);
 void tracees_resume(pid_t tid, int status);
 pid_t tracees_largest(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* In a guest whose host discloses them: the host's frames, from /proc/host_frames. */
+/* Reads the host's frames from /proc/host_frames, in a guest whose host discloses them. */
 #include <fcntl.h>
 
 #include "contiguity.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The offline ideal of Alverti et al. (ISCA 2020): best fit, largest first.
- * What is packed are stretches, the runs of resident pages within a VMA: no
- * mapping can span a page that is absent, so a hole need take no room.
+ * The offline ideal of Alverti et al. (ISCA 2020): best fit, largest first. It packs
+ * stretches, the runs of resident pages within a VMA: no mapping can span a page that is
+ * absent, so a hole needs no room.
  */
 #include "contiguity.h"
 
@@ -22,7 +22,10 @@ static uint64_t pack_equals(uint64_t size, uint64_t count, struct sizes *free_ru
 			rest -= run;
 			continue;
 		}
-		/* What is left of the best run is the best for the next of the same size. */
+		/*
+		 * The rest of the best run is also the best fit for the next stretch of
+		 * this size.
+		 */
 		fitting = rest == size ? smaller(count, run / size) : 1;
 		sizes_add(mappings, rest, fitting);
 		sizes_add(free_runs, run - rest * fitting, 1);

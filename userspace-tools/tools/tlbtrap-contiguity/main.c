@@ -8,7 +8,7 @@
 #include "../../common/command_line.h"
 #include "contiguity.h"
 
-/* Those before KEY_SYSTEM are about samples. */
+/* The options before KEY_SYSTEM are about samples. */
 enum {
 	KEY_INTERVAL = FIRST_KEY,
 	KEY_DURATION,

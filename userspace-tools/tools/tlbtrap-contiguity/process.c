@@ -10,7 +10,7 @@
 #define EXEC_ATTEMPTS 200
 #define EXEC_WAIT_US 10000
 
-/* @statm was opened at the start, and so is not that of a later process with the same PID. */
+/* @statm was opened at the start, so it cannot belong to a later process with the same PID. */
 static bool has_memory(int statm)
 {
 	char first;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding a process's resident pages. Reading pagemap costs a word for each
- * page of address space, so it is read only where PAGEMAP_SCAN (Linux 6.7) has
- * found pages. Without that, smaps at least tells which VMAs have any.
+ * Finding a process's resident pages. Reading pagemap costs a word for each page of address
+ * space, so it is read only where PAGEMAP_SCAN (Linux 6.7) has found pages. Without
+ * PAGEMAP_SCAN, smaps at least tells which VMAs have any.
  */
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -73,7 +73,7 @@ struct rss read_rss(pid_t pid)
 	return rss;
 }
 
-/* The caller expects to want the words up to @end too. Past the file's end they are 0. */
+/* Returns word @index, reading ahead up to @end. Words past the file's end are 0. */
 static uint64_t word_at(struct window *window, uint64_t index, uint64_t end)
 {
 	if (index - window->first >= window->count) {
@@ -101,7 +101,7 @@ static bool is_zero_page(uint64_t entry)
 	return !(entry & PAGEMAP_EXCLUSIVE) && has_flag(entry & PAGEMAP_FRAME, KPF_ZERO_PAGE);
 }
 
-/* For the first page of a 2 MiB. No smaller folio reaches across the middle. */
+/* @entry is the first page of an aligned 2 MiB. A smaller folio has no tail page at the middle. */
 static bool starts_huge_page(uint64_t entry)
 {
 	uint64_t frame = entry & PAGEMAP_FRAME;
@@ -110,7 +110,7 @@ static bool starts_huge_page(uint64_t entry)
 	       has_flag(frame + HUGE_PAGES / 2, KPF_COMPOUND_TAIL);
 }
 
-/* @huge is what PAGEMAP_SCAN has said of the range, if it is in use. */
+/* @huge is what PAGEMAP_SCAN said of the range. Without PAGEMAP_SCAN it is worked out here. */
 static void visit_range(const struct resident_walk *walk, uint64_t start, uint64_t end, bool huge)
 {
 	for (uint64_t page = start / PAGE_BYTES; page < end / PAGE_BYTES; page++) {
@@ -174,7 +174,7 @@ static void walk_vmas(const struct resident_walk *walk, FILE *vmas)
 
 	while (getline(&line, &room, vmas) > 0) {
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64, &from, &to) == 2) {
-			/* [vsyscall] is the kernel's. A VMA that grows meanwhile may come twice. */
+			/* Skip [vsyscall], and the repeat of a VMA that has grown meanwhile. */
 			if ((int64_t)from < 0 || to <= end)
 				continue;
 			start = from < end ? end : from;

@@ -8,7 +8,10 @@
 
 #define STACK_BYTES	(128 << 10)
 #define HEAP_BYTES	(128 << 10)
-/* Five sets of sizes and the anchors', each with room to double, and the copies that growing leaves behind. */
+/*
+ * Room for five sets of sizes and the anchors' sets, each of which may double, and for the
+ * old copies that growing leaves behind.
+ */
 #define HEAP_WORDS_PER_LARGE_SIZE 32
 
 /* The runs that are being collected. The last one is still open. */
@@ -52,7 +55,7 @@ static void visit(uint64_t page, uint64_t entry, bool huge, bool first_in_vma)
 		bloat_visit(&bloat, page);
 }
 
-/* A later page fault would take a frame from among the program's. */
+/* Faults all memory in now, because a later fault would take a frame from among the program's. */
 static __attribute__((__noinline__)) void take_memory(void)
 {
 	size_t heap_bytes = HEAP_BYTES + get_phys_pages() / SMALL_SIZES *
@@ -65,7 +68,7 @@ static __attribute__((__noinline__)) void take_memory(void)
 	heap = resize(NULL, heap_bytes, 1);
 	explicit_bzero(heap, heap_bytes);
 	free(heap);
-	/* Without the privilege to lock, a few pages are at stake. */
+	/* This fails without the privilege to lock, which risks only a few pages. */
 	mlockall(MCL_CURRENT);
 }
 
@@ -74,7 +77,7 @@ void sampling_prepare(const struct request *request, const struct free_runs *fre
 	in_host = request->dimensions != 1 && host_open();
 	if (request->dimensions == 2 && !in_host)
 		die("this is no guest that is told its host addresses, so it has one dimension only");
-	/* The ideal knows only the guest's free memory. */
+	/* The ideal packing knows only the guest's free memory, so it is off in two dimensions. */
 	free_before = in_host ? NULL : free_runs;
 	bloat_pages = request->bloat_pages;
 	walk = (struct resident_walk){ .visit = visit, .pagemap_scan = request->pagemap_scan };
@@ -122,7 +125,10 @@ bool take_sample(pid_t pid, struct figures *figures)
 	return whole && figures->measured.pages;
 }
 
-/* Rounded down to hundredths, so that 100 means all; but an average's own error is not. */
+/*
+ * Rounds down to hundredths, so that 100 means all. The 1e-10 absorbs an average's rounding
+ * error.
+ */
 static void print_figure(const char *prefix, const char *key, double value)
 {
 	fprintf(output, "%s.%s %.15g\n", prefix, key, floor(value * (100 + 1e-10)) / 100);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A multiset of sizes. Small ones are only counted, so millions of them take no memory. */
+/* A multiset of sizes. Small sizes are only counted, so millions of them take no memory. */
 #include "contiguity.h"
 
 void sizes_clear(struct sizes *sizes)

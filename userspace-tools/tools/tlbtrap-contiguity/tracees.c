@@ -32,7 +32,10 @@ static void add_child_of(pid_t parent)
 {
 	unsigned long child;
 
-	/* Signal 0 to a thread as if it led its group fails, which tells the two apart. */
+	/*
+	 * tgkill(child, child, 0) fails unless the child leads its group, so threads are
+	 * left out.
+	 */
 	if (nr_processes < MAX_PROCESSES && !ptrace(PTRACE_GETEVENTMSG, parent, NULL, &child) &&
 	    !syscall(SYS_tgkill, child, child, 0))
 		processes[nr_processes++] = child;
@@ -112,7 +115,7 @@ void tracees_resume(pid_t tid, int status)
 		return;
 	/* These fail only for a thread that has been killed meanwhile. */
 	if (stop_event(status) == PTRACE_EVENT_STOP && signo != SIGTRAP)
-		ptrace(PTRACE_LISTEN, tid, NULL, NULL);	/* job control: it is to stay stopped */
+		ptrace(PTRACE_LISTEN, tid, NULL, NULL);	/* job control: keep it stopped */
 	else if (stop_event(status) || signo == SYSCALL_STOP)
 		ptrace(PTRACE_SYSCALL, tid, NULL, NULL);
 	else

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's side of tlbtrap-faults. It reads no kernel structure, so it needs
- * no BTF: a task is known by its address alone. Counters and histograms are per
- * CPU, and kprobe programs do not nest on one, so they need no atomics.
+ * The kernel's side of tlbtrap-faults. It reads no kernel structure, so it needs no BTF: a
+ * task is known by its address alone. Counters and histograms are per CPU, and kprobe
+ * programs do not nest on a CPU, so they need no atomics.
  */
 #include <stdbool.h>
 #include <linux/bpf.h>
@@ -28,7 +28,7 @@ struct task_state {
 	__u64 call_start_ns;		/* 0 outside a real fault's handle_mm_fault() */
 	__u64 population_start_ns;	/* 0 outside a population */
 	__u64 address;
-	__u64 earlier_calls_ns;		/* of this fault, if it is being retried */
+	__u64 earlier_calls_ns;		/* time in this fault's earlier tries */
 	__u32 flags;
 	bool retrying;
 };
@@ -113,7 +113,7 @@ int fault_starts(struct pt_regs *context)
 
 	if (!state)
 		return 0;
-	/* Without registers it is the kernel populating or pinning, and no fault happened. */
+	/* A call without registers is no fault: the kernel is populating or pinning pages. */
 	if (!PT_REGS_PARM4(context)) {
 		state->call_start_ns = 0;
 		return 0;
@@ -146,7 +146,7 @@ int fault_returns(struct pt_regs *context)
 	ns += state->earlier_calls_ns - state->call_start_ns;
 	state->call_start_ns = 0;
 
-	/* As in getrusage(), a fault is one however many calls it takes, and major if it waited. */
+	/* As in getrusage(), a retried fault counts once, and is major if it had to wait. */
 	if (result & RESULT_RETRY) {
 		state->retrying = true;
 		state->earlier_calls_ns = ns;

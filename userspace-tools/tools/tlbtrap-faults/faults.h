@@ -14,14 +14,14 @@ struct totals {
 	int population_probes;
 };
 
-/* probes.c: the BPF programs. They go when this process does. */
+/* probes.c: the BPF programs, which are detached when this process exits. */
 
 struct probes {
 	struct bpf_object *object;
 	int population_probes;
 };
 
-/* @population_function must exist; NULL is eager paging's, which need not. */
+/* @population_function must exist. NULL means eager paging's function, which may be absent. */
 struct probes probes_attach(const char *population_function);
 /* Starts counting @pid's threads, and the children that they start from now on. */
 void probes_follow(const struct probes *probes, pid_t pid);
@@ -34,7 +34,7 @@ void probes_finish(const struct probes *probes, struct totals *totals);
 int run_command(const struct probes *probes, char **argv, const char *paging);
 /* Returns a pidfd. */
 int open_process(pid_t pid);
-/* Until the process ends, a signal comes, or @duration_ns passes, unless that is 0. */
+/* Watches until the process ends, a signal comes, or @duration_ns passes (0 for no limit). */
 void watch_process(const struct probes *probes, pid_t pid, int pidfd, int64_t duration_ns);
 
 /* report.c */

@@ -8,7 +8,7 @@
 /* 64 buckets to each doubling, so a bucket's middle is within 0.8% of its values. */
 #define STEP_BITS	6
 #define STEPS		(1 << STEP_BITS)
-/* 18 minutes. Anything longer shares the last bucket. */
+/* 2^40 ns is 18 minutes. Any longer time goes into the last bucket. */
 #define RANGE_BITS	40
 #define BUCKETS		((RANGE_BITS - STEP_BITS + 1) * STEPS)
 

@@ -18,7 +18,10 @@
 
 __asm__(PROGRAMS_FROM("faults.bpf.o"));
 
-/* The probes see the IDs of the initial namespace, and would follow some other process. */
+/*
+ * The probes see PIDs of the initial namespace, so in another they would follow the wrong
+ * process.
+ */
 static void require_initial_pid_namespace(void)
 {
 	struct stat namespace;
@@ -102,7 +105,7 @@ struct probes probes_attach(const char *population_function)
 		if (place && !bpf_program__attach(program))
 			err(EXIT_FAILURE, "cannot probe %s", place + 1);
 	}
-	/* The kernel soon turns each probe's breakpoint into a jump, which costs much less. */
+	/* Wait until the kernel has turned each probe's breakpoint into a much cheaper jump. */
 	usleep(OPTIMIZER_WAIT_US);
 	return probes;
 }

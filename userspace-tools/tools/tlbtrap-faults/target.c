@@ -66,7 +66,7 @@ static int become_command(const void *context, struct tlbtrap_error *error)
 	sigprocmask(SIG_SETMASK, &command->inherited_mask, NULL);
 	if (command->paging && tlbtrap_set_paging(command->paging, error))
 		return EXIT_FAILURE;
-	/* Before the exec, because a policy may populate the new image during it. */
+	/* Follow before the exec, because a policy may populate the new image during the exec. */
 	probes_follow(command->probes, getpid());
 	return tlbtrap_exec(command->argv, error);
 }

@@ -5,7 +5,10 @@
 #include "fragment.h"
 
 #define CGROUP_ROOT	"/sys/fs/cgroup"
-/* For other programs meanwhile; and a share for the pools' page tables and indexes. */
+/*
+ * Left free: SPARE_PAGES for other programs, and 1/SPARE_SHARE for the pools' tables and
+ * indexes.
+ */
 #define SPARE_PAGES	4096
 #define SPARE_SHARE	128
 

@@ -2,7 +2,7 @@
 /* Choosing the pages to hold: aligned pieces of physical memory, or single pages. */
 #include "fragment.h"
 
-/* A slot is a huge page of physical memory, and a unit one of the pool. */
+/* A slot is a huge page of physical memory, and a unit is a huge page of the pool. */
 #define UNKNOWN		UINT32_MAX
 #define NOT_HUGE	(UINT32_MAX - 1)
 
@@ -25,7 +25,7 @@ static uint64_t touch(const char *address)
 	return own_frame(address);
 }
 
-/* Seeing where a unit is has it cleared, so this is done for as few as possible. */
+/* Locating a unit touches it, which makes the kernel clear it, so locate as few as possible. */
 static uint32_t locate(struct survey *survey, uint64_t unit)
 {
 	const char *start = survey->pool->base + unit * HUGE_BYTES;
@@ -79,7 +79,7 @@ static bool keep_piece_around(struct survey *survey, uint64_t unit)
 		uint32_t *owner = &survey->unit_of_slot[piece * survey->piece_slots + i];
 
 		survey->pool->kept[*owner] = true;
-		/* So that the piece is not chosen again. */
+		/* Mark the unit, so that the piece is not chosen again. */
 		survey->slot_of_unit[*owner] = NOT_HUGE;
 	}
 	return true;
@@ -120,7 +120,10 @@ uint64_t hold_scattered(const struct pool *pool, uint64_t wanted_pages, uint64_t
 				chosen[nr_chosen++] = page;
 				held++;
 			} else if (!split) {
-				/* Before any pin, which would keep the huge page whole. */
+				/*
+				 * Split before pinning, because a pin would keep the huge page
+				 * whole.
+				 */
 				pool_punch(pool, page, 1);
 				split = true;
 			}

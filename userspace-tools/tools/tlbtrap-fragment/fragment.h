@@ -35,14 +35,14 @@ struct pool {
 	bool *kept;		/* for each unit */
 };
 
-/* The root of a tmpfs that is mounted nowhere, and lasts while that or a file in it is open. */
+/* Returns the root of an unmounted tmpfs, which lasts while the root or a file in it is open. */
 int private_tmpfs(bool huge);
 struct pool pool_take(uint64_t unit_pages, uint64_t units);
 /* Frees a range, and splits a huge page that is partly in it. */
 void pool_punch(const struct pool *pool, uint64_t first_page, uint64_t pages);
 /*
- * Frees all that is neither kept nor pinned: in seeded random order, or without a
- * @seed last unit first. Kept units stay ordinary, movable memory until pool->fd closes.
+ * Frees all that is neither kept nor pinned: in seeded random order, or last unit first if
+ * @seed is NULL. Kept units stay ordinary, movable memory until pool->fd closes.
  */
 void pool_release(struct pool *pool, uint64_t *seed);
 /* The numbers below @count, in seeded random order. The caller frees them. */
@@ -55,7 +55,7 @@ uint64_t pages_to_take(const struct zones *zones);
 
 /* tunables.c */
 
-/* Should others use up the memory that was left, the kernel is to kill this and not them. */
+/* If others use up the remaining memory, the kernel should kill this process and not them. */
 void volunteer_for_oom_killer(void);
 void stop_volunteering_in_test_vm(void);
 
@@ -71,9 +71,9 @@ void resume_compaction(struct pause pause);
 /* pins.c */
 
 void raise_file_limit(void);
-/* Makes room for @count pins, while there is memory for that. */
+/* Makes room for @count pins. Call this while there is still free memory. */
 void pins_prepare(uint64_t count);
-/* Holds the page at @address where it is. It takes effect by pins_flush(). */
+/* Holds the page at @address in its frame, from the next pins_flush() at the latest. */
 void pin(void *address);
 void pins_flush(void);
 void pins_release(void);
@@ -88,15 +88,15 @@ uint64_t hold_scattered(const struct pool *pool, uint64_t wanted_pages, uint64_t
 
 /* A mask of the kinds in a list such as "pipes,pins". */
 unsigned int parse_kinds(const char *list);
-/* Makes about 256 KiB of one of @kinds, or of any if that is 0. */
+/* Makes about 256 KiB of objects of one of @kinds, or of any kind if @kinds is 0. */
 void make_objects(unsigned int kinds, uint64_t *seed);
-/* User pages that it has pinned, which Linux still counts among its LRU pages. */
+/* The user pages that make_objects() has pinned, which Linux still counts as LRU pages. */
 uint64_t pinned_by_objects(void);
 void output_objects(void);
 
 /* scatter.c */
 
-/* By arithmetic: all that is not free, on an LRU list or in hugetlb; and what it has pinned. */
+/* All pages that are not free, on an LRU list or in hugetlb, plus pinned_by_objects(). */
 uint64_t unmovable_pages(void);
 /* Raises unmovable memory to @percent of all, in holes all over @spread% of the free memory. */
 void scatter_objects(uint64_t percent, uint64_t spread, unsigned int kinds, uint64_t seed);

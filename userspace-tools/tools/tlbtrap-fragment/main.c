@@ -167,7 +167,7 @@ static int supervise(const struct tlbtrap_launch *command, pid_t parent)
 			continue;
 		if (getppid() != parent)
 			release_held_pages();
-		/* What the terminal sends has reached the command already. */
+		/* A signal from the terminal has reached the command already. */
 		if (info.si_code != SI_KERNEL)
 			kill(command->pid, info.si_signo);
 	}

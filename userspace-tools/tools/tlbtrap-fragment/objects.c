@@ -42,12 +42,12 @@ static int listen_on_loopback(struct sockaddr_in *address)
 	return listener;
 }
 
-/* A connection whose data is never read. TCP has a limit for them all. */
+/* Makes a connection whose data is never read. Returns false at TCP's limit on all buffers. */
 static bool make_socket(void)
 {
 	static char data[BATCH_BYTES];
 	static const int room = BATCH_BYTES;
-	/* Or the data would outlive this process, in the hope of being delivered. */
+	/* Reset on close, or the data would outlive this process while it waits for delivery. */
 	static const struct linger reset = { .l_onoff = 1 };
 	struct sockaddr_in address;
 	int listener = listen_on_loopback(&address);
@@ -77,7 +77,7 @@ static bool make_pipe(void)
 	return true;
 }
 
-/* Those of a tmpfs cannot be reclaimed. It has a limit on its files. */
+/* The dentries of a tmpfs cannot be reclaimed. Returns false at the tmpfs's limit on files. */
 static bool make_dentries(void)
 {
 	static uint64_t number;
@@ -94,7 +94,7 @@ static bool make_dentries(void)
 	return true;
 }
 
-/* A read maps the zero page, and takes nothing but the table. */
+/* A read maps the zero page, and so allocates nothing but the page table. */
 static bool make_tables(void)
 {
 	size_t bytes = BATCH_PAGES * HUGE_BYTES;
@@ -120,7 +120,7 @@ static int make_ring(void)
 	return ring;
 }
 
-/* Ordinary memory that is then pinned for long, as an io_uring buffer. */
+/* Pins ordinary memory for the long term, as an io_uring buffer. */
 static bool make_pins(void)
 {
 	static int ring;

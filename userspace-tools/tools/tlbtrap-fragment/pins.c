@@ -12,7 +12,7 @@
 
 #include "fragment.h"
 
-/* More would need a large contiguous table in the kernel. */
+/* A larger pipe would need a large contiguous table in the kernel. */
 #define PINS_PER_PIPE 4096
 /* The default of fs.nr_open. */
 #define MOST_FILES (1 << 20)

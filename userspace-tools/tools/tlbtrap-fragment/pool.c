@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A pool is a file in a tmpfs of its own, which is mounted nowhere. Unlike
- * anonymous memory, it gets huge pages whatever the THP mode is, and
- * fallocate() takes them without clearing them, which under emulation is
- * nearly all of the cost.
+ * A pool is a file in a tmpfs of its own, which is mounted nowhere. Unlike anonymous
+ * memory, it gets huge pages whatever the THP mode is, and fallocate() takes them without
+ * clearing them, which under TCG would be nearly all of the cost.
  */
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -59,7 +58,7 @@ struct pool pool_take(uint64_t unit_pages, uint64_t units)
 	pool.base = mmap(NULL, pool_bytes(&pool), PROT_READ, MAP_SHARED, pool.fd, 0);
 	if (pool.base == MAP_FAILED)
 		die("cannot map the free memory: %m");
-	/* Or khugepaged could join the pages of a huge page that has been split. */
+	/* Otherwise khugepaged could rejoin the pages of a huge page that has been split. */
 	madvise(pool.base, pool_bytes(&pool), MADV_NOHUGEPAGE);
 	return pool;
 }

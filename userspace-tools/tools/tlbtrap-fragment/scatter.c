@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Linux groups kernel pages into whole blocks for as long as it has any. They scatter on a
- * machine whose memory is full, where only small holes are left. So this fills the memory
- * with user pages, frees small pieces of them, makes the objects, and frees the rest.
+ * Linux groups kernel pages into whole blocks for as long as it has free blocks. Kernel pages
+ * scatter on a machine whose memory is full, where only small holes are left. So this fills the
+ * memory with user pages, frees small pieces of them, makes the objects, and frees the rest.
  */
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 
 #define HOLE_PAGES		16
 #define HOLES_PER_UNIT		(HUGE_PAGES / HOLE_PAGES)
-/* Between two looks at the zones. */
+/* The most batches between two reads of the zones. */
 #define MOST_BATCHES		64
 #define PAGES_PER_BATCH		64
 
@@ -34,7 +34,7 @@ uint64_t unmovable_pages(void)
 	return zones.present - smaller(zones.present, others) + pinned_by_objects();
 }
 
-/* As evenly as can be over the first @units, each at a random place. */
+/* Spreads the holes evenly over the first @units, at a random place within each unit. */
 static void punch_holes(const struct pool *pool, uint64_t units, uint64_t pages, uint64_t *seed)
 {
 	uint64_t holes = smaller(divide_up(pages, HOLE_PAGES), units * HOLES_PER_UNIT);
@@ -60,7 +60,7 @@ static void make_until(uint64_t target, unsigned int kinds, uint64_t *seed)
 	}
 }
 
-/* Without going so low that @needed more pages would start reclaim. */
+/* Takes the free 2 MiB blocks, but leaves enough that @needed more pages start no reclaim. */
 static struct pool take_whole_blocks(uint64_t needed)
 {
 	struct zones zones = read_zones();
@@ -95,9 +95,15 @@ void scatter_objects(uint64_t percent, uint64_t spread, unsigned int kinds, uint
 		return;
 	}
 
-	/* It would join the holes into whole blocks, as many as the machine's speed allows. */
+	/*
+	 * Compaction would merge the holes into whole blocks, at a rate that depends on the
+	 * machine.
+	 */
 	pause = pause_compaction();
-	/* Linux keeps a reserve free. More holes stand in for it, so its blocks can be taken too. */
+	/*
+	 * Linux keeps a reserve free. Extra holes make up that reserve, so that its whole
+	 * blocks can be taken too.
+	 */
 	filling = pool_take(HUGE_PAGES, budget / HUGE_PAGES);
 	punch_holes(&filling, divide_up(filling.units * spread, 100),
 		    target - before + 2 * (zones.free - budget), &seed);
@@ -107,6 +113,9 @@ void scatter_objects(uint64_t percent, uint64_t spread, unsigned int kinds, uint
 	discard(&rest);
 	discard(&filling);
 	resume_compaction(pause);
-	/* The pools' own indexes and tables counted, and are gone. */
+	/*
+	 * Top up, because the pools' own indexes and tables counted as unmovable and are
+	 * now gone.
+	 */
 	make_until(target, kinds, &seed);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the hog changes in /proc. It does without a setting that it may not write. */
+/* The settings in /proc that the hog changes. The hog goes on if it may not write one. */
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,8 +16,9 @@ void volunteer_for_oom_killer(void)
 }
 
 /*
- * On a real machine the hog goes first, before a stranger's process. The test VM has none,
- * and there it is the program that must go: it would run on in memory that is whole again.
+ * On a real machine the OOM killer should take the hog before a stranger's process. The
+ * test VM has no strangers. There the program must go instead, because without the hog it
+ * would run on in memory that is no longer fragmented.
  */
 void stop_volunteering_in_test_vm(void)
 {
@@ -25,7 +26,10 @@ void stop_volunteering_in_test_vm(void)
 		set_oom_score(OOM_SCORE_EXEMPT);
 }
 
-/* In a process and a session of its own, which outlast a hog that is killed. */
+/*
+ * Runs in its own process and session, so that it restores the setting even if the hog is
+ * killed.
+ */
 static void keep_paused(int link, int proactiveness)
 {
 	char nothing = 0;
@@ -34,7 +38,10 @@ static void keep_paused(int link, int proactiveness)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setsid();
-	/* It must outlive a hog that the OOM killer takes. Without privilege, 0 is the least. */
+	/*
+	 * The keeper must outlive a hog that the OOM killer takes. Without privilege, 0 is
+	 * the lowest.
+	 */
 	if (!set_oom_score(OOM_SCORE_EXEMPT))
 		set_oom_score(0);
 	if (!write_setting(PROACTIVENESS, 0))

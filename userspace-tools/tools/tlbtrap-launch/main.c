@@ -54,7 +54,7 @@ static void null_streams(void)
 		close(null);
 }
 
-/* Also for 4K, because the tunable changes how malloc aligns and grows its heap. */
+/* Done for 4K runs too, because the tunable changes how malloc aligns and grows its heap. */
 static void make_malloc_ask_for_huge_pages(void)
 {
 	char *rest = getenv(TUNABLES), *merged;
@@ -74,7 +74,7 @@ static void make_malloc_ask_for_huge_pages(void)
 		err(EXIT_FAILURE, "cannot set " TUNABLES);
 }
 
-/* The input says whether CMD is to be quiet. The other options take effect at once. */
+/* --null-streams only sets the bool at state->input. The other options take effect at once. */
 static error_t take_option(int key, char *value, struct argp_state *state)
 {
 	struct tlbtrap_error error;
@@ -114,7 +114,10 @@ int main(int argc, char **argv)
 
 	if (quiet)
 		null_streams();
-	/* THP clears the flag, which may be inherited. A kernel without THP takes it too. */
+	/*
+	 * For THP, clear the flag, which may be inherited. A kernel without THP accepts
+	 * this too.
+	 */
 	if (prctl(PR_SET_THP_DISABLE, (unsigned long)refused, 0UL, 0UL, 0UL))
 		err(EXIT_FAILURE, "cannot choose the page size");
 	make_malloc_ask_for_huge_pages();

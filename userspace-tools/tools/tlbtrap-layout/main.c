@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a command untrapped, at the addresses that it would have trapped, and saves its VMAs
- * as it exits. It stops the command only then, so as to add no context switch to its run.
+ * Runs a command untrapped, at the addresses that it would have if trapped, and saves its VMAs as
+ * it exits. The command is stopped only then, so as to add no context switch to its run.
  */
 #include <err.h>
 #include <fcntl.h>

@@ -78,7 +78,10 @@ static void visit_descendants(void (*visit)(pid_t pid, int pidfd, void *context)
 	pid_t pid;
 
 	while ((pid = next_number(processes)) >= 0) {
-		/* Opened first, so that it cannot be a stranger who has taken the PID since. */
+		/*
+		 * Open the pidfd before the check, so that it cannot refer to a stranger
+		 * who reuses the PID.
+		 */
 		int pidfd = syscall(SYS_pidfd_open, pid, 0);
 
 		if (pidfd < 0)
@@ -102,7 +105,7 @@ static bool is_listening(int pidfd, int their_fd)
 	return listening;
 }
 
-/* Closing a copy of any other file might flush it. */
+/* Only sockets are copied, because closing a copy of another file might flush that file. */
 static bool is_socket(DIR *descriptors, int fd)
 {
 	struct stat file;

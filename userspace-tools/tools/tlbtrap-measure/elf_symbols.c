@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds functions by name in a file that the measured program chose, and may be changing. So it
- * is read piece by piece, and never mapped. Not every system can link libelf statically.
+ * Finds functions by name in a file that the measured program chose, and may be changing. So the
+ * file is read piece by piece, and never mapped. Not every system can link libelf statically.
  */
 #include <elf.h>
 #include <string.h>
@@ -19,7 +19,7 @@ struct search {
 	Elf64_Ehdr head;
 	elf_function_fn *found;
 	void *context;
-	/* A part of the table of names. */
+	/* The part of the table of names that was read last. */
 	uint64_t window_start;
 	uint64_t window_length;
 	char window[WINDOW_BYTES];
@@ -95,7 +95,7 @@ static void search_table(struct search *search, const Elf64_Shdr *table)
 
 void elf_find_functions(int fd, const char *name, elf_function_fn *found, void *context)
 {
-	/* Static, so that it was faulted in before the program took any frame. */
+	/* Static, so that this buffer is faulted in before the program takes any frame. */
 	static struct search search;
 	Elf64_Shdr section, table = {};
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* @is_indirect: the function only chooses another, as glibc's memcpy() does. */
+/* @is_indirect: the function is an IFUNC, which only selects the real code, as for memcpy(). */
 typedef void elf_function_fn(void *context, uint64_t file_offset, bool is_indirect);
 
 /* Calls @found for each function of this name. A file that is no 64-bit ELF has none. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The totals over time. They wait in a fixed buffer, because a growing file or
- * heap would take frames from among the program's. When it is full, every other
+ * The totals over time. The samples are kept in a fixed buffer, because a growing file or
+ * heap would take frames from among the program's. When the buffer is full, every other
  * sample goes and the period doubles; samples are totals, so no count is lost.
  */
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 #define MAX_SAMPLES	1024
 #define MAX_DIGITS	20
-/* For the counters that appear only when they are final. */
+/* Room for the counters that appear only in the final totals. */
 #define SPARE_BYTES	512
 
 struct sample {

@@ -259,7 +259,10 @@ int main(int argc, char **argv)
 		cannot_write(paths->output, &error);
 		return complain(&error);
 	}
-	/* These are spares, so the run does not fail with them. "output" marks a whole pair. */
+	/*
+	 * The copies are spares, so a failure is not fatal. "output" comes last, to mark a
+	 * whole pair.
+	 */
 	if (!status && paths->copies && !(copy_whole(paths->details, paths->copies, "details") &&
 					  copy_whole(paths->output, paths->copies, "output")))
 		fprintf(stderr, "tlbtrap-measure: left no spare copies in %s\n", paths->copies);

@@ -57,7 +57,7 @@ int intervals_prepare(struct intervals *intervals, int64_t period_ns, int attach
 		      struct tlbtrap_error *error);
 void intervals_start(struct intervals *intervals, int64_t start_ns);
 int intervals_sample(struct intervals *intervals, int attachment, struct tlbtrap_error *error);
-/* Prints the samples, and then @totals as the one at @end_ns. */
+/* Prints the samples, and then @totals as a last sample at @end_ns. */
 void intervals_print(const struct intervals *intervals, int64_t end_ns, const char *totals,
 		     FILE *file);
 
@@ -112,7 +112,7 @@ int watch_wait(struct watch *watch, int64_t deadline_ns);
 void watch_detach(struct watch *watch);
 /* Detaches, ends the trace, and writes @ending, the counters and the details. */
 int watch_finish(struct watch *watch, const char *ending, struct tlbtrap_error *error);
-/* Likewise, for a run that @signo has cut short. */
+/* Like watch_finish(), for a run that @signo has cut short. */
 int watch_finish_interrupted(struct watch *watch, int signo, struct tlbtrap_error *error);
 
 /* child.c: the programs that the tool starts. */
@@ -133,7 +133,7 @@ int child_start_beside(struct child *child, char *line, const struct watch *watc
 
 struct survey {
 	bool asleep;		/* no thread runs or waits for a disk */
-	bool listening;		/* one of them has a listening socket */
+	bool listening;		/* some process has a listening socket */
 };
 
 struct survey descendants_survey(void);

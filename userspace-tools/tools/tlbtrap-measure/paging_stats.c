@@ -7,10 +7,10 @@
 
 #include "paging_stats.h"
 
-/* These say how much there is now, and so gain nothing that a run could be given. */
+/* These keys are levels and not counts of events, so their change is not credited to a run. */
 static const char *const levels[] = { "held.pages", "tables.issued_pages" };
 
-/* With no buffer from the heap, which could take a frame from among the program's. */
+/* Avoids stdio, whose heap buffer could take a frame from among the program's. */
 void paging_stats_read(struct paging_stats *stats)
 {
 	int fd = open("/proc/paging_stats", O_RDONLY | O_CLOEXEC);

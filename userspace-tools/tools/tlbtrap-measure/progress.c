@@ -6,9 +6,9 @@
 #include "measure.h"
 
 #define QUIET_S		10
-/* For an interval, as in a report. */
+/* The fewest bursts for which a confidence interval is shown, as in a report. */
 #define LEAST_BURSTS	8
-/* Enough for every built-in model, in memory that was faulted in before the program took any frame. */
+/* Enough for every built-in model. The buffer is static, so it takes no frame during the run. */
 #define STATS_BYTES	(1 << 17)
 /* The cursor ends at the line's start, so that the program's own output writes over it. */
 #define ERASE		"\r\033[K"

@@ -14,10 +14,13 @@
 
 #define LOOKS_PER_S		10
 #define LOOK_NS			(NS_PER_S / LOOKS_PER_S)
-/* With no socket, a server is ready when asleep at this many of the last so many looks. */
+/*
+ * A server with no socket is ready once it was asleep at IDLE_LOOKS of the last IDLE_WINDOW
+ * looks.
+ */
 #define IDLE_LOOKS		27
 #define IDLE_WINDOW		30
-/* One that listens but never sleeps is ready after this long; any other after that long. */
+/* When to assume that a server is ready: one that listens but never sleeps, and any other. */
 #define LISTENING_LIMIT_S	10
 #define READY_LIMIT_S		60
 /* From SIGTERM to SIGKILL, and from SIGKILL to giving up. */
@@ -77,7 +80,7 @@ static int check_server(struct service *service, struct tlbtrap_error *error)
 	if (watch->broken || (!watch->final && !(server->ended && server->wait_status)))
 		return 0;
 
-	/* The counts are final a moment before the exit status can be had. */
+	/* The counts become final a moment before the exit status is available. */
 	while (reap(service) && !server->ended && now_ns() < deadline_ns)
 		watch_wait(watch, deadline_ns);
 	if (server->ended)
@@ -110,7 +113,7 @@ static int wait_until(struct service *service, int64_t deadline_ns, struct tlbtr
 	return status;
 }
 
-/* Listening alone is not enough: redis, for one, listens first and loads its data next. */
+/* Listening alone is not enough: redis, for example, listens first and then loads its data. */
 static int wait_until_ready(struct service *service, struct tlbtrap_error *error)
 {
 	int64_t limit_ns = now_ns() + READY_LIMIT_S * NS_PER_S;
@@ -149,7 +152,10 @@ static int run_client(struct service *service, char *line, const char *who,
 	if (status || !client->wait_status)
 		return status;
 
-	/* A server's death takes its clients along, and they may be seen to go first. */
+	/*
+	 * A server's death also kills its clients, which may be reaped first, so wait
+	 * before blaming them.
+	 */
 	return wait_until(service, now_ns() + 2 * LOOK_NS, error) ?:
 	       describe_end(client, who, "", error);
 }
@@ -192,7 +198,7 @@ static void stop_everything(struct service *service)
 	if (all_end_by(service, now_ns() + GRACE_S * NS_PER_S))
 		return;
 
-	/* More than once, as a process may fork while the others are being killed. */
+	/* Repeat, because a process may fork while the others are being killed. */
 	for (int look = 0; look < GRACE_S * LOOKS_PER_S; look++) {
 		descendants_signal(SIGKILL);
 		if (all_end_by(service, now_ns() + LOOK_NS))
@@ -202,8 +208,8 @@ static void stop_everything(struct service *service)
 }
 
 /*
- * A shell that execs the tool may leave it children, such as those of ">(tee log)",
- * which are not ours to stop. Then the work goes on in a new, childless process.
+ * A shell that execs the tool may leave it children, such as those of ">(tee log)", which
+ * are not ours to stop. If there are any, the work goes on in a new, childless process.
  */
 static int leave_inherited_children(struct tlbtrap_error *error)
 {
@@ -247,7 +253,7 @@ int measure_server(const struct request *request, struct tlbtrap_error *error)
 		return EXIT_FAILURE;
 
 	status = drive(&service, error);
-	/* So the server shuts down uncounted, and at full speed. */
+	/* Detach first, so that the server shuts down uncounted and at full speed. */
 	watch_detach(&service.watch);
 	stop_everything(&service);
 	if (service.counting && service.interruption)

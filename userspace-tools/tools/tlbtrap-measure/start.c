@@ -12,7 +12,7 @@
 #include "elf_symbols.h"
 #include "measure.h"
 
-/* The C library holds back what a program prints to a pipe, but not the lines for a terminal. */
+/* Gives the command a terminal, because the C library buffers output to a pipe beyond a line. */
 static int open_terminal(struct start_stream *stream)
 {
 	struct winsize size;
@@ -79,7 +79,7 @@ void start_attached(struct start *start, int attachment, pid_t pid, int64_t now_
 		close(start->streams[i].commands_end);
 }
 
-/* It fails only if the program has ended, and start_check() then says so. */
+/* tlbtrap_control() fails only if the program has ended, and start_check() then says so. */
 static void start_now(struct start *start)
 {
 	tlbtrap_control(start->attachment, TLBTRAP_START, NULL);
@@ -95,7 +95,7 @@ static void match(struct start *start, struct start_stream *stream, bool is_whol
 		start_now(start);
 }
 
-/* A line that has not ended is tried too, as it may be a prompt. One that is too long is cut up. */
+/* An unfinished line is matched too, as it may be a prompt. A line that is too long is split. */
 static void scan(struct start *start, struct start_stream *stream, const char *bytes, size_t count)
 {
 	for (size_t i = 0; i < count && !start->has_come; i++) {
@@ -125,7 +125,10 @@ static bool write_all(int fd, const char *bytes, size_t count)
 	return true;
 }
 
-/* If nobody reads the tool's stream any more, closing the command's tells it so. */
+/*
+ * If nobody reads the tool's stream any more, closes the command's stream to let the
+ * command know.
+ */
 static void pass_on(struct start *start, int index)
 {
 	struct start_stream *stream = &start->streams[index];
@@ -136,7 +139,10 @@ static void pass_on(struct start *start, int index)
 		scan(start, stream, bytes, got);
 	if (got > 0 && write_all(STDOUT_FILENO + index, bytes, got))
 		return;
-	/* A closed terminal, unlike a pipe, only fails the writes, which many programs overlook. */
+	/*
+	 * A closed terminal fails writes but raises no SIGPIPE, and many programs ignore
+	 * the failure.
+	 */
 	if (got > 0 && errno == EPIPE && index == 0 && !start->has_ended)
 		kill(start->pid, SIGPIPE);
 	close(stream->from);
@@ -155,7 +161,7 @@ static void add_probe(void *context, uint64_t file_offset, bool is_indirect)
 		start->probed++;
 }
 
-/* Each call lets the program go on from the file before, also one that could not be opened. */
+/* Each ioctl releases the program from the previous file, even if that file could not be opened. */
 static void take_offers(struct start *start)
 {
 	for (int tries = 0; tries < 64; tries++) {
@@ -188,7 +194,7 @@ void start_serve(struct start *start, const struct pollfd events[START_STREAMS],
 			pass_on(start, i);
 }
 
-/* No more than a pipe can hold, as a process that the command has left behind may go on writing. */
+/* The rounds are limited, because a process that the command left behind may go on writing. */
 void start_drain(struct start *start)
 {
 	struct pollfd events[START_STREAMS];

@@ -31,12 +31,12 @@ struct start {
 	const struct start_request *request;
 	int attachment;
 	pid_t pid;
-	bool has_ended;	/* so that the PID may be another's */
+	bool has_ended;	/* if so, @pid may belong to another process */
 	int64_t due_ns;
-	bool has_come;	/* by the tool's doing */
+	bool has_come;	/* the tool itself has started the counting */
 	regex_t pattern;
 	struct start_stream streams[START_STREAMS];
-	/* Of the functions that have the symbol's name. */
+	/* What became of the functions that have the symbol's name. */
 	unsigned int probed;
 	bool met_indirect;
 	int probe_errno;
@@ -57,7 +57,10 @@ int start_check(const struct start *start, const char *totals, struct tlbtrap_er
 void start_redirect(const struct start *start);
 void start_attached(struct start *start, int attachment, pid_t pid, int64_t now_ns);
 
-/* Fills in what to poll for beside the attachment's POLLPRI, and then deals with what came. */
+/*
+ * The first fills in the streams to poll, beside the attachment's POLLPRI. After the poll,
+ * start_serve() handles the results.
+ */
 void start_prepare_poll(const struct start *start, struct pollfd events[START_STREAMS]);
 void start_serve(struct start *start, const struct pollfd events[START_STREAMS], bool has_offer,
 		 int64_t now_ns);

@@ -47,7 +47,7 @@ int measure_process(const struct request *request, struct tlbtrap_error *error)
 		return failed(error, "watch for signals");
 	if (watch_attach(&watch, request->pid, error))
 		return EXIT_FAILURE;
-	/* The process has been counted while the tool set itself up. */
+	/* Start from the attach, because the process was counted while the tool set itself up. */
 	intervals_start(&watch.intervals, watch.attached_ns);
 	fprintf(stderr, "Trapping process %d; Ctrl-C ends it early and keeps the counts\n",
 		request->pid);

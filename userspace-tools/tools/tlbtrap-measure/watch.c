@@ -23,7 +23,7 @@ int failed(struct tlbtrap_error *error, const char *action)
 
 int watch_open(struct watch *watch, const struct request *request, struct tlbtrap_error *error)
 {
-	/* Were SIGCHLD ignored, the command's status would be thrown away. */
+	/* If SIGCHLD were ignored, the kernel would discard the command's status. */
 	static const struct sigaction deliver = { .sa_handler = SIG_DFL };
 	sigset_t blocked = ending_signals();
 
@@ -41,7 +41,10 @@ int watch_open(struct watch *watch, const struct request *request, struct tlbtra
 	/* A trace that cannot be written is an error to report, not the tool's death. */
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
-	/* Programs send these to their parents, and a server's orphans have the tool for one. */
+	/*
+	 * Programs send these to their parents, and the tool is the parent of a server's
+	 * orphans.
+	 */
 	sigaddset(&blocked, SIGALRM);
 	sigaddset(&blocked, SIGUSR1);
 	sigaddset(&blocked, SIGUSR2);
@@ -73,8 +76,8 @@ int watch_attach(struct watch *watch, pid_t pid, struct tlbtrap_error *error)
 		return EXIT_FAILURE;
 
 	/*
-	 * Take every page fault now: a later one would take a frame from among
-	 * the program's. Without the privilege to lock, a few pages are at stake.
+	 * Take every page fault now, because a later fault would take a frame from among the
+	 * program's. This fails without the privilege to lock, which risks only a few pages.
 	 */
 	mlockall(MCL_CURRENT);
 	return 0;
@@ -122,7 +125,7 @@ static void poll_until(struct pollfd *events, nfds_t nr_events, int64_t deadline
 
 	if (left_ns > 0)
 		left = (struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S };
-	/* After a failure no event is set, and the caller comes back. */
+	/* A failure sets no event, so the caller simply polls again. */
 	ppoll(events, nr_events, deadline_ns == NEVER ? NULL : &left, NULL);
 }
 

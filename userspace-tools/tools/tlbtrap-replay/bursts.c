@@ -7,7 +7,7 @@
 
 #include "bursts.h"
 
-/* The ticks have stalled once so many times the usual misses have passed without one. */
+/* The ticks have stalled once PATIENCE times the usual misses have passed without a trap. */
 #define PATIENCE	32
 #define LEAST_STALL	4096
 
@@ -17,7 +17,7 @@ static void ignore_mark(void *context, const struct emu_mark *mark)
 	(void)mark;
 }
 
-/* A page's address stands in the place of a pointer to it. */
+/* The tree's keys are the pages' addresses themselves, cast to pointers. */
 static int compare_pages(const void *one, const void *other)
 {
 	return ((uintptr_t)one > (uintptr_t)other) - ((uintptr_t)one < (uintptr_t)other);
@@ -79,7 +79,7 @@ void bursts_miss(struct bursts *bursts, struct emu_thread *thread, const struct 
 		let_pass(bursts);
 		return;
 	}
-	/* With private TLBs, a switch of threads poisons the last one's pages. */
+	/* With private TLBs, a switch of threads poisons the previous thread's pages. */
 	if (thread != bursts->thread)
 		repoison(bursts, false);
 	bursts->thread = thread;

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Samples an exact trace as the module would have sampled its run, to show how good that is. */
+/* Samples an exact trace as the module would have sampled the run, to show sampling's accuracy. */
 #ifndef REPLAY_BURSTS_H
 #define REPLAY_BURSTS_H
 
 #include "sampling/sampler.h"
 
-/* For one process. */
+/* The sampling state of one process. */
 struct bursts {
 	struct emu *emu;
-	u64 traps;	/* that the module would have taken */
-	u64 passed;	/* misses since the last of those */
-	u64 usual;	/* how many that is, times 16 */
-	struct emu_thread *thread;	/* of the last miss */
+	u64 traps;	/* the traps that the module would have taken */
+	u64 passed;	/* the misses since the last trap */
+	u64 usual;	/* a running mean of @passed, times 16 */
+	struct emu_thread *thread;	/* the thread of the last miss */
 	void *unpoisoned;	/* a tree of the pages that have trapped in this epoch */
 };
 

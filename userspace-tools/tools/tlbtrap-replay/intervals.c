@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A run of any length fits in a fixed table: when that is full, neighbours merge. */
+/*
+ * A run of any length fits in a fixed table: when the table is full, neighbouring intervals
+ * merge.
+ */
 #include "intervals.h"
 
 #define MAX_INTERVALS	4096
@@ -51,7 +54,7 @@ void intervals_advance(struct intervals *intervals, struct processes *all, u64 n
 	}
 }
 
-/* A reader takes differences, and so must know where the totals began again. */
+/* Prints the resets too: a reader takes differences, and must know where the totals restarted. */
 static void print_interval(const struct emu_keys *keys, u64 end_ns, u64 resets, const u64 *totals,
 			   FILE *output)
 {
@@ -64,7 +67,7 @@ void intervals_print(const struct intervals *intervals, const struct processes *
 {
 	if (!intervals->length_ns)
 		return;
-	/* One that ends with the run would lack the run's last events. */
+	/* Skip an interval that ends with the run, as it would lack the run's last events. */
 	for (u32 i = 0; i < intervals->count && (i + 1) * intervals->length_ns < end_ns; i++) {
 		const u64 *row = intervals->values + i * row_width(all->keys);
 

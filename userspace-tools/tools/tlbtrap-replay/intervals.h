@@ -9,7 +9,7 @@ struct intervals {
 	u64 length_ns;	/* 0 if none were asked for */
 	u64 due_ns;	/* an event from this time on belongs to a later interval */
 	u32 count;
-	u64 *values;	/* for the end of each: the number of resets, and the totals */
+	u64 *values;	/* a row for each interval: the resets, then the totals */
 };
 
 /* @intervals needs intervals_free() even after a failure. */
@@ -20,7 +20,7 @@ void intervals_free(struct intervals *intervals);
 /* Ends the intervals that are due. Call it before the event at @now_ns. */
 void intervals_advance(struct intervals *intervals, struct processes *all, u64 now_ns);
 
-/* Prints them, and a last one with the final totals. */
+/* Prints the intervals, and then a last interval with the final totals. */
 void intervals_print(const struct intervals *intervals, const struct processes *all, u64 end_ns,
 		     FILE *output);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Replays a lackey log. It has every access of the program, but no physical
- * address, page size, time or kernel. What depends on those is left out, not 0.
+ * Replays a lackey log. It has every access of the program, but no physical address, page size,
+ * time or kernel. Counters that depend on those are left out instead of being printed as 0.
  */
 #include "lackey_lines.h"
 #include "setup.h"
@@ -19,7 +19,10 @@ static int refuse(const char *names, struct tlbtrap_error *error)
 			    names);
 }
 
-/* Of the default models, those that cannot run are named in @left_out; others are refused. */
+/*
+ * Default models that cannot run are named in @left_out. Requested models that cannot are
+ * refused.
+ */
 static int create(struct emu **emu, const struct request *request, char left_out[NAMES_SIZE],
 		  struct tlbtrap_error *error)
 {
@@ -50,7 +53,7 @@ static int create(struct emu **emu, const struct request *request, char left_out
 	if (ret)
 		return ret;
 
-	/* A model file's model joins any list but the empty one. */
+	/* Check again, because a model from a model file is added to every list but "none". */
 	list_models(*emu, LACKING, true, ", ", needy);
 	return *needy ? refuse(needy, error) : 0;
 }
@@ -120,7 +123,7 @@ int replay_lackey(FILE *input, const struct request *request, const struct outpu
 		return out_of_memory(error);
 	log->file = input;
 
-	/* A file of no known kind is to be refused as that, whatever the options. */
+	/* Read first, so that a file of no known kind is refused as such, whatever the options. */
 	ret = lackey_next(log, &first, error);
 	if (ret > 0)
 		ret = create(&emu, request, left_out, error) ?:

@@ -10,12 +10,12 @@
 
 #include <ctype.h>
 
-/* Lackey pads addresses to this; shorter ones are taken only from a log that is typed. */
+/* Lackey pads addresses to 8 digits. Shorter ones are accepted only if the log has no banner. */
 #define PADDED_DIGITS	8
 #define MAX_DIGITS	16
-/* Above any one access, even XSAVE's. */
+/* Larger than any single access, even XSAVE's. */
 #define MAX_SIZE	65536
-/* What the program printed of a very long line may go; an access is shorter than this. */
+/* Only this much of the end of a very long line is kept, which is enough for an access. */
 #define KEPT_OF_LONG_LINE	128
 
 /* A digit's value plus one. */
@@ -80,7 +80,7 @@ static inline const char *scan_access(const char *text, size_t least_digits,
 	return *text == '\n' ? text : NULL;
 }
 
-/* Finds an access that follows output with no newline. Its letter is the line's last. */
+/* Finds an access that follows the program's output on one line, by the last access letter. */
 static bool scan_glued(const char *line, const char *end, struct lackey_access *access)
 {
 	while (end > line && !strchr("ILSM", end[-1] ?: ' '))
@@ -124,7 +124,7 @@ static int cut_short(const struct lackey_log *log, const char *sign, struct tlbt
 			    log->lines, sign);
 }
 
-/* For any line that is not plainly an access. Returns 1 if it holds one after all. */
+/* Handles a line that is not plainly an access. Returns 1 if it holds an access after all. */
 static int read_odd_line(struct lackey_log *log, const char *line, const char *end,
 			 struct lackey_access *access, struct tlbtrap_error *error)
 {
@@ -173,7 +173,7 @@ static int check_end(const struct lackey_log *log, struct tlbtrap_error *error)
 	return 0;
 }
 
-/* Names two forms in which no line would be found, or only the last. */
+/* Refuses compressed files and CR line ends, in which the parser would find one line at most. */
 static int check_start(const struct lackey_log *log, struct tlbtrap_error *error)
 {
 	static const char *const magics[] = { "\x1f\x8b", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "BZh" };

@@ -14,12 +14,12 @@ struct lackey_access {
 	enum emu_access kind;
 };
 
-/* All zeros at the start, but for @file. */
+/* Starts zeroed, except for @file. */
 struct lackey_log {
 	FILE *file;
 	u64 lines;
 	u64 accesses;
-	u64 instructions;	/* the fetches among them */
+	u64 instructions;	/* the accesses that are fetches */
 	u64 foreign_lines;	/* neither accesses nor valgrind's own */
 	u64 first_foreign_line;
 	u32 pid;		/* 0 if the log does not say */
@@ -27,9 +27,9 @@ struct lackey_log {
 	char command[4096];	/* as valgrind shows it; may be empty */
 
 	bool has_banner;
-	u64 accesses_at_message;	/* how many came before valgrind last spoke */
+	u64 accesses_at_message;	/* @accesses at valgrind's latest message */
 	bool at_eof;
-	bool unterminated;	/* the last newline in the buffer is not the file's */
+	bool unterminated;	/* the buffer's last newline was added here */
 	/* [next, whole) is whole lines, and [whole, end) the start of another. */
 	size_t next;
 	size_t whole;

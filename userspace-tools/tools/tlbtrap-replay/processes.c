@@ -7,14 +7,14 @@
 #include "bursts.h"
 #include "walks.h"
 
-/* Both begin with their ID, by which the trees compare them. */
+/* Both structs begin with their ID, which is the key of their trees. */
 struct process {
 	u32 pid;
 	struct emu *emu;
 	struct emu_thread *shared;
 	struct listing *listing;	/* may be NULL */
-	void *threads;			/* a tsearch() tree of those with a TLB of their own */
-	struct thread *last;		/* of the last miss, or NULL */
+	void *threads;			/* a tsearch() tree of threads with private TLBs */
+	struct thread *last;		/* the thread of the last miss, or NULL */
 	u32 nr_threads;
 	struct bursts bursts;
 };

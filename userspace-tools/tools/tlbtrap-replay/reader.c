@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Above the largest processes view: 4,096 of them, with 16 models each. */
+/* Larger than the largest processes view: 4,096 processes with 16 models each. */
 #define MAX_TEXT	(512U << 20)
 
 static int cut_short(u64 size, struct tlbtrap_error *error)
@@ -26,7 +26,7 @@ static int read_exactly(struct reader *reader, void *bytes, size_t length,
 	return got < length ? cut_short(reader->position, error) : 0;
 }
 
-/* Adds a chunk's content to the unused content, of which there is under EMU_EVENT_MAX. */
+/* Appends a chunk's content to the unused content, which is under EMU_EVENT_MAX bytes. */
 static int read_chunk(struct reader *reader, struct tlbtrap_error *error)
 {
 	size_t kept = reader->end - reader->next;
@@ -57,8 +57,8 @@ static int read_chunk(struct reader *reader, struct tlbtrap_error *error)
 }
 
 /*
- * Spares the user a long replay that is bound to fail. It hops from header to
- * header, and leaves any that it does not understand to read_chunk().
+ * Detects truncation early, to spare the user a long replay that is bound to fail. Hops
+ * from header to header, and leaves any header that it does not understand to read_chunk().
  */
 static int check_length(struct reader *reader, struct tlbtrap_error *error)
 {

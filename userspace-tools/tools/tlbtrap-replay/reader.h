@@ -7,12 +7,12 @@
 #include "trace/decode.h"
 #include "trace_file.h"
 
-/* All zeros at the start. */
+/* Starts zeroed. */
 struct reader {
 	FILE *file;
 	u64 position;		/* in the file */
 	u64 checksum;		/* of the last chunk */
-	enum trace_part part;	/* that the next chunk must be of */
+	enum trace_part part;	/* the part that the next chunk must belong to */
 	struct emu_decoder decoder;
 	/* Verified content that is yet to be used. */
 	u8 *next;

@@ -25,8 +25,8 @@ void counters_print(const struct emu_keys *keys, const u64 *values, FILE *output
 void counters_print_deviations(const struct emu_keys *keys, const u64 *values, FILE *output);
 
 /*
- * Prints the "key value" lines at @recorded, with @values and any sums in place of those that
- * an emulator made. Returns where those lines end.
+ * Prints the "key value" lines at @recorded, with @values and any sums in place of the
+ * lines that came from an emulator. Returns where the recorded lines end.
  */
 const char *counters_print_with_facts(const struct emu_keys *keys, const u64 *values,
 				      const char *recorded, FILE *output);

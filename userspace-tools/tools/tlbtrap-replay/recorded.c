@@ -10,7 +10,7 @@ struct replay {
 	struct processes processes;
 	u64 misses;
 	u64 end_ns;
-	/* As the kernel gave them. */
+	/* These three texts are as the kernel gave them. */
 	char *config_view;
 	char *totals;
 	char *processes_view;

@@ -24,7 +24,7 @@ struct request {
 /* In tlbtrap-measure's formats. Nothing is written before the whole input has been read. */
 struct outputs {
 	FILE *report;
-	FILE *details;		/* may be NULL, as may the rest, which are written as it goes */
+	FILE *details;		/* may be NULL, as may the rest, which are written on the way */
 	FILE *walks;
 	FILE *regions;
 	FILE *flushes;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A trace holds the misses of the resident level and no hits, so that level must
- * stay as it was recorded. The exception is the minimal one: what hits in it
- * would hit in any L1, and leave that L1 as it was.
+ * A trace holds the misses of the resident level and no hits, so that level must stay as it
+ * was recorded. The exception is the minimal preset: an access that hits in its L1s would
+ * hit in any L1, and leave that L1 as it was.
  */
 #include "setup.h"
 
@@ -53,7 +53,7 @@ static int read_view(struct setup *setup, const char *view, struct tlbtrap_error
 	return 0;
 }
 
-/* A later release may have recorded a preset or a model that this one lacks. */
+/* A later release may have recorded a preset or a model that this release lacks. */
 static int create_recorded(struct emu **emu, const struct setup *setup, const char *models,
 			   struct tlbtrap_error *error)
 {
@@ -153,7 +153,7 @@ static int choose_sampling(struct setup *setup, const char *sample, struct tlbtr
 	return 0;
 }
 
-/* The new emulator has raised the warm-up that it was given, if that was too short for it. */
+/* The new emulator raises a warm-up that is too short for it, so compare the two warm-ups. */
 static int check_warm_up(const struct setup *setup, struct tlbtrap_error *error)
 {
 	struct emu *recorded = NULL;

@@ -7,7 +7,7 @@
 
 struct setup {
 	struct emu_config config;	/* for each process's emulator */
-	struct emu *example;		/* one made from that */
+	struct emu *example;		/* an emulator made from @config */
 	struct emu_keys keys;
 	char *recorded_tlb;
 	char *recorded_models;
@@ -22,7 +22,7 @@ void setup_free(struct setup *setup);
 /* Room for the names of the most models that an emulator takes. */
 #define NAMES_SIZE	1024
 
-/* Joins the names of the models that have any of @needs or, unless @needy, none of them. */
+/* Joins the names of the models that have any of @needs if @needy, or else none of @needs. */
 void list_models(const struct emu *emu, u32 needs, bool needy, const char *separator,
 		 char names[NAMES_SIZE]);
 

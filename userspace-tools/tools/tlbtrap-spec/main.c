@@ -96,7 +96,7 @@ static int take_model(const char *spec, struct options *options)
 
 static int refuse(int err, const char *message)
 {
-	/* Without the tool's name, as `tlbtrap` passes it on. */
+	/* Leave out the tool's name, because `tlbtrap` passes the message on as its own. */
 	fprintf(stderr, "%s\n", message);
 	return err == -EINVAL ? STATUS_USAGE : EXIT_FAILURE;
 }

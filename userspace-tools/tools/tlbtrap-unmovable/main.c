@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* tlbtrap-unmovable: watches the page allocator, and then says whose the unmovable pages are. */
+/* tlbtrap-unmovable: watches the page allocator, and then attributes the unmovable pages. */
 #include <unistd.h>
 
 #include <linux/kernel-page-flags.h>
@@ -8,7 +8,7 @@
 #include "seconds.h"
 #include "unmovable.h"
 
-/* In no exported header. */
+/* No exported header has this flag. */
 #define KPF_RESERVED	32
 
 #define FLAG(name)	(1ULL << KPF_##name)
@@ -30,7 +30,7 @@ static const struct argp_option known[] = {
 };
 
 struct request {
-	int64_t seconds;	/* or -1 */
+	int64_t seconds;	/* -1 for no limit */
 	bool with_owners;
 	const char *output;
 };
@@ -81,14 +81,14 @@ static void watch(const sigset_t *signals, int64_t seconds)
 		;
 }
 
-/* For a frame that the probes could not name. */
+/* Counts a frame that the probes could not attribute, by asking page_owner. */
 static void count_by_owner(struct counts *counts, uint64_t frame)
 {
 	static struct owner owner;
 
 	if (frame >= owner.end)
 		owner = page_owner_from(frame);
-	/* Without an owner it is on a per-CPU list, or in a reservation. */
+	/* A frame without an owner is on a per-CPU list, or in a reservation. */
 	if (frame >= owner.first && !owner.is_movable)
 		counts->older[owner.source]++;
 }

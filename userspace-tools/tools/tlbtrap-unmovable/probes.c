@@ -43,7 +43,7 @@ static bool attach_to_bulk(void)
 	const char *function = symbol_exists("__alloc_pages_bulk") ? "__alloc_pages_bulk" :
 								     "alloc_pages_bulk_noprof";
 
-	/* Later, the array is another argument. */
+	/* From Linux 6.14 on, the array is passed in a different argument. */
 	if (kernel_version() >= VERSION(6, 14) || !symbol_exists(function))
 		return false;
 	for (int on_return = 1; on_return >= 0; on_return--) {
@@ -67,7 +67,7 @@ bool probes_attach(uint64_t end_frame)
 	    bpf_object__load(object))
 		die("cannot load the probes, which need root and CONFIG_BPF_EVENTS: %m");
 
-	/* In this order, so that no page is labelled whose release could be missed. */
+	/* Attach the probes of frees first, so that no labelled page's release can be missed. */
 	attach("page_struct_freed", "mm_page_free");
 	attach("page_freed", "mm_page_free");
 	attach("page_allocated", "mm_page_alloc");

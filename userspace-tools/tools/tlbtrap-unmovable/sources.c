@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which source an allocation is of, by the names on its stack. */
+/* Finds an allocation's source from the function names on its stack. */
 #include <fnmatch.h>
 
 #include "unmovable.h"
@@ -36,7 +36,7 @@ static bool belongs_to(const char *function, enum source source)
 	return false;
 }
 
-/* The innermost name decides. So a slab is a slab, whoever happened to need a new one. */
+/* The innermost match decides, so a slab page counts as slab, whoever caused its allocation. */
 enum source source_of(const char *const *functions, size_t depth)
 {
 	for (size_t i = 0; i < depth; i++) {

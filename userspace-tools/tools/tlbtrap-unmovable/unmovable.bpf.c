@@ -25,7 +25,7 @@ struct page_event {
 	__u64 common;
 	__u64 pfn;
 	__u32 order;
-	/* It was 32 bits before Linux 5.18, which moved what follows. */
+	/* This field had 32 bits before Linux 5.18, so @migratetype lay elsewhere. */
 	__u64 gfp;
 	__s32 migratetype;
 };
@@ -35,7 +35,7 @@ struct bulk_call {
 	__u32 label;
 };
 
-/* A bulk allocation gives struct pages. Any free shows how to turn those into frames. */
+/* A bulk allocation gives struct pages. Any free reveals the base that turns them into frames. */
 struct memory_map {
 	__u64 last_freed;
 	__u64 base;
@@ -66,7 +66,7 @@ static __always_inline void set_labels(__u64 pfn, __u32 order, __u16 label)
 {
 	struct row *row = row_of(pfn);
 
-	/* So a huge page that comes and goes costs one look. */
+	/* Skip a huge page whose first frame has no label, so that it costs only one look-up. */
 	if (!row || (label == LABEL_RELEASED && order >= 9 && row->labels[pfn % ROW_FRAMES] <= label))
 		return;
 	for (__u32 i = 0; i < ROW_FRAMES && !(i >> order); i++)
@@ -110,7 +110,7 @@ int page_freed(struct page_event *event)
 {
 	struct memory_map *map = get_memory_map();
 
-	/* If another CPU came between the two programs, this is not aligned. */
+	/* If another CPU ran between the two programs, the base is misaligned, and is dropped. */
 	if (map && !map->base) {
 		__u64 base = map->last_freed - event->pfn * PAGE_STRUCT_BYTES;
 

@@ -22,7 +22,7 @@ void symbols_load(void);
 const char *symbol_at(uint64_t address);
 bool symbol_exists(const char *name);
 
-/* probes.c: they go when this process does. */
+/* probes.c. The probes are detached when this process exits. */
 
 /* Returns whether bulk allocations are seen too. */
 bool probes_attach(uint64_t end_frame);
@@ -41,7 +41,7 @@ struct owner {
 	enum source source;
 };
 
-/* The first allocation from @frame up. Without one, it starts at UINT64_MAX. */
+/* Returns the first allocation from @frame up. If there is none, its @first is UINT64_MAX. */
 struct owner page_owner_from(uint64_t frame);
 
 #endif /* TLBTRAP_UNMOVABLE_H */
