@@ -7,7 +7,7 @@
 
 #include <tlbtrap.h>
 
-/* As in BadgerTrap: later children count too, and nobody has to stay and hold a descriptor. */
+/* As in BadgerTrap, later children count too, and no process has to stay to hold a descriptor. */
 static const struct tlbtrap_options options = { .flags = TLBTRAP_CHILDREN | TLBTRAP_PERSIST };
 
 static void attach(pid_t pid)
@@ -32,7 +32,7 @@ static void attach_by_name(char **words, int count)
 		errx(1, "%s", error.message);
 }
 
-/* A failure ends the program, so that no run is taken for a trapped one by mistake. */
+/* A failure ends the program, so that an untrapped run is never mistaken for a trapped run. */
 static void init_badger_trap(char **words, int count, int mode)
 {
 	if (mode > 0)
