@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * 9p.noowners=1, for a VM that is one host user's own. The server acts as that user whoever
- * asks, so all that a guest's user creates is that user's, and closed to its creator.
+ * 9p.noowners=1, for a VM that belongs to one host user. The server acts as that host user
+ * whoever asks, so every file that a guest's user creates belongs to the host user, and is
+ * closed to its creator.
  *
  * With the parameter, each user but root is the owner of every file of a writable mount,
- * and may search every directory of a read-only one, which may lie on the way there.
- * The server still refuses what its own user may not do.
+ * and may search every directory of a read-only mount, which may lie on the path to a
+ * writable one. The server still refuses what its own user may not do.
  */
 #ifndef FS_9P_NOOWNERS_H
 #define FS_9P_NOOWNERS_H

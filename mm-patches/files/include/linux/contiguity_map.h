@@ -21,7 +21,7 @@ static inline unsigned long run_pages(const struct frame_run *run)
 	return run->end - run->start;
 }
 
-/* Why a chosen frame could not be had. */
+/* Why a chosen frame could not be allocated. */
 enum frame_failure {
 	FRAME_INVALID,		/* misaligned, or not online memory */
 	FRAME_FORBIDDEN,	/* by the zone, nodemask or cpuset */

@@ -12,16 +12,16 @@
 #include <linux/kvm_para.h>
 #include <linux/types.h>
 
-/* "TLBF": clear of upstream's small numbers. The first argument is one of the next. */
+/* "TLBF": clear of upstream's small numbers. The first argument is one of the operations below. */
 #define KVM_HC_FRAMES		0x544c4246
 
-/* (page, cookie): keep a struct kvm_frames_log in this page; or, if it is 0, no longer. */
+/* (page, cookie): keep a struct kvm_frames_log in this page, or stop if the page is 0. */
 #define KVM_FRAMES_SHARE	0
 /* (address, count): fill in these struct kvm_frames_block. */
 #define KVM_FRAMES_FETCH	1
 /* (address, 0): write KVM_FRAMES_MAX_WINDOWS of struct kvm_frames_window. */
 #define KVM_FRAMES_WINDOWS	2
-/* (gfn, pages): make these contiguous in the host. Ordered tables enable this one. */
+/* (gfn, pages): make these pages contiguous in the host. Needs the VM to have ordered tables. */
 #define KVM_FRAMES_GATHER	3
 
 #define KVM_FRAMES_MAX_BATCH	16
@@ -30,7 +30,7 @@
 #define KVM_FRAMES_BLOCK_PAGES	512
 #define KVM_FRAMES_LEVELS	5
 
-/* First map the pages that the host has, and that the guest has not touched since. */
+/* Before the fetch, map the block's pages that the host has but the nested table lacks. */
 #define KVM_FRAMES_MAP_RESIDENT	0x1
 
 /**
@@ -51,7 +51,7 @@ struct kvm_frames_block {
 	u64 tables[KVM_FRAMES_LEVELS];
 };
 
-/* Guest addresses whose nested tables have slots, and the host addresses of the first. */
+/* Guest addresses whose nested tables have slots, and the host addresses of the first slots. */
 struct kvm_frames_window {
 	u64 start;
 	u64 end;
@@ -60,20 +60,21 @@ struct kvm_frames_window {
 };
 
 #define KVM_FRAMES_LOG_SIZE	256
-/* A change is the first guest frame of a block, with these in its low bits. */
+/* A change is the first guest frame of a block, with these flags in its low bits. */
 #define KVM_FRAMES_LOST		0x1	/* a translation is gone; otherwise one is new */
-#define KVM_FRAMES_GIGABYTE	0x2	/* of all 512 blocks from there */
+#define KVM_FRAMES_GIGABYTE	0x2	/* applies to all 512 blocks from there */
 
 /**
  * struct kvm_frames_log - the blocks that have changed
- * @cookie: the guest's. The host stops for good when it finds another, as after a reboot
+ * @cookie: chosen by the guest. The host stops for good when it finds another value, as
+ *	after a reboot
  * @begun: what @generation will be once the host has written what it is writing
  * @generation: the number of changes so far
  * @losses: grows with each change that has KVM_FRAMES_LOST, for a guest that was lapped
  * @changes: change N is at N % KVM_FRAMES_LOG_SIZE, unless @begun has lapped it
  *
  * A block that gains translations is logged once, until the guest has fetched any block.
- * The log is up to date on each CPU before that can use a changed translation.
+ * The log is up to date on each CPU before that CPU can use a changed translation.
  */
 struct kvm_frames_log {
 	u64 cookie;

@@ -49,7 +49,7 @@ static inline void ordered_tables_mm_init(struct mm_struct *mm)
 	RCU_INIT_POINTER(mm->table_windows, NULL);
 }
 
-/* Under RCU. NULL stands for none. */
+/* Needs RCU. Returns NULL if @mm has no windows. */
 static inline const struct table_windows *ordered_tables_windows(struct mm_struct *mm)
 {
 	return rcu_dereference(mm->table_windows);
@@ -59,7 +59,7 @@ int ordered_tables_prctl(int option, unsigned long arg2, unsigned long unused);
 void ordered_tables_exit(struct mm_struct *mm);
 void __ordered_tables_unmapped(struct mm_struct *mm, unsigned long start, unsigned long end);
 
-/* After the tables were freed, under the mmap lock. The option may be off again by now. */
+/* Called under the mmap lock, after the tables are freed. The option may be off again by then. */
 static inline void ordered_tables_unmapped(struct mm_struct *mm, unsigned long start,
 					   unsigned long end)
 {
@@ -122,14 +122,14 @@ static __always_inline void ordered_tables_mapped(struct mm_struct *mm, unsigned
 		__ordered_tables_cover(mm, start, end, true);
 }
 
-/* Before any table is copied. */
+/* Called before fork copies any table. */
 static __always_inline void ordered_tables_fork(struct mm_struct *mm, struct mm_struct *parent)
 {
 	if (tables_are_ordered(mm))
 		__ordered_tables_fork(mm, parent);
 }
 
-/* A PMD table is wanted, perhaps for a stack, of which nothing was announced. May sleep. */
+/* A PMD table is needed, perhaps for a stack, whose growth is never announced. May sleep. */
 static __always_inline void ordered_tables_need_pmd(struct mm_struct *mm, unsigned long addr)
 {
 	if (tables_are_ordered(mm))
@@ -143,7 +143,7 @@ static __always_inline pmd_t *ordered_tables_place_pmd(struct mm_struct *mm, pmd
 	return tables_are_ordered(mm) ? __ordered_tables_place_pmd(mm, table, addr) : table;
 }
 
-/* Goes before pte_alloc(), which then has nothing to do unless memory is short. */
+/* Called before pte_alloc(), which then has nothing to do unless memory is short. */
 static __always_inline void ordered_tables_alloc(struct mm_struct *mm, pmd_t *pmd,
 						 unsigned long addr)
 {
@@ -151,7 +151,7 @@ static __always_inline void ordered_tables_alloc(struct mm_struct *mm, pmd_t *pm
 		__ordered_tables_install(mm, pmd, addr, NULL);
 }
 
-/* Likewise for pmd_install(), and never sleeps. It may use up *@spare, which may be NULL. */
+/* Called before pmd_install(), and never sleeps. May use up *@spare, which may be NULL. */
 static __always_inline void ordered_tables_install(struct mm_struct *mm, pmd_t *pmd,
 						   unsigned long addr, pgtable_t *spare)
 {

@@ -22,7 +22,7 @@ struct mempolicy;
  */
 #define PAGING_RESERVED_MARK	((void *)0x52535644)
 
-/* Whether the mapped frame @pfn is such a page. Takes no lock and no reference. */
+/* Whether the mapped frame @pfn came out of a reservation. Takes no lock and no reference. */
 static inline bool paging_policy_marked(unsigned long pfn)
 {
 	return pfn_valid(pfn) &&
@@ -34,7 +34,7 @@ nodemask_t *policy_nodemask(gfp_t gfp, struct mempolicy *pol, pgoff_t ilx, int *
 
 #ifdef CONFIG_TLBTRAP_PAGING
 
-/* On from the first time that anyone asks for a policy. */
+/* Enabled the first time that anyone asks for a policy, and never disabled. */
 DECLARE_STATIC_KEY_FALSE(paging_policy_key);
 
 static __always_inline bool paging_policy_in_use(void)
@@ -148,8 +148,9 @@ static __always_inline void paging_policy_fell_back(struct vm_area_struct *vma,
 }
 
 /*
- * Flags for a contiguous allocation's migrations. A policy's must keep pages on their node, and
- * must not compact synchronously: that could wait for ever for the pages that they have isolated.
+ * Extra flags for a contiguous allocation's migrations. A policy's migrations must keep
+ * pages on their node. They must not compact synchronously either, because compaction could
+ * wait for ever for the pages that they have isolated.
  */
 static __always_inline gfp_t paging_policy_migration_gfp(void)
 {
@@ -158,7 +159,7 @@ static __always_inline gfp_t paging_policy_migration_gfp(void)
 	return 0;
 }
 
-/* As paging_policy_alloc(), for the page cache. A @pol of NULL is the task's. */
+/* Like paging_policy_alloc(), for the page cache. A NULL @pol means the task's memory policy. */
 static __always_inline struct folio *
 paging_policy_alloc_cached(gfp_t gfp, unsigned int order, struct address_space *mapping,
 			   pgoff_t index, struct mempolicy *pol)
@@ -181,7 +182,7 @@ static __always_inline void paging_policy_collapsed(struct mm_struct *mm, unsign
 		__paging_policy_collapsed(mm, addr);
 }
 
-/* For exit and exec: mmput(), after which no background pass keeps the memory alive. */
+/* Replaces mmput() at exit and exec. On return, no background pass keeps the memory alive. */
 static __always_inline void paging_policy_mmput(struct mm_struct *mm)
 {
 	if (paging_policy_in_use())
@@ -226,7 +227,10 @@ static __always_inline void paging_policy_refit(unsigned long start, unsigned lo
 		__paging_policy_refit(start, end);
 }
 
-/* Reclaim passes over a lazily free page that it finds written. No lock is held. */
+/*
+ * Reclaim would skip a lazily free page that was written, so make such pages ordinary
+ * first. No lock is held.
+ */
 static __always_inline void paging_policy_paging_out(struct mm_struct *mm, unsigned long start,
 						     unsigned long end)
 {
@@ -235,9 +239,9 @@ static __always_inline void paging_policy_paging_out(struct mm_struct *mm, unsig
 }
 
 /*
- * Makes a new folio that nobody has asked for lazily free, as MADV_FREE would, so
- * that reclaim can drop it until it is written. If so, its entry must be clean.
- * HMM lets devices write to any writable page, and nothing would tell us.
+ * Makes a prefaulted folio lazily free, as MADV_FREE would, so that reclaim can drop it
+ * until it is written. If this returns true, the folio's entry must be clean. It is off
+ * with HMM, which lets devices write to any writable page unnoticed.
  */
 static __always_inline bool paging_policy_prefaulted(struct vm_fault *vmf, struct folio *folio)
 {
@@ -248,7 +252,10 @@ static __always_inline bool paging_policy_prefaulted(struct vm_fault *vmf, struc
 	return true;
 }
 
-/* Not all who write through a reference mark the page dirty, and it must not be dropped. */
+/*
+ * Dirties a lazily free folio for a writable GUP reference. Not every writer marks the page
+ * dirty, and reclaim must not drop a page that was written.
+ */
 static __always_inline void paging_policy_grabbed(struct folio *folio, unsigned int gup_flags)
 {
 	if (paging_policy_in_use() && (gup_flags & FOLL_WRITE) && folio_test_anon(folio) &&
@@ -274,7 +281,7 @@ static __always_inline pmd_t paging_policy_forked_pmd(pmd_t pmd, pmd_t *source)
 	return paging_policy_in_use() && pmd_dirty(pmdp_get(source)) ? pmd_mkdirty(pmd) : pmd;
 }
 
-/* Whether reclaim has met a lazily free huge page that was written, and so no longer is. */
+/* If reclaim meets a lazily free huge page that was written, makes it ordinary and returns true. */
 static __always_inline bool paging_policy_keeps_huge(struct folio *folio, pmd_t *pmd)
 {
 	if (!paging_policy_in_use() || !folio_test_anon(folio) || folio_test_swapbacked(folio) ||

@@ -69,7 +69,7 @@ static inline void tlbtrap_mm_init(struct mm_struct *mm)
 {
 }
 
-/* Other architectures have no <asm/tlbtrap.h> to say so. */
+/* Other architectures have no <asm/tlbtrap.h> to define this. */
 #ifndef tlbtrap_in_use
 #define tlbtrap_in_use()	false
 #endif
@@ -112,7 +112,7 @@ static inline bool tlbtrap_excludes_devices(struct mm_struct *mm)
 	return tlbtrap_armed(mm);
 }
 
-/* Whether @folio, which PTEs map, may be a huge page that must stay so. */
+/* Whether @folio, which PTEs map, may be a huge page that must stay mapped by PTEs. */
 static inline bool tlbtrap_keeps_split(struct mm_struct *mm, struct folio *folio)
 {
 	return tlbtrap_armed(mm) && __tlbtrap_keeps_split(folio);
@@ -153,7 +153,7 @@ static inline void tlbtrap_table_unlinked(struct mm_struct *mm, pmd_t pmd)
 		__tlbtrap_table_unlinked(mm, pmd);
 }
 
-/* Even with the hooks off: the child may have copied its parent's state before. */
+/* Runs even with the hooks off, because the child may have copied its parent's state earlier. */
 static inline void tlbtrap_cloned(struct task_struct *child, unsigned long clone_flags)
 {
 	if (IS_ENABLED(CONFIG_TLBTRAP_POISON))

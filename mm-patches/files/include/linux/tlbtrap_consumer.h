@@ -24,7 +24,7 @@ struct tlbtrap_process;
  * @task: the target's thread group leader, which cannot exec meanwhile; NULL
  *	with TLBTRAP_BY_NAME
  * @mm: its address space
- * @flags: as in struct tlbtrap_attr, and all known
+ * @flags: as in struct tlbtrap_attr, with no unknown bits
  * @engine: as the caller gave it, unchecked
  * @tlb: description of the TLB, or NULL for the default
  * @models: descriptions of the models, or NULL for the default
@@ -74,16 +74,16 @@ enum tlbtrap_outcome {
 /**
  * struct tlbtrap_consumer - the callbacks, all mandatory
  *
- * The first group may sleep, and is about the current task. It finds its own way
- * to the task's process, which may have been disarmed meanwhile.
+ * The first group may sleep, and is about the current task. These callbacks look up the
+ * task's process themselves, and may find it disarmed.
  *
  * @attach: Serves the system call, and returns its result.
  * @cloned: A task in an armed mm has made a thread or process, which has yet to
  *	run, and is not pinned.
- * @leaving: A task is done with its armed mm, at an exit or an exec. An exec says so
+ * @leaving: A task is done with its armed mm, at an exit or an exec. An exec calls this
  *	again once it has shut out any further attach.
  * @exec: Any process has loaded a new program. Only after tlbtrap_get().
- * @exit: The last thread of any process is exiting. Likewise.
+ * @exit: The last thread of any process is exiting. Only after tlbtrap_get().
  * @control: Serves PR_TLBTRAP_CONTROL for a task in an armed mm.
  * @pause: Follows tlbtrap_request_pause(), on the way back to user mode.
  * @may_see: Whether the current task may know of this PID's folder, in a /proc
@@ -92,7 +92,7 @@ enum tlbtrap_outcome {
  * The second group comes only between tlbtrap_arm() and tlbtrap_disarm().
  *
  * @watches: Whether a new entry for this page is to be poisoned. For TLBTRAP_ANY_PAGE,
- *	whether any is. Under a page-table lock.
+ *	whether any page is. Under a page-table lock.
  * @trap: This CPU touched a poisoned entry of the current task's mm, and may hold
  *	any lock. Interrupts are off, and may be on for a while if tlbtrap_can_wait().
  * @flush: Called by any task, in atomic context. Every unlinked page table is
@@ -164,8 +164,9 @@ static inline bool tlbtrap_can_wait(struct pt_regs *regs)
 }
 
 /*
- * Whether it could have interrupted other CPUs too. An access that may not fault can be a
- * tracer's, from anywhere in the kernel: even from inside a flush, or the sending of an IPI.
+ * Whether the code that trapped could also have interrupted other CPUs. An access with page
+ * faults disabled can be a tracer's, from anywhere in the kernel: even from inside a flush,
+ * or from the sending of an IPI.
  */
 static inline bool tlbtrap_can_flush(struct pt_regs *regs)
 {

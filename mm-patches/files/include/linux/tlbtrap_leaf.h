@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Finds leaf entries, and poisons them: a page walk that meets one then faults,
- * and fills no TLB entry. Inline, because each trap does both several times.
+ * Finds leaf entries, and poisons them: a page walk that meets a poisoned entry faults, and
+ * fills no TLB entry. Inline, because each trap does both several times.
  *
  * Poison is toggled with cmpxchg and no page-table lock, as the hardware sets
  * the accessed bit: a trap can come from code that holds that lock.
@@ -42,7 +42,7 @@ static __always_inline bool tlbtrap_is_table(const struct tlbtrap_leaf *at)
 	return at->shift != PAGE_SHIFT && (at->val & (_PAGE_PRESENT | _PAGE_PSE)) == _PAGE_PRESENT;
 }
 
-/* Moves to the entry for @addr in the table below, and returns whether that names a table too. */
+/* Moves to the entry for @addr in the table below. Returns whether the new entry names a table. */
 static __always_inline bool tlbtrap_step_down(struct tlbtrap_leaf *leaf, unsigned long addr,
 					      unsigned int shift)
 {
@@ -112,8 +112,8 @@ static inline bool tlbtrap_find_leaf(struct mm_struct *mm, unsigned long addr,
  * tlbtrap_find_path - the entries that the hardware would read for an address
  * @mm: the address space, with its tables kept as for tlbtrap_find_leaf()
  * @addr: a user address
- * @entries: gets the physical address of each, from the PTE's at 0 up to the root's.
- *	Those of levels that the walk does not pass are 0.
+ * @entries: gets the physical address of each entry, from the PTE's at 0 up to the root's.
+ *	The entries of levels that the walk does not pass are 0.
  */
 static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u64 entries[5])
 {
@@ -137,7 +137,7 @@ static inline void tlbtrap_find_path(struct mm_struct *mm, unsigned long addr, u
 	}
 }
 
-/* Changes an entry that has all the bits of @wanted among those of @mask. */
+/* Poisons or unpoisons an entry, as long as its bits under @mask equal @wanted. */
 static __always_inline bool tlbtrap_toggle(struct tlbtrap_leaf *at, pteval_t mask, pteval_t wanted,
 					   bool poison)
 {
@@ -158,10 +158,10 @@ static __always_inline bool tlbtrap_toggle(struct tlbtrap_leaf *at, pteval_t mas
 /**
  * tlbtrap_set_poison - poison or unpoison a leaf entry
  * @leaf: the entry, whose values are brought up to date
- * @poison: which of the two
+ * @poison: true to poison, false to unpoison
  *
- * Return: true if this call changed it. False if it was so already, or no
- * longer maps a user page.
+ * Return: true if this call changed the entry. False if the entry was in that state
+ * already, or no longer maps a user page.
  */
 static inline bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison)
 {
@@ -172,8 +172,8 @@ static inline bool tlbtrap_set_poison(struct tlbtrap_leaf *leaf, bool poison)
 }
 
 /*
- * Likewise for a PUD or PMD entry that names a table. Its poison covers all that is below it,
- * and stands for work that has been put off: see tlbtrap_cover().
+ * Like tlbtrap_set_poison(), for a PUD or PMD entry that names a table. Such a cover
+ * poisons everything below the entry, and stands for deferred work: see tlbtrap_cover().
  */
 static inline bool tlbtrap_set_cover(struct tlbtrap_leaf *at, bool poison)
 {

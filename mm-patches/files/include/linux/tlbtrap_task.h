@@ -10,7 +10,7 @@
  * @pin: the one CPU that the task may use, or NULL. Under its pi_lock.
  * @wished_cpus: while pinned, the affinity that it would have otherwise
  * @pause: task work that lets the consumer hold the task up
- * @pause_queued: whether that is pending. Only the task itself uses these two.
+ * @pause_queued: whether @pause is pending. Only the task itself uses these two fields.
  */
 struct tlbtrap_task {
 	const struct cpumask *pin;

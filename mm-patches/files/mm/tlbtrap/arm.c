@@ -3,9 +3,8 @@
  * Arming and disarming an mm: switch the writer hook, then sweep the entries
  * that it has not seen.
  *
- * Every writer holds a page-table lock, and so is an RCU reader. After a grace
- * period all of them use the new setting, and one sweep finishes the job even
- * while faults and migration go on.
+ * Every writer holds a page-table lock, and so is an RCU reader. After a grace period all writers
+ * use the new setting, and one sweep finishes the job even while faults and migration go on.
  *
  * Lock order: mmap_lock (write), VMA locks, page-table locks.
  */
@@ -33,7 +32,7 @@ static int sweep_pud(pud_t *pud, unsigned long addr, unsigned long end,
 
 	if (pud_leaf(pudp_get(pud))) {
 		sweep_entry(walk->mm, pud, PUD_SHIFT);
-		/* Or the walker would split it. */
+		/* Otherwise the walker would split the huge page. */
 		walk->action = ACTION_CONTINUE;
 	}
 	spin_unlock(ptl);
@@ -49,7 +48,7 @@ static int sweep_pmd(pmd_t *pmd, unsigned long addr, unsigned long end,
 	sweep_entry(walk->mm, pmd, PMD_SHIFT);
 	spin_unlock(ptl);
 
-	/* NULL if there is no table. One that comes later has met the hook. */
+	/* NULL if there is no table. A table that comes later is filled through the writer hook. */
 	first = pte_offset_map_lock(walk->mm, pmd, addr, &ptl);
 	if (first) {
 		for (pte = first; addr < end; addr += PAGE_SIZE)
@@ -79,7 +78,10 @@ static int sweep_every_vma(unsigned long addr, unsigned long end,
 {
 	if (is_vm_hugetlb_page(walk->vma) && tlbtrap_armed(walk->mm))
 		hugetlb_unshare_all_pmds(walk->vma);
-	/* A consumer that watches nothing yet will cover the mm when it starts to. */
+	/*
+	 * Skip the sweep if the consumer watches nothing yet: it covers the mm when it
+	 * starts to.
+	 */
 	return tlbtrap_armed(walk->mm) && !tlbtrap_watches(walk->mm, TLBTRAP_ANY_PAGE);
 }
 
@@ -105,8 +107,9 @@ static void switch_and_sweep(struct mm_struct *mm, struct tlbtrap_process *proce
 }
 
 /*
- * The flush has dropped the table's pages from the modelled TLB, but no walk could reach
- * their entries to poison them. A collapse that fails puts the table back as it is.
+ * Poisons an unlinked table. The flush has dropped the table's pages from the modelled TLB,
+ * but no walk could reach their entries to poison them. A collapse that fails puts the
+ * table back as it is.
  */
 void __tlbtrap_table_unlinked(struct mm_struct *mm, pmd_t pmd)
 {
@@ -123,9 +126,9 @@ void __tlbtrap_table_unlinked(struct mm_struct *mm, pmd_t pmd)
  * @mm: the address space, with its mmap lock held for writing
  * @process: passed to the consumer's callbacks, which may start at once
  *
- * The caller holds tlbtrap_get() and mmgrab() until it has disarmed. It should hold no
- * user for that long, because Linux treats an mm with a single user differently. It must
- * disarm before the last user goes, for which the exit and leaving callbacks come in time.
+ * The caller holds tlbtrap_get() and mmgrab() until it has disarmed. It should not hold mm_users
+ * for that long, because Linux treats an mm with a single user differently. It must disarm before
+ * the last user goes, for which the exit and leaving callbacks come in time.
  *
  * Return: 0, -EBUSY if @mm is armed, or -EOPNOTSUPP if a device shares it.
  */
@@ -138,7 +141,7 @@ int tlbtrap_arm(struct mm_struct *mm, struct tlbtrap_process *process)
 
 	switch_and_sweep(mm, process);
 
-	/* A bind that began before the switch did not see it. */
+	/* A PASID bind that began before the switch did not see that the mm is armed. */
 	if (mm_valid_pasid(mm)) {
 		tlbtrap_disarm(mm);
 		return -EOPNOTSUPP;
@@ -159,7 +162,7 @@ EXPORT_SYMBOL_GPL(tlbtrap_arm);
 void tlbtrap_disarm(struct mm_struct *mm)
 {
 	switch_and_sweep(mm, NULL);
-	/* Until no lock holder has a marked copy that it might write back. */
+	/* Wait until no lock holder has a poisoned copy of an entry that it might write back. */
 	synchronize_rcu_expedited();
 }
 EXPORT_SYMBOL_GPL(tlbtrap_disarm);

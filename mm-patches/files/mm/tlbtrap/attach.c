@@ -28,7 +28,7 @@ const struct tlbtrap_consumer *tlbtrap_consumer;
 /**
  * tlbtrap_register - become the consumer, with a marker that is seen to trap
  * @consumer: the callbacks
- * @marker: the one to use, or TLBTRAP_MARKER_ANY; set to the one in use
+ * @marker: the marker to use, or TLBTRAP_MARKER_ANY; set to the marker in use
  *
  * The probe borrows a page of the calling process's address space.
  *

@@ -7,8 +7,8 @@
  * share a word. Searches take no lock, so what they find is only a hint, which
  * hold_frames() checks again.
  *
- * A claim says that somebody means to use a block. It keeps nobody out, but those
- * who have a choice go elsewhere.
+ * A claim says that somebody means to use a block. A claim keeps nobody out, but
+ * allocations that have a choice go elsewhere.
  */
 #include <linux/bitmap.h>
 #include <linux/capability.h>
@@ -121,7 +121,7 @@ static bool run_below(struct zone *zone, unsigned long limit, bool unclaimed,
 /**
  * contiguity_map_run_below - find the highest free run under a frame
  * @zone: the zone to search
- * @limit: no frame from this one up is reported
+ * @limit: only frames below this are reported
  * @run: set to the run
  *
  * Return: false if there is none.
@@ -133,7 +133,7 @@ bool contiguity_map_run_below(struct zone *zone, unsigned long limit,
 }
 EXPORT_SYMBOL_GPL(contiguity_map_run_below);
 
-/* Likewise, of blocks that have no claim. */
+/* Like contiguity_map_run_below(), but only for blocks that have no claim. */
 bool contiguity_map_unclaimed_below(struct zone *zone, unsigned long limit,
 				    struct frame_run *run)
 {
@@ -153,7 +153,7 @@ static bool lowest_block(struct zone *zone, bool unclaimed, unsigned long *pfn)
 	return false;
 }
 
-/* The first frame of @zone's lowest free block, if possible one with no claim. */
+/* Finds the first frame of @zone's lowest free block, preferring blocks with no claim. */
 bool contiguity_map_lowest(struct zone *zone, unsigned long *pfn)
 {
 	return lowest_block(zone, true, pfn) || lowest_block(zone, false, pfn);
@@ -161,8 +161,8 @@ bool contiguity_map_lowest(struct zone *zone, unsigned long *pfn)
 EXPORT_SYMBOL_GPL(contiguity_map_lowest);
 
 /*
- * While anyone holds the map, the ordinary allocator breaks the lowest free
- * block first. That keeps it out of the runs that are placed from the top.
+ * While anyone holds the map, the ordinary allocator breaks the lowest free block first.
+ * That keeps the allocator out of the runs that are placed from the top.
  */
 void contiguity_map_get(void)
 {

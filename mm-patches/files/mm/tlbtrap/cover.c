@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Poison in the entries that name tables. It lets the consumer change which pages are poisoned
- * without visiting them: it covers each GiB, and moves the cover down a level wherever a trap comes.
+ * Covers: poison in the entries that name tables. They let the consumer change which pages
+ * are poisoned without visiting the pages. The consumer covers each GiB, and moves the
+ * cover down a level wherever a trap comes.
  *
- * These take no page-table lock. The accessors hide a cover as they hide any poison.
+ * These functions take no page-table lock. The accessors hide a cover as they hide any
+ * poison.
  */
 #include <linux/sched.h>
 
@@ -65,13 +67,13 @@ static void uncover_pud(struct tlbtrap_leaf *at)
 	cond_resched();
 }
 
-/* By the tables and not by the VMAs, so that none is missed. Needs the mmap write lock. */
+/* Walks the tables and not the VMAs, so that no cover is missed. Needs the mmap write lock. */
 void tlbtrap_uncover(struct mm_struct *mm)
 {
 	for_pud_entries(mm, uncover_pud);
 }
 
-/* For a trap in an mm that has been disarmed, and not yet swept. */
+/* Uncovers the path to @addr, for a trap in an mm that is disarmed but not yet swept. */
 void tlbtrap_uncover_path(struct mm_struct *mm, unsigned long addr)
 {
 	struct tlbtrap_leaf at = tlbtrap_root(mm);

@@ -20,12 +20,12 @@ static bool has_other_reserved_bits(const struct tlbtrap_leaf *leaf)
 	pteval_t reserved = ~__supported_pte_mask;
 
 	reserved |= PTE_PFN_MASK & ~(BIT_ULL(boot_cpu_data.x86_phys_bits) - 1);
-	/* A huge page's low frame bits, but for the one that holds PAT. */
+	/* A huge page's low frame bits are reserved too, except the PAT bit. */
 	reserved |= (BIT_ULL(leaf->shift) - 1) & PAGE_MASK & ~_PAGE_PAT_LARGE;
 	return leaf->val & reserved;
 }
 
-/* The CPU found no page, yet one is mapped. */
+/* Whether the CPU found no page only because the absent marker hides it. */
 static __flatten bool is_absent_by_poison(struct mm_struct *mm, unsigned long error_code,
 					  unsigned long addr)
 {
@@ -41,7 +41,7 @@ static bool decline(struct pt_regs *regs, unsigned long error_code, unsigned lon
 	return !user_mode(regs) && fixup_exception(regs, X86_TRAP_PF, error_code, addr);
 }
 
-/* For a fault that the consumer did not resolve. Returns whether to retry the access. */
+/* Handles a fault that the consumer did not resolve. Returns whether to retry the access. */
 static noinline bool clear_leftover(struct mm_struct *mm, unsigned long addr, bool was_armed)
 {
 	/* A detach has not swept this far yet, or this is the probe. */
@@ -129,7 +129,7 @@ static void report_page(struct mm_struct *mm, unsigned long addr, unsigned int s
 	report_flush(mm, &flush);
 }
 
-/* A batch does not record its mms. Batches of several tasks at once share a number. */
+/* A batch does not record its mms, so batches get global numbers. Concurrent batches share one. */
 static atomic_long_t batch_number = ATOMIC_LONG_INIT(1);
 
 void __tlbtrap_batching(struct mm_struct *mm, unsigned long addr)

@@ -16,12 +16,13 @@
 
 /*
  * Several times what an interrupt takes to reach a CPU that is running. Waiting that long
- * keeps the trapped thread from telling another to use the page before it has gone.
+ * keeps the trapped thread from telling another thread to use the page before the page has
+ * left that thread's TLB.
  */
 #define DELIVERY_NS	(20 * NSEC_PER_USEC)
 
 struct eviction {
-	u64 ctx_id;		/* the mm's, which unlike its address is never reused */
+	u64 ctx_id;		/* names the mm; unlike its address, never reused */
 	u64 generation;
 	unsigned long addr;
 };
@@ -29,7 +30,7 @@ struct eviction {
 /* The interrupt that is on its way to a CPU. It stands for all later evictions too. */
 struct mailbox {
 	call_single_data_t call;
-	raw_spinlock_t lock;	/* among senders: once it is free, a pending call has been sent */
+	raw_spinlock_t lock;	/* serializes senders, so a pending call has been sent */
 	int pending;		/* the fields below are the receiver's while this is set */
 	struct eviction first;
 	u64 due_ns;
@@ -64,7 +65,8 @@ EXPORT_SYMBOL_GPL(tlbtrap_flush);
 
 /*
  * Brings this CPU's TLB up to the loaded mm's generation. Linux's own flushes are then
- * skipped up to there, so one page is enough only if @eviction is all that is missing.
+ * skipped up to that generation, so flushing one page is enough only if @eviction is the
+ * only flush that this CPU has missed.
  */
 static __always_inline void catch_up(const struct eviction *eviction)
 {
@@ -89,7 +91,7 @@ static void receive(void *unused)
 	struct eviction first = mailbox->first;
 
 	inc_irq_stat(irq_tlb_count);
-	/* A full barrier: a sender that still saw it set has its generation seen here. */
+	/* A full barrier: if a sender still saw @pending set, catch_up() sees its generation. */
 	xchg(&mailbox->pending, 0);
 	catch_up(&first);
 }
@@ -107,7 +109,7 @@ static noinline void send(unsigned int cpu, const struct eviction *eviction)
 	WRITE_ONCE(mailbox->due_ns, ktime_get_mono_fast_ns() + DELIVERY_NS);
 	WRITE_ONCE(mailbox->pending, 1);
 	if (smp_call_function_single_async(cpu, &mailbox->call))
-		WRITE_ONCE(mailbox->pending, 0);	/* it is offline */
+		WRITE_ONCE(mailbox->pending, 0);	/* the CPU is offline */
 }
 
 static void await_delivery(unsigned int cpu)
@@ -115,7 +117,7 @@ static void await_delivery(unsigned int cpu)
 	struct mailbox *mailbox = per_cpu_ptr(&mailboxes, cpu);
 	u64 due_ns = READ_ONCE(mailbox->due_ns);
 
-	/* Not cpu_relax(): at a PAUSE, TCG on a single thread gives another vCPU a whole turn. */
+	/* Avoid cpu_relax(): at a PAUSE, single-threaded TCG gives another vCPU a whole turn. */
 	while (READ_ONCE(mailbox->pending) && ktime_get_mono_fast_ns() < due_ns)
 		barrier();
 }
@@ -145,7 +147,7 @@ static noinline void evict_everywhere(struct mm_struct *mm, const struct evictio
 			send(cpu, eviction);
 	catch_up(eviction);
 
-	/* With interrupts on, as the others may be waiting for this CPU too. */
+	/* Wait with interrupts on, because the other CPUs may be waiting for this CPU too. */
 	local_irq_enable();
 	for_each_cpu(cpu, mm_cpumask(mm))
 		await_delivery(cpu);

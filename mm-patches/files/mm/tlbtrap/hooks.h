@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every hook that the files in mm/ call. They get this from the end of mm/internal.h. */
+/* Every hook that the files in mm/ call. They get this header from the end of mm/internal.h. */
 #ifndef _MM_TLBTRAP_HOOKS_H
 #define _MM_TLBTRAP_HOOKS_H
 

@@ -29,8 +29,8 @@ static void carve_from_free_block(struct zone *zone, struct page *block,
 	__del_page_from_free_list(block, zone, level, MIGRATE_MOVABLE);
 
 	/*
-	 * What is left is the target's buddy at each level. These are likely
-	 * to be the next targets, so others are to take them last.
+	 * What is left is the target's buddy at each level. The buddies are likely to be
+	 * the next targets, so they go to the tails of the free lists.
 	 */
 	while (level-- > order) {
 		unsigned long size = 1UL << level;
@@ -140,7 +140,7 @@ void release_frames(unsigned long pfn, unsigned long pages)
  *
  * Never reclaims, compacts or drains: the caller falls back instead.
  *
- * Return: false if it holds none.
+ * Return: false on failure, with no frame held.
  */
 bool hold_frames(gfp_t gfp, unsigned long pfn, unsigned long pages, nodemask_t *nodemask,
 		 enum frame_failure *failure)
@@ -160,10 +160,10 @@ bool hold_frames(gfp_t gfp, unsigned long pfn, unsigned long pages, nodemask_t *
 	return true;
 }
 
-/* Turns an unused allocation into held frames. On failure the pages are gone. */
+/* Turns an unused allocation into held frames. On failure the caller no longer owns the pages. */
 bool hold_allocated_pages(struct page *page, unsigned int order)
 {
-	/* A scanner of frames may have a passing reference. */
+	/* A PFN scanner may hold a transient reference. */
 	if (!page_ref_freeze(page, 1)) {
 		__free_pages(page, order);
 		return false;
@@ -171,7 +171,7 @@ bool hold_allocated_pages(struct page *page, unsigned int order)
 	return free_pages_prepare(page, order);
 }
 
-/* Allocates held frames, aligned to @order. As in rmqueue(), corrupt ones are leaked. */
+/* Allocates held frames, aligned to @order. As in rmqueue(), corrupt pages are leaked. */
 struct page *alloc_held_pages(gfp_t gfp, unsigned int order, unsigned long pfn)
 {
 	struct page *page = pfn_to_page(pfn);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps a task on one CPU without its knowledge. Meanwhile the affinity that it,
- * or its cpuset, asks for is noted, shown back to it, and given to it at the end.
+ * Keeps a task on one CPU without its knowledge. While the task is pinned, the affinity that it or
+ * its cpuset asks for is only noted and reported back. The task gets that affinity when unpinned.
  */
 #include <linux/cpumask.h>
 #include <linux/sched.h>
@@ -10,7 +10,7 @@
 
 const struct cpumask *__tlbtrap_set_cpus(struct task_struct *task, const struct cpumask *cpus)
 {
-	/* For the scheduler to refuse. */
+	/* Pass an impossible affinity through, for the scheduler to refuse. */
 	if (!cpumask_intersects(cpus, cpu_active_mask))
 		return cpus;
 
@@ -45,7 +45,7 @@ EXPORT_SYMBOL_GPL(tlbtrap_pin);
 
 void tlbtrap_unpin(struct task_struct *task)
 {
-	/* In two steps, so that the task never looks unpinned while it has only the one CPU. */
+	/* Restore the affinity first, so that the task never looks unpinned while on one CPU. */
 	set_pin(task, cpu_none_mask);
 
 	guard(raw_spinlock_irq)(&task->pi_lock);
@@ -63,7 +63,7 @@ static bool has_parents_cgroups(struct task_struct *child)
 #endif
 }
 
-/* Gives a new task the affinity that it would have inherited had its parent no pin. */
+/* Gives a new task the affinity that it would have inherited if its parent were not pinned. */
 void tlbtrap_unpin_child(struct task_struct *child)
 {
 	bool ever_pinned = !cpumask_empty(&child->tlbtrap.wished_cpus);

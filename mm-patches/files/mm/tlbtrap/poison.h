@@ -17,7 +17,7 @@ void tlbtrap_uncover(struct mm_struct *mm);
 void tlbtrap_uncover_path(struct mm_struct *mm, unsigned long addr);
 void tlbtrap_unpin_child(struct task_struct *child);
 
-/* Set while the consumer flushes an eviction, which is not news to it. */
+/* Set while the consumer flushes an eviction, so that the flush is not reported back to it. */
 DECLARE_PER_CPU(bool, tlbtrap_evicting);
 
 #endif /* _MM_TLBTRAP_POISON_H */

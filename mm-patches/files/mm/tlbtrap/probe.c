@@ -14,7 +14,7 @@
 
 static const char *reserved_obstacle(void)
 {
-	/* Not x86_phys_bits, which memory encryption lowers. */
+	/* Ask CPUID, because memory encryption lowers x86_phys_bits. */
 	if ((cpuid_eax(0x80000008) & 0xff) > 51)
 		return "this CPU has 52 physical address bits, which leaves none reserved";
 	if (cc_platform_has(CC_ATTR_MEM_ENCRYPT))
@@ -47,7 +47,7 @@ static bool toggle(unsigned long addr, bool poison)
 	return tlbtrap_find_leaf(current->mm, addr, &leaf) && tlbtrap_set_poison(&leaf, poison);
 }
 
-/* The fault handler takes stray poison off, which shows that it ran. */
+/* Whether a read of a poisoned page traps. If it does, the fault handler removes the poison. */
 static bool read_traps(unsigned long addr)
 {
 	char byte;
@@ -57,8 +57,9 @@ static bool read_traps(unsigned long addr)
 		return false;
 	tlbtrap_flush(current->mm, addr, addr + PAGE_SIZE);
 	/*
-	 * A plain load, as a program's. If the host lets bit 51 through, that becomes MMIO. For
-	 * a string instruction, KVM's emulator would walk again and inject the fault itself.
+	 * Use a plain load, as a program would. If the host lets bit 51 through, the load
+	 * becomes MMIO. For a string instruction, KVM's instruction emulation would walk
+	 * again and inject the fault itself.
 	 */
 	pagefault_disable();
 	err = get_user(byte, (char __user *)addr);
@@ -87,7 +88,10 @@ static const char *try_marker(enum tlbtrap_marker marker, unsigned long addr)
 int tlbtrap_choose_marker(enum tlbtrap_marker *marker)
 {
 	const char *obstacles[ARRAY_SIZE(markers)] = {};
-	/* A guest can be moved to a wider host, long after the probe. */
+	/*
+	 * A guest tries the absent marker first, as it may later move to a host with more
+	 * address bits.
+	 */
 	unsigned int first = boot_cpu_has(X86_FEATURE_HYPERVISOR) ? TLBTRAP_MARKER_ABSENT :
 								    TLBTRAP_MARKER_RESERVED;
 	unsigned long addr;

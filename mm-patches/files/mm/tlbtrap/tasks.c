@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Passes the events of a task's life to the consumer. These callbacks may sleep,
- * so tlbtrap_consumer_lock, and not an armed mm, keeps the module in for them.
+ * Passes the events of a task's life to the consumer. These callbacks may sleep, so
+ * tlbtrap_consumer_lock, and not an armed mm, keeps the module loaded while they run.
  */
 #include <linux/sched.h>
 #include <linux/task_work.h>
@@ -37,7 +37,7 @@ void __tlbtrap_exec(const char *filename)
 
 void __tlbtrap_exit(void)
 {
-	/* CPU hotplug waits for kernel threads to exit, so they take no lock. */
+	/* CPU hotplug waits for kernel threads to exit, so those threads must not take the lock. */
 	if (current->mm)
 		call_consumer(exit);
 }
@@ -58,15 +58,18 @@ static void run_pause(struct callback_head *work)
 {
 	if (current->mm)
 		call_consumer(pause);
-	/* Only now, or a tracer that traps inside the callback could renew it for ever. */
+	/*
+	 * Clear this last, or a tracer that traps in the callback could requeue the pause
+	 * for ever.
+	 */
 	current->tlbtrap.pause_queued = false;
 }
 
 /**
  * tlbtrap_request_pause - have the pause callback run before user mode does
  *
- * That is where the current task holds no lock, and can wait for as long as it
- * must. Call it in task context, with any locks held.
+ * On its way to user mode the current task holds no lock, and can wait for as long as it
+ * must. Call this in task context, with any locks held.
  */
 void tlbtrap_request_pause(void)
 {

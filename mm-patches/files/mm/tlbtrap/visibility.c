@@ -49,7 +49,10 @@ bool tlbtrap_log_is_private(void)
 }
 EXPORT_SYMBOL_GPL(tlbtrap_log_is_private);
 
-/* A container's /proc has no process from outside, and our folders are of all namespaces. */
+/*
+ * Whether this /proc shows every process. A container's does not, yet our folders span
+ * namespaces.
+ */
 static bool shows_all(struct super_block *sb)
 {
 	struct proc_fs_info *mount = proc_sb_info(sb);
@@ -121,14 +124,17 @@ static const struct file_operations root_file_ops = {
  */
 struct proc_dir_entry *tlbtrap_proc_mkdir(void)
 {
-	/* No name in it is cached, so that each reader's lookup is judged for itself. */
+	/*
+	 * Force a lookup each time, so that a cached name cannot bypass the check of each
+	 * reader.
+	 */
 	struct proc_dir_entry *root = _proc_mkdir("tlbtrap", 0500, NULL, NULL, true);
 
 	if (!root)
 		return NULL;
 	root->proc_iops = &root_inode_ops;
 	root->proc_dir_ops = &root_file_ops;
-	/* Others are let in only once the filter is there. */
+	/* Install the filter before the mode lets other users in. */
 	smp_wmb();
 	root->mode |= 0055;
 	return root;

@@ -15,7 +15,7 @@
 #define PAGING_POLICY_CA		2	/* contiguity-aware paging */
 #define PAGING_POLICY_CA_RESERVE	3	/* reservations, at CA paging's offset */
 #define PAGING_POLICY_EAGER		4	/* populate at once, with aligned blocks */
-#define PAGING_POLICY_EAGER_UNALIGNED	5	/* likewise, with any free runs */
+#define PAGING_POLICY_EAGER_UNALIGNED	5	/* as eager, with any free runs */
 #define PAGING_POLICY_RESERVE		6	/* base pages out of 2 MiB reservations */
 #define PAGING_POLICY_SEGMENT		7	/* one run for a large mapping; CAP_SYS_NICE */
 #define PAGING_POLICY_RANGER		8	/* migrate towards contiguity; CAP_SYS_NICE */
@@ -27,8 +27,8 @@
 	  "segment", "ranger", "promote" }
 
 /*
- * prctl(PR_SET_ORDERED_TABLES, 1, 0, 0, 0) puts the page tables that the process gets
- * from then on into contiguous frames, in address order. It is inherited likewise.
+ * prctl(PR_SET_ORDERED_TABLES, 1, 0, 0, 0) puts the page tables that the process gets from then on
+ * into contiguous frames, in address order. Children and new programs inherit this too.
  */
 #define PR_SET_ORDERED_TABLES	0x4f524453	/* "ORDS" */
 #define PR_GET_ORDERED_TABLES	0x4f524447	/* "ORDG" */

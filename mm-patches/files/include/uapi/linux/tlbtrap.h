@@ -18,7 +18,7 @@
 #define TLBTRAP_ON_EXEC		(1U << 0)
 /* Stay attached after the descriptor is closed, until the process exits. */
 #define TLBTRAP_PERSIST		(1U << 1)
-/* Also trap the processes that it starts from now on, and theirs. */
+/* Also trap the processes that the target starts from now on, and their descendants. */
 #define TLBTRAP_CHILDREN	(1U << 2)
 /* A TLB and models for each thread. A process's threads then share one CPU. */
 #define TLBTRAP_PRIVATE_TLBS	(1U << 3)
@@ -27,15 +27,16 @@
 /* Write a trace to a ring, which the caller maps and must keep emptying. */
 #define TLBTRAP_RECORD		(1U << 5)
 /*
- * Attach to no process now (pidfd is -1), but with TLBTRAP_PERSIST to each that
+ * Attach to no process now (pidfd is -1), but with TLBTRAP_PERSIST to each process that
  * starts a program in @names. This replaces the last such list, and returns 0.
  */
 #define TLBTRAP_BY_NAME		(1U << 6)
 /* As TLBTRAP_STOPPED, and trap nothing either until the first TLBTRAP_START. */
 #define TLBTRAP_ASLEEP		(1U << 7)
 /*
- * Until then, offer each file that is mapped as code to TLBTRAP_IOC_NEXT_CODE. The thread
- * that maps one waits for that, and the descriptor polls POLLPRI. Needs TLBTRAP_ASLEEP.
+ * Until TLBTRAP_START, offer each file that is mapped as code to TLBTRAP_IOC_NEXT_CODE. The
+ * thread that maps the file waits until the reader is done with it, and the descriptor
+ * polls POLLPRI. Needs TLBTRAP_ASLEEP.
  */
 #define TLBTRAP_OFFER_CODE	(1U << 8)
 
@@ -61,7 +62,7 @@
  * @models: string, "NAME[:key=value,...]" for each model, joined by spaces
  * @names: string, for TLBTRAP_BY_NAME: file names, joined by slashes
  * @sample: string, "bursts[:key=value,...]", for estimates in place of exact counts
- * @stop_after: detach once so many walks have been counted
+ * @stop_after: detach once this many walks have been counted
  */
 struct tlbtrap_attr {
 	__u32 size;
@@ -87,17 +88,17 @@ struct tlbtrap_attr {
 /* The argument is a TLBTRAP_VIEW_* value. Returns a descriptor to read it from. */
 #define TLBTRAP_IOC_VIEW	_IO(0xBA, 0x72)
 /*
- * Is done with the last file that was offered, and returns a descriptor to read the next
- * from, or fails with EAGAIN.
+ * Finishes with the file that was last offered, and returns a descriptor for the next file,
+ * or fails with EAGAIN.
  */
 #define TLBTRAP_IOC_NEXT_CODE	_IO(0xBA, 0x73)
 /* Does TLBTRAP_START when a process reaches this offset in the file that is on offer. */
 #define TLBTRAP_IOC_START_AT	_IO(0xBA, 0x74)
 
 /*
- * These act on the counters of all of an attachment's processes, and leave the
- * TLBs and models as they are. A trapped process may also ask for them itself,
- * with prctl(PR_TLBTRAP_CONTROL, action, 0, 0, 0); others get ESRCH.
+ * These actions apply to the counters of all of an attachment's processes, and leave the
+ * TLBs and models as they are. A trapped process may also ask for them itself, with
+ * prctl(PR_TLBTRAP_CONTROL, action, 0, 0, 0); others get ESRCH.
  */
 #define TLBTRAP_START		0
 #define TLBTRAP_STOP		1

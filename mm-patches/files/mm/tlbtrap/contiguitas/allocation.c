@@ -7,7 +7,7 @@
 
 #define CONTIGUITAS_SPILL_TIME	(HZ / 10)
 
-/* As @ac, but with the zones up to @highest. */
+/* Allocates as @ac says, but from the zones up to @highest. */
 static struct page *contiguitas_take(gfp_t gfp, unsigned int order, int alloc_flags,
 				     const struct alloc_context *ac, enum zone_type highest)
 {
@@ -18,7 +18,7 @@ static struct page *contiguitas_take(gfp_t gfp, unsigned int order, int alloc_fl
 	return get_page_from_freelist(gfp & ~__GFP_DIRECT_RECLAIM, order, alloc_flags, &other);
 }
 
-/* Asks each node that @ac may use in turn. */
+/* Waits for the region to grow, on each node that @ac may use in turn. */
 static enum wait_result contiguitas_await(gfp_t gfp, const struct alloc_context *ac,
 					  enum contiguitas_side side, long timeout)
 {
@@ -51,7 +51,7 @@ static struct contiguitas_region *contiguitas_region_for(const struct alloc_cont
 
 static struct page *contiguitas_spill(gfp_t gfp, unsigned int order, const struct alloc_context *ac)
 {
-	/* It leaves the kernel its watermarks. */
+	/* A movable spill stays above the high watermark, to leave the kernel its reserves. */
 	if (contiguitas_side_of(ac) == MOVABLE)
 		return contiguitas_take(gfp, order, ALLOC_WMARK_HIGH | ALLOC_CPUSET, ac, ZONE_NORMAL);
 	/* A page that is to be pinned would only be migrated again. */
@@ -60,7 +60,7 @@ static struct page *contiguitas_spill(gfp_t gfp, unsigned int order, const struc
 	return contiguitas_take(gfp, order, ALLOC_WMARK_MIN | ALLOC_CPUSET, ac, ZONE_MOVABLE);
 }
 
-/* For a while after a spill, others follow at once. Each would else reclaim in vain many times. */
+/* For a while after a spill, other allocations spill at once instead of reclaiming in vain. */
 struct page *contiguitas_spill_again(gfp_t gfp, unsigned int order, const struct alloc_context *ac)
 {
 	struct contiguitas_region *region = contiguitas_region_for(ac);
@@ -78,7 +78,7 @@ struct page *contiguitas_spill_again(gfp_t gfp, unsigned int order, const struct
  * @ac: its context
  * @retry: set if the region has grown
  *
- * Return: the page, if it has one.
+ * Return: the page, or NULL.
  */
 struct page *contiguitas_last_resort(gfp_t gfp, unsigned int order, const struct alloc_context *ac,
 				     bool *retry)
@@ -92,22 +92,25 @@ struct page *contiguitas_last_resort(gfp_t gfp, unsigned int order, const struct
 	*retry = false;
 	if (!region)
 		return NULL;
-	/* A large allocation has its own way out, but the pin of a hugetlb page has none. */
+	/* A costly allocation has its own fallback, but the pinning of a hugetlb page has none. */
 	if (order > PAGE_ALLOC_COSTLY_ORDER && !is_pin)
 		return NULL;
 
-	/* The little that it needs for itself is what frees the rest. Its migrations may fail. */
+	/*
+	 * The resizer may use the reserves, because the little that it needs frees far
+	 * more. Its migration targets may not: those allocations are allowed to fail.
+	 */
 	if (contiguitas_is_resizer())
 		return gfp & (__GFP_MOVABLE | __GFP_NOMEMALLOC) ? NULL :
 		       contiguitas_take(gfp, order, ALLOC_NO_WATERMARKS, ac, ZONE_NORMAL);
 
-	/* It may have grown during the reclaim. */
+	/* The region may have grown during the reclaim. */
 	page = contiguitas_take(gfp, order, ALLOC_WMARK_MIN | ALLOC_CPUSET, ac, ac->highest_zoneidx);
 	if (page)
 		return page;
 	result = resizer_is_late() ? STILL_TRYING :
 				     contiguitas_await(gfp, ac, side, CONTIGUITAS_SHORT_WAIT);
-	/* An unmovable spill may never be undone, so first use the reserves, and then patience. */
+	/* An unmovable spill may be permanent, so first use the reserves, and then wait longer. */
 	if (result == STILL_TRYING && side == UNMOVABLE) {
 		page = contiguitas_take(gfp, order, ALLOC_WMARK_MIN | ALLOC_MIN_RESERVE | ALLOC_CPUSET,
 					ac, ZONE_NORMAL);
@@ -126,13 +129,13 @@ struct page *contiguitas_last_resort(gfp_t gfp, unsigned int order, const struct
 		page = contiguitas_spill(gfp, order, ac);
 	if (page)
 		WRITE_ONCE(region->spills_until, jiffies + CONTIGUITAS_SPILL_TIME);
-	/* A block that is on its way is free in neither region. */
+	/* A block that is changing regions is free in neither, so wait for it. */
 	else if (side == MOVABLE && result == STILL_TRYING)
 		*retry = contiguitas_await(gfp, ac, side, CONTIGUITAS_LONG_WAIT) == HAS_GROWN;
 	return page;
 }
 
-/* For each page from the slow path. Reclaim itself can spill too, as it ignores watermarks. */
+/* Called for each page from the slow path, since reclaim ignores watermarks and can spill too. */
 void contiguitas_count_spill(struct page *page, unsigned int order, const struct alloc_context *ac)
 {
 	enum contiguitas_side side = contiguitas_side_of(ac);

@@ -11,13 +11,13 @@
 #define PIECES_EXAMINED	4
 
 #define FAR_RESERVE_SHARE	16
-/* Of that reserve, for one slab cache. */
+/* One slab cache may use 1/CACHE_SHARE of the far zone's reserve. */
 #define CACHE_SHARE		8
 
 struct page *contiguitas_fences[MAX_NUMNODES];
 struct contiguitas_far contiguitas_far __read_mostly = { .nid = MAX_NUMNODES };
 
-/* Before the first allocation, and so before there are other CPUs. */
+/* Called before the first allocation, and so before other CPUs run. */
 void __init contiguitas_choose_far_zone(int nid)
 {
 	if (contiguitas_far.nid != MAX_NUMNODES)
@@ -46,8 +46,9 @@ bool contiguitas_try_far_zone(struct alloc_context *ac, gfp_t gfp, unsigned int 
 }
 
 /*
- * A zone keeps a reserve against allocations that could use a higher one. Make that all of
- * it. The allocator, reclaim, kswapd and compaction then agree that it is not theirs.
+ * A zone keeps a reserve against allocations that could use a higher zone. Make each
+ * unmovable zone's reserve against movable allocations cover the whole zone. The allocator,
+ * reclaim, kswapd and compaction then all keep movable pages out of it.
  */
 void contiguitas_confine(void)
 {
@@ -68,8 +69,9 @@ void contiguitas_confine(void)
 }
 
 /*
- * For the first try at a new slab. A burst fills only a few caches. The small ones hold what
- * everybody else makes meanwhile, such as the inodes and indexes of the files that they read.
+ * Steers the first try at a new slab of a small cache to the far zone. A burst fills only a
+ * few caches. The small caches hold what everybody else makes meanwhile, such as the inodes
+ * and indexes of the files that they read.
  */
 gfp_t contiguitas_slab_gfp(gfp_t gfp, int nid, unsigned long cache_pages)
 {
@@ -119,8 +121,8 @@ struct page *contiguitas_lowest_of_order(struct zone *zone, unsigned int order, 
 }
 
 /*
- * The buddy allocator takes the smallest piece that will do. Near the boundary, that would
- * refill the gaps around the last few pages for ever. So prefer a larger one below the fence.
+ * The buddy allocator takes the smallest piece that will do. Near the boundary, that would refill
+ * the gaps around the last few pages for ever. So prefer a larger piece below the fence.
  */
 struct page *contiguitas_lowest(struct zone *zone, unsigned int order, int migratetype)
 {

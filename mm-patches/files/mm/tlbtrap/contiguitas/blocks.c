@@ -20,19 +20,19 @@
 /* The first pass moves nearly all, however slow the machine is. */
 #define LEAST_PASSES	4
 
-/* The least troublesome first. */
+/* What may occupy a page, from the easiest to move to the hardest. */
 enum occupant { NOTHING, BUSY_PAGE, SLAB, FIXTURE };
 
 static unsigned int passes;
 static unsigned long deadline;
 
-/* Offlining asks this before each pass, and would otherwise try for ever. */
+/* Offlining asks this before each pass, because it would otherwise retry for ever. */
 bool contiguitas_gives_up(void)
 {
 	return contiguitas_is_resizer() && passes++ >= LEAST_PASSES && time_after(jiffies, deadline);
 }
 
-/* Offlining would dissolve these pages, and so shrink the user's pool. */
+/* Moves free hugetlb pages, which offlining would dissolve and so take from the user's pool. */
 int contiguitas_move_free_hugetlb(unsigned long start, unsigned long end)
 {
 	LIST_HEAD(in_use);
@@ -41,12 +41,12 @@ int contiguitas_move_free_hugetlb(unsigned long start, unsigned long end)
 	for (unsigned long pfn = start; !err && pfn < end; pfn += pageblock_nr_pages)
 		if (PageHuge(pfn_to_page(pfn)))
 			err = isolate_or_dissolve_huge_page(pfn_to_page(pfn), &in_use);
-	/* The next pass migrates those that were taken meanwhile. */
+	/* The next pass migrates the hugetlb pages that came into use meanwhile. */
 	putback_movable_pages(&in_use);
 	return err;
 }
 
-/* Without a lock, and so only a hint. */
+/* Takes no lock, so the answer is only a hint. */
 static enum occupant occupant_of(struct page *page)
 {
 	struct folio *folio = page_folio(page);
@@ -101,7 +101,7 @@ static int replug(struct memory_block *memory, enum contiguitas_side gainer)
 
 	passes = 0;
 	deadline = jiffies + msecs_to_jiffies(tunable(deadline_ms));
-	/* It returns 1 for a block that the administrator has taken offline. */
+	/* device_offline() returns 1 for a block that the administrator has taken offline. */
 	err = device_offline(&memory->dev);
 	if (err)
 		return err > 0 ? -EINVAL : err;
@@ -142,8 +142,8 @@ static bool hand_over(unsigned long block, int nid, enum contiguitas_side gainer
 }
 
 /*
- * Takes the block at the boundary. With @anywhere, if that cannot be emptied, it takes the
- * nearest that can: a block apart is better than single pages all over.
+ * Takes the block at the boundary. With @anywhere, if that block cannot be emptied, takes the
+ * nearest block that can: one detached block is better than single unmovable pages all over.
  */
 bool grow_unmovable(int nid, bool anywhere)
 {
@@ -173,7 +173,7 @@ bool grow_unmovable(int nid, bool anywhere)
 	return false;
 }
 
-/* Each cache keeps some slabs with nothing in them. */
+/* Frees the empty slabs that each cache keeps. */
 static void trim_slab(bool may_drop)
 {
 	if (may_drop) {
@@ -186,8 +186,9 @@ static void trim_slab(bool may_drop)
 }
 
 /*
- * Gives back a block that lies apart, or else the one at the boundary. With @anywhere, it goes
- * on below that, which it leaves apart: one long-lived page must not hold on to all the others.
+ * Gives back a detached block, or else the block at the boundary. With @anywhere, the
+ * search goes on below a block that is stuck, and leaves that block detached: one
+ * long-lived page must not hold on to all the other blocks.
  */
 bool grow_movable(int nid, bool anywhere, bool may_drop_slab)
 {

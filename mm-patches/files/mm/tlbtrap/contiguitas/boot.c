@@ -8,9 +8,9 @@
 
 #include "contiguitas.h"
 
-/* The paper's servers start with 4 GiB of 64. */
+/* The Contiguitas paper's servers start with 4 GiB of 64. */
 #define DEFAULT_SHARE		16
-/* For the rest of the boot, until the resizer runs. */
+/* The free memory that the rest of the boot needs, until the resizer runs. */
 #define LEAST_FREE_PAGES	PHYS_PFN(SZ_128M)
 
 bool contiguitas_enabled __ro_after_init;
@@ -30,7 +30,10 @@ static int __init parse_argument(char *text)
 	contiguitas_enabled = !strcmp(text, "on") || (asked_pages && !*end);
 	if (!contiguitas_enabled && strcmp(text, "off"))
 		pr_warn("'%s' is none of on, off and a size such as 512M, so it stays off\n", text);
-	/* As for movable_node. It lasts until the nodes are known, and covers the direct map. */
+	/*
+	 * Allocate bottom-up, as movable_node does. That lasts until the nodes are known,
+	 * and so covers the direct map's tables.
+	 */
 	memblock_set_bottom_up(contiguitas_enabled);
 	return 0;
 }
@@ -71,7 +74,8 @@ static phys_addr_t __init lowest_fit(phys_addr_t size, phys_addr_t align, phys_a
 
 /*
  * Linux would put the memory map and its hash tables at the top, in the movable region.
- * Returns 0 to let it: for a gigantic page, and for what the unmovable region cannot hold.
+ * Returns a low address instead, or 0 to leave the choice to Linux: for a gigantic page,
+ * and for what the unmovable region cannot hold.
  */
 phys_addr_t __ref contiguitas_place_at_boot(phys_addr_t size, phys_addr_t align, phys_addr_t start,
 					    phys_addr_t end, int nid, enum memblock_flags flags)
@@ -81,7 +85,7 @@ phys_addr_t __ref contiguitas_place_at_boot(phys_addr_t size, phys_addr_t align,
 	return lowest_fit(size, align, start, end, nid, flags);
 }
 
-/* The frame below which @nid has so many pages, or free pages. */
+/* The frame below which @nid has @pages pages, or with @free that many free pages. */
 static unsigned long __init pfn_after(int nid, unsigned long pages, bool free)
 {
 	phys_addr_t start, end = 0;
@@ -114,7 +118,7 @@ static unsigned long __init split_node(int nid, unsigned long lowest_pfn)
 
 	get_pfn_range_for_nid(nid, &start, &end);
 	floor = max(lowest_pfn, start + 1);
-	/* To the nearest block, since the memory below 4 GiB is just short of whole ones. */
+	/* Round to the nearest block, as the memory below 4 GiB is just short of whole blocks. */
 	pfn = pfn_after(nid, share - min(share, block / 2), false);
 	pfn = ALIGN(max3(pfn, floor, pfn_after(nid, LEAST_FREE_PAGES, true)), block);
 	while (pfn < end && memblock_is_region_reserved(PFN_PHYS(pfn), PFN_PHYS(block)))
@@ -133,7 +137,8 @@ static unsigned long __init split_node(int nid, unsigned long lowest_pfn)
 /**
  * contiguitas_split_nodes - choose where ZONE_MOVABLE starts, in place of kernelcore=
  * @movable_pfns: set for each node
- * @lowest_pfn: the start of the highest zone, out of which alone it can be carved
+ * @lowest_pfn: the start of the highest zone, the only zone from which ZONE_MOVABLE can be
+ *	carved
  *
  * Return: false if Contiguitas is off.
  */

@@ -11,14 +11,14 @@
 
 #include "hooks.h"
 
-/* Pressure is the share of the time in which some task stalled, in units of this. */
+/* Pressure is the share of the time in which some task stalled. This value is one percent. */
 #define PRESSURE_PERCENT	100
-/* Algorithm 1's factor and coefficients are in units of this. */
+/* The value of 1 in the factor and coefficients of the paper's Algorithm 1. */
 #define FACTOR_ONE		1000
 
 enum contiguitas_side { UNMOVABLE, MOVABLE, NR_SIDES };
 
-/* Of a region: it gains blocks, and its allocations wait or spill. */
+/* A region's counters: the blocks that it gains, and its allocations that wait or spill. */
 enum contiguitas_stat {
 	GAINED_BLOCKS,
 	GAINED_APART,
@@ -39,11 +39,11 @@ struct contiguitas_region {
 	u64 stalled_ns;			/* in all */
 	u64 stalled_before_window;
 
-	/* The resizer's, though others read them. */
+	/* Written by the resizer, and read by others too. */
 	unsigned int last_pressure;	/* over the last whole window */
-	unsigned long stuck_until;	/* in jiffies: no use waiting for it before then */
-	unsigned int failures;		/* to gain a block, in a row */
-	unsigned long next_try;		/* in jiffies, unless it starves */
+	unsigned long stuck_until;	/* in jiffies: waiting is useless until then */
+	unsigned int failures;		/* consecutive failures to gain a block */
+	unsigned long next_try;		/* in jiffies; ignored while @starving */
 
 	unsigned long spills_until;	/* in jiffies: see contiguitas_spill_again() */
 	bool starving;			/* an allocation waits for it to gain a block */
@@ -52,11 +52,11 @@ struct contiguitas_region {
 
 struct contiguitas_node {
 	struct contiguitas_region regions[NR_SIDES];
-	unsigned long floor_pfn;	/* of the boundary */
+	unsigned long floor_pfn;	/* the lowest that the boundary may go */
 
-	/* The resizer's. */
+	/* Used only by the resizer. */
 	u64 window_start;
-	unsigned long shrink_credit;	/* pages that it was to give up, but less than a block */
+	unsigned long shrink_credit;	/* pages still to give up, under one block */
 };
 
 extern struct contiguitas_node contiguitas_nodes[MAX_NUMNODES];
@@ -84,7 +84,7 @@ static inline unsigned long block_pages(void)
 	return PHYS_PFN(memory_block_size_bytes());
 }
 
-/* interface.c. docs/contiguitas.md describes them. */
+/* interface.c. docs/contiguitas.md describes the tunables. */
 struct contiguitas_tunables {
 	unsigned int resize;
 	unsigned int interval_ms;
@@ -116,7 +116,7 @@ void pressure_end_window(int nid);
 void pressure_forget(struct contiguitas_region *region);
 struct region_size region_size(int nid, enum contiguitas_side side);
 
-/* blocks.c: these are for the resizer alone, and return whether the region gained a block. */
+/* blocks.c. Only the resizer calls these. They return whether the region gained a block. */
 bool grow_unmovable(int nid, bool anywhere);
 bool grow_movable(int nid, bool anywhere, bool may_drop_slab);
 

@@ -33,7 +33,10 @@ static struct folio *contiguitas_highest_gigantic(struct zone *zone, unsigned lo
 	return NULL;
 }
 
-/* From the top of the movable region, since it cannot make way for the boundary. */
+/*
+ * Allocates from the top of the movable region, as a gigantic page cannot make way for the
+ * boundary.
+ */
 struct folio *contiguitas_alloc_gigantic(int order, gfp_t gfp, int nid, nodemask_t *nodemask)
 {
 	struct folio *folio = NULL;

@@ -15,7 +15,7 @@ struct contiguitas_region;
 
 #ifdef CONFIG_TLBTRAP_CONTIGUITAS
 
-/* Not a static key: it is needed before those work. */
+/* Not a static key, because it is needed before static keys work. */
 extern bool contiguitas_enabled;
 
 /* For each node, the first page of what its unmovable region could give back. */
@@ -24,7 +24,7 @@ extern struct page *contiguitas_fences[MAX_NUMNODES];
 /* ZONE_DMA32 of the first split node that has one. */
 struct contiguitas_far {
 	int nid;			/* MAX_NUMNODES if there is none */
-	struct zoneref list[2];		/* a zonelist of it alone */
+	struct zoneref list[2];		/* a zonelist with only that zone */
 };
 
 extern struct contiguitas_far contiguitas_far;
@@ -54,7 +54,10 @@ struct folio *contiguitas_alloc_gigantic(int order, gfp_t gfp, int nid, nodemask
 /* In slub.c, whose own helpers are private. */
 void slab_shrink_all_cpus_locked(void);
 
-/* A kernel thread's, or one of the kernel's own tables, which no process is charged for. */
+/*
+ * Whether this is a kernel thread's allocation, or a kernel table that no process is
+ * charged for.
+ */
 static inline bool contiguitas_is_long_lived(gfp_t gfp)
 {
 	return (gfp & (__GFP_ZERO | __GFP_ACCOUNT)) == __GFP_ZERO ||
@@ -62,14 +65,14 @@ static inline bool contiguitas_is_long_lived(gfp_t gfp)
 }
 
 /*
- * Linux starts with ZONE_NORMAL, which borders on the movable region. Start with ZONE_DMA32,
- * at the far end, and leave the last of it to what lives longest. Buffers, pinned pages and
- * other data leave room for the kernel's own structures. Those leave the zone's reserve to
- * devices, and to the few pages that tend to outlive a burst of demand: see
- * contiguitas_is_long_lived() and contiguitas_slab_gfp().
+ * Linux starts with ZONE_NORMAL, which borders on the movable region. Start with
+ * ZONE_DMA32, at the far end, and leave the last of it to what lives longest. Buffers,
+ * pinned pages and other data leave room for the kernel's own structures. The kernel's
+ * structures in turn leave the zone's reserve to devices, and to the few pages that tend to
+ * outlive a burst of demand: see contiguitas_is_long_lived() and contiguitas_slab_gfp().
  *
- * Returns false to leave the choice to Linux, whose search this is to cost little more than.
- * The slow path must start from @gfp's own zone again.
+ * Returns false to leave the choice to Linux. This must cost little more than Linux's own
+ * search. The slow path must start from @gfp's own zone again.
  */
 static __always_inline bool contiguitas_prefer_far_zone(struct alloc_context *ac, gfp_t gfp,
 							unsigned int order, int nid)
@@ -90,7 +93,7 @@ static __always_inline bool contiguitas_prefer_far_zone(struct alloc_context *ac
 	}
 	if (unlikely(contiguitas_is_long_lived(gfp)))
 		return contiguitas_try_far_zone(ac, gfp, order);
-	/* The one after ZONE_MOVABLE. */
+	/* Start at the zone after ZONE_MOVABLE in the zonelist. */
 	ac->preferred_zoneref = ac->zonelist->_zonerefs + 1;
 	return zonelist_zone_idx(ac->preferred_zoneref) == ZONE_NORMAL;
 }
@@ -107,7 +110,7 @@ static inline struct page *contiguitas_steer(struct zone *zone, struct page *hea
 	return head;
 }
 
-/* Likewise, for a block that is about to change its type. */
+/* Like contiguitas_steer(), for a block that is about to change its migratetype. */
 static inline struct page *contiguitas_steer_claim(struct zone *zone, struct page *head,
 						   unsigned int order, int migratetype)
 {
@@ -116,7 +119,10 @@ static inline struct page *contiguitas_steer_claim(struct zone *zone, struct pag
 	return head;
 }
 
-/* A gigantic page has nowhere to go, and obstructs no more when it is pinned. */
+/*
+ * Pin a gigantic page where it is: it has nowhere to go, and pinning makes it no worse an
+ * obstacle.
+ */
 static inline bool contiguitas_pins_in_place(struct folio *folio)
 {
 	return contiguitas_enabled && folio_is_zone_movable(folio) &&
@@ -230,15 +236,16 @@ static inline bool contiguitas_pins_in_place(struct folio *folio)
 
 #endif /* CONFIG_TLBTRAP_CONTIGUITAS */
 
-/* Hotplug works min_free_kbytes out anew, which must not undo a setting at every move. */
+/* Hotplug recomputes min_free_kbytes, which must not undo the user's setting at every move. */
 static inline bool contiguitas_keeps_min_free(void)
 {
 	return contiguitas_is_resizer() && user_min_free_kbytes >= 0;
 }
 
 /*
- * Offlining sends pages to other nodes, which their memory policies may forbid. The resizer's
- * stay. Synchronous compaction for them could wait for ever for the pages that it has isolated.
+ * Offlining sends pages to other nodes, which their memory policies may forbid, so the
+ * resizer keeps pages on their node. It also forbids synchronous compaction, which could
+ * wait for ever for the pages that the resizer has isolated.
  */
 static inline void contiguitas_adjust_migration(struct migration_target_control *mtc)
 {

@@ -99,7 +99,7 @@ static int contiguitas_show(struct seq_file *m, void *unused)
 
 	seq_printf(m, "block_pages %lu\n", block_pages());
 	for_each_split_node(nid) {
-		/* /proc/zoneinfo shows everyone the same. */
+		/* This reveals nothing new: /proc/zoneinfo shows it to everyone. */
 		seq_printf(m, "node%d.boundary_pfn %lu\n", nid, movable_zone_of(nid)->zone_start_pfn);
 		for (int side = 0; side < NR_SIDES; side++)
 			show_region(m, nid, side);

@@ -16,7 +16,7 @@ void __init pressure_init(void)
 	}
 }
 
-/* Returns what to give contiguitas_unstall(). The resizer's own stalls are no demand. */
+/* Returns what to give contiguitas_unstall(). The resizer's own stalls do not count as demand. */
 struct contiguitas_region *contiguitas_stall(int nid, bool movable)
 {
 	struct contiguitas_region *region = region_of(nid, movable ? MOVABLE : UNMOVABLE);
@@ -49,7 +49,7 @@ u64 pressure_stalled_ns(struct contiguitas_region *region)
 	return region->stalled_ns + (region->nr_stalled ? ktime_get_ns() - region->stalled_since : 0);
 }
 
-/* A window that has only begun counts as a whole one, or one short stall would fill it. */
+/* A window that has only begun counts at its full length, or one short stall would fill it. */
 static unsigned int in_window(int nid, enum contiguitas_side side)
 {
 	struct contiguitas_region *region = region_of(nid, side);

@@ -12,20 +12,20 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Between rounds that nobody waits for. */
+/* The least pause between rounds that nobody waits for. */
 #define LEAST_PAUSE_MS		10
-/* After each failure to gain a block the pause doubles, up to 2 to this power of intervals. */
+/* The pause doubles after each failure to gain a block, up to 2^MAX_BACKOFF intervals. */
 #define MAX_BACKOFF		4
-/* After this many, the block at the boundary is passed over. */
+/* After this many failures, the block at the boundary is passed over. */
 #define PATIENCE		3
-/* After a failure, waiting is given up for this many times as long as it took. */
+/* After a failed round, allocations do not wait for this many times the round's length. */
 #define STUCK_FACTOR		8
 
 static struct task_struct *resizer;
 static DECLARE_WAIT_QUEUE_HEAD(work_queue);
 static DECLARE_WAIT_QUEUE_HEAD(waiters);
 static bool is_woken;
-static bool is_late;	/* a wait for what it is doing has timed out */
+static bool is_late;	/* a wait for the current round has timed out */
 static unsigned long rounds_begun, rounds_done;
 /* Calls of resizer_run_round(), and how many of those have had their round. */
 static atomic_long_t requests;
@@ -36,7 +36,7 @@ bool contiguitas_is_resizer(void)
 	return current == READ_ONCE(resizer);
 }
 
-/* From wherever kswapd may be woken. */
+/* May be called from any context that may wake kswapd. */
 void contiguitas_wake(void)
 {
 	if (contiguitas_enabled && !READ_ONCE(is_woken)) {
@@ -61,7 +61,7 @@ enum wait_result resizer_wait(int nid, enum contiguitas_side side, long timeout)
 		return NO_GROWTH;
 
 	WRITE_ONCE(region->starving, true);
-	/* Pairs with the one in run(): a round that we do not count yet sees the flag. */
+	/* Pairs with the barrier in run(): a round that begins after our read sees the flag. */
 	smp_mb();
 	round = READ_ONCE(rounds_begun);
 	atomic_long_inc(&region->stats[WAITS]);
@@ -75,7 +75,10 @@ enum wait_result resizer_wait(int nid, enum contiguitas_side side, long timeout)
 		return HAS_GROWN;
 	if (!left) {
 		WRITE_ONCE(is_late, true);
-		/* Or a task that holds what the resizer needs would wait so long for each page. */
+		/*
+		 * Stop the waits, or a task that blocks the resizer would wait this long
+		 * for each page.
+		 */
 		if (timeout == CONTIGUITAS_LONG_WAIT)
 			WRITE_ONCE(region->stuck_until, jiffies + timeout);
 		return STILL_TRYING;
@@ -84,20 +87,20 @@ enum wait_result resizer_wait(int nid, enum contiguitas_side side, long timeout)
 	return NO_GROWTH;
 }
 
-/* Ends the interval now, and waits for its round. That resizes even if the others do not. */
+/* Ends the interval now, and waits for its round, which resizes even if resizing is turned off. */
 int resizer_run_round(void)
 {
 	long request;
 
 	if (!READ_ONCE(resizer))
 		return -ENODEV;
-	/* A full barrier, which pairs with the one in run(). */
+	/* A full barrier, which pairs with the barrier in run(). */
 	request = atomic_long_inc_return(&requests);
 	contiguitas_wake();
 	return wait_event_killable(waiters, READ_ONCE(requests_served) >= request);
 }
 
-/* Algorithm 1 of the paper. Returns its F, with a minus for a shrink. */
+/* Algorithm 1 of the Contiguitas paper. Returns its factor F, negated for a shrink. */
 static long resize_factor(const unsigned int pressure[NR_SIDES])
 {
 	unsigned long threshold[] = { tunable(threshold[UNMOVABLE]), tunable(threshold[MOVABLE]) };
@@ -116,7 +119,7 @@ static unsigned long headroom(const struct region_size *size)
 	return size->present * tunable(headroom) / 100;
 }
 
-/* The blocks that it could give back, and not need again at once. */
+/* The blocks that the unmovable region could give back, and not need again at once. */
 static unsigned long excess_blocks(const struct region_size *size)
 {
 	return (size->spare - min(size->spare, 2 * headroom(size))) / block_pages();
@@ -126,7 +129,7 @@ static bool lacks_headroom(int nid, const struct region_size *size)
 {
 	unsigned long caches = node_page_state_pages(NODE_DATA(nid), NR_SLAB_RECLAIMABLE_B);
 
-	/* Not all of them can be had, as MemAvailable also reckons. */
+	/* Count half of the caches, as MemAvailable does, because not all can be reclaimed. */
 	return size->spare + caches / 2 < headroom(size);
 }
 
@@ -160,7 +163,7 @@ static void note_gain(int nid, enum contiguitas_side side)
 {
 	struct contiguitas_region *region = region_of(nid, side);
 
-	/* Either now faces another block. */
+	/* Both regions now face a different block, so forget their failures. */
 	region_of(nid, !side)->failures = 0;
 	region->failures = 0;
 	region->next_try = jiffies;
@@ -213,7 +216,7 @@ static void resize(int nid, bool on_time)
 
 	for (blocks = abs(blocks); blocks && gain_one(nid, gainer, starving[gainer]); blocks--) {
 		starving[gainer] = false;
-		/* Demand has come back. */
+		/* Stop if the other region needs its blocks again. */
 		if (READ_ONCE(region_of(nid, !gainer)->starving))
 			break;
 	}
@@ -253,7 +256,7 @@ static int run(void *unused)
 
 		WRITE_ONCE(is_woken, false);
 		WRITE_ONCE(rounds_begun, rounds_begun + 1);
-		/* See resizer_wait() and resizer_run_round(). */
+		/* Pairs with the barriers in resizer_wait() and resizer_run_round(). */
 		smp_mb();
 		request = atomic_long_read(&requests);
 		is_requested = request != requests_served;

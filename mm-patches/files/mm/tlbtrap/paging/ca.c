@@ -7,8 +7,8 @@
  * An offset covers a span of the VMA, normally all of it. There are more spans
  * only when the VMA grows, when no free run is long enough, or after failures.
  *
- * A hit is inlined into one function, and all else kept out of it, since it has
- * to cost no more than a page from a per-CPU list.
+ * A hit is inlined into one function, and all else is kept out of line, because a hit must
+ * cost no more than a page from a per-CPU list.
  */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
@@ -17,17 +17,17 @@
 
 /* Smaller VMAs are not worth breaking a free block for. */
 #define MIN_VMA_PAGES	32
-/* A cached file stays for long, and a smaller one would spoil a whole block meanwhile. */
+/* A cached file stays for long, and a file smaller than this would spoil a whole block. */
 #define MIN_FILE_PAGES	MAX_ORDER_NR_PAGES
 
-/* Page cache to drop beyond a placement's need, so that filling it meets no watermark. */
+/* Page cache to drop beyond a placement's need, so that filling the placement hits no watermark. */
 #define CLEARED_MARGIN	(4 * MAX_ORDER_NR_PAGES)
 
 /* How long to wait for another thread to clear and map a huge page. */
 #define RACE_TIMEOUT	(HZ / 2)
 #define RACE_POLL_US	200
 
-/* In a note of a huge target: the frames are held, so they have no reference yet. */
+/* A flag in the note of a huge target: the frames are held, so they have no reference yet. */
 #define UNALLOCATED	1UL
 
 /*
@@ -40,7 +40,7 @@ enum outcome {
 	HELD,
 	FAILED,
 	RACED,		/* another thread has served this very page */
-	SHARED,		/* the frame has this page as it was at a fork */
+	SHARED,		/* the frame holds this page from before a fork */
 };
 
 /*
@@ -75,7 +75,7 @@ static bool extend(struct span_list *placed, struct span *span, const struct spa
 	unsigned long low = span->start + span->offset, high = span->end + span->offset;
 	unsigned long pages = part->end - part->start;
 
-	/* A single block is where the ordinary allocator works. */
+	/* Do not extend a span of one block, which lies where the ordinary allocator works. */
 	if (span->end - span->start <= MAX_ORDER_NR_PAGES)
 		return false;
 
@@ -94,8 +94,8 @@ static bool extend(struct span_list *placed, struct span *span, const struct spa
 }
 
 /*
- * Files, and parts that fit in one block, go where the ordinary allocator works.
- * Behind the rover, they would cut up every long run in turn.
+ * Files, and parts that fit in one block, go where the ordinary allocator works. Placed at
+ * the rover, they would cut up every long run in turn.
  */
 static bool choose_run(const struct span_list *placed, const struct paging_request *request,
 		       unsigned long pages, struct frame_run *run)
@@ -124,13 +124,13 @@ static noinline struct span *place(struct span_list *placed, const struct paging
 	return span_place(placed, request, part, run);
 }
 
-/* A free run may be all that keeps its zone above the watermarks. */
+/* Checks the free total too, as a free run may be all that keeps its zone above the watermarks. */
 static bool is_short_of(const struct paging_request *request, unsigned long pages)
 {
 	return !next_fit_has_room(request, pages) || request_free_pages(request) < pages;
 }
 
-/* A part that memory could never hold is sparse, and does not get all of the page cache. */
+/* A part too large for memory must be sparse, so it does not get to drop all of the page cache. */
 static void clear_cache_for(const struct paging_request *request, unsigned long pages)
 {
 	if (pages > request_room(request))
@@ -139,7 +139,7 @@ static void clear_cache_for(const struct paging_request *request, unsigned long 
 		cache_clear_run(request, pages + CLEARED_MARGIN);
 }
 
-/* Drops the lock. A file's pages are allocated under locks that forbid the wait. */
+/* May drop the lock. Skips files, whose pages are allocated under locks that forbid the wait. */
 static noinline void make_room_if_short(struct paging_placement *placement,
 					const struct paging_request *request)
 	__must_hold(&placement->lock)
@@ -186,7 +186,7 @@ static bool is_own(const struct paging_request *request, struct folio *folio)
 	return READ_ONCE(folio->mapping) == (void *)request->anon_vma + PAGE_MAPPING_ANON;
 }
 
-/* Why a target is in use. It takes no reference, as a wrong answer only costs contiguity. */
+/* Finds why a target is in use. Takes no reference, as a wrong answer only costs contiguity. */
 static enum outcome occupant(const struct paging_request *request, unsigned long pfn)
 {
 	struct page *page = pfn_to_page(pfn);
@@ -208,14 +208,17 @@ static bool is_being_filled(unsigned long pfn, const unsigned long *note)
 {
 	struct page *page = pfn_to_page(pfn);
 
-	/* Pairs with ca_end_hold(): once the flag has gone, the reference shows. */
+	/* Pairs with ca_end_hold(): once the flag is clear, the page's reference is visible. */
 	if (smp_load_acquire(note) == (pfn | UNALLOCATED))
 		return true;
 	/* A page that is being cleared has a reference, and no mapping yet. */
 	return page_count(page) && !READ_ONCE(page_folio(page)->mapping);
 }
 
-/* If we fell back now and mapped our page first, the other thread's would go to waste. */
+/*
+ * Waits for the thread that is filling the target. If this fault fell back now and mapped
+ * its page first, the other thread's page would go to waste.
+ */
 static enum outcome await_occupant(const struct paging_request *request, unsigned long pfn,
 				   unsigned long *note)
 {
@@ -225,7 +228,7 @@ static enum outcome await_occupant(const struct paging_request *request, unsigne
 		fsleep(RACE_POLL_US);
 	} while (is_being_filled(pfn, note) && time_before(jiffies, deadline) &&
 		 !fatal_signal_pending(current));
-	/* Its index and its map count may have yet to be written. */
+	/* Check only the owner: the page's index and map count may not be written yet. */
 	if (is_own(request, page_folio(pfn_to_page(pfn))))
 		return RACED;
 
@@ -256,7 +259,10 @@ static noinline enum outcome hold_huge_target(struct paging_placement *placement
 	unsigned long *note = note_for(placement, pfn);
 	enum frame_failure failure;
 
-	/* One step, so that a thread that loses the frames always finds the winner's note. */
+	/*
+	 * Hold and note under one lock, so that a thread that loses the race finds the
+	 * winner's note.
+	 */
 	scoped_guard(spinlock, &placement->lock) {
 		if (hold_frames(request->gfp, pfn, HUGE_PAGES, request->nodemask, &failure)) {
 			WRITE_ONCE(*note, pfn | UNALLOCATED);
@@ -314,15 +320,18 @@ static bool give_up_remainder(struct paging_placement *placement, pgoff_t index)
 }
 
 /*
- * The ordinary allocator would take a free half block, which is as a rule another
- * of this VMA's targets, and so turn one failure into a chain of them.
+ * Holds a huge page in a low block. The ordinary allocator would take a free half block, which is
+ * usually another of this VMA's targets, and so turn one failure into a chain of failures.
  */
 static noinline bool hold_low_huge(struct paging_placement *placement,
 				   const struct paging_request *request, unsigned long *pfn)
 {
 	enum frame_failure failure;
 
-	/* Threads that lost one target come here together, and would all choose the same block. */
+	/*
+	 * Lock, because threads that lost one target come here together and would pick one
+	 * block.
+	 */
 	guard(spinlock)(&placement->lock);
 
 	*pfn = placement->spill;
@@ -366,7 +375,7 @@ static __always_inline enum outcome hold_in(const struct paging_request *request
 	return hold_huge_elsewhere(placement, request, pfn);
 }
 
-/* The process that forked has its old frames in use, so its copies get offsets of their own. */
+/* After a fork the old frames are still in use, so the copies get offsets of their own. */
 static noinline_for_stack enum outcome hold_for_copy(const struct paging_request *request,
 						     unsigned long *pfn)
 {
@@ -377,7 +386,7 @@ static noinline_for_stack enum outcome hold_for_copy(const struct paging_request
 	return hold_in(&copy, pfn);
 }
 
-/* Holds frames for the request, or leaves it to the ordinary allocator. */
+/* Holds frames for the request. Returns false to leave the request to the ordinary allocator. */
 bool ca_hold(const struct paging_request *request, unsigned long *pfn)
 {
 	unsigned long least = request->anon_vma ? MIN_VMA_PAGES : MIN_FILE_PAGES;
@@ -398,11 +407,14 @@ bool ca_hold(const struct paging_request *request, unsigned long *pfn)
 		return outcome == HELD;
 
 	paging_count(CA_RACES);
-	/* The fault will drop its page, which must not be a target and linger on a per-CPU list. */
+	/*
+	 * The fault will drop its page, so give it a low page: a dropped target would
+	 * linger on a per-CPU list.
+	 */
 	return request->order == PMD_ORDER && hold_low_huge(READ_ONCE(*request->slot), request, pfn);
 }
 
-/* Must follow a hold of an anonymous huge page, once that is allocated or set aside. */
+/* Call this after ca_hold() of an anonymous huge page, once the page is allocated or reserved. */
 void ca_end_hold(const struct paging_request *request, unsigned long pfn)
 {
 	for (struct paging_placement *placement = READ_ONCE(*request->slot); placement;

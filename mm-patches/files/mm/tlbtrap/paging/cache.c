@@ -2,8 +2,9 @@
 /*
  * Counts and drops clean page cache that no process maps.
  *
- * It goes by frame, and not through reclaim. Reclaim would free scattered pages where a policy
- * needs a run, and it cannot tell the cache from the lazily free pages that were just populated.
+ * This code goes by frame, and not through reclaim. Reclaim would free scattered pages
+ * where a policy needs a run, and it cannot tell the cache from the lazily free pages that
+ * were just populated.
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
@@ -17,22 +18,22 @@
 enum search { FOR_RUN, FOR_NODE, FOR_MEMCG, NR_SEARCHES };
 
 static struct {
-	const void *scope;	/* the node or the cgroup, only to compare */
+	const void *scope;	/* the node or the cgroup; only compared */
 	unsigned long at;	/* in jiffies */
-	unsigned long cache;	/* that the machine had then */
+	unsigned long cache;	/* the size of the page cache at that time */
 } futile[NR_SEARCHES];
 
 /* Where the last search of each zone stopped, from its start. Races cost only time. */
 static unsigned long rovers[MAX_NUMNODES][MAX_NR_ZONES];
 
 struct sweep {
-	struct mem_cgroup *memcg;	/* if set, only what is charged to it or below it */
+	struct mem_cgroup *memcg;	/* if set, drop only its pages and its descendants' */
 	bool takes_active;
 	unsigned long wanted;
 	unsigned long dropped;
 };
 
-/* NR_FILE_PAGES has all of these too, though some of them twice. */
+/* NR_FILE_PAGES includes all of these. A page that is in two of them is subtracted twice. */
 static const enum node_stat_item not_droppable[] = {
 	NR_SHMEM, NR_FILE_MAPPED, NR_FILE_DIRTY, NR_WRITEBACK,
 #ifdef CONFIG_SWAP
@@ -56,7 +57,7 @@ unsigned long cache_in_reach(const struct paging_request *request)
 	return min(clean, on_lru);
 }
 
-/* With the cgroups below it. May sleep. */
+/* The droppable cache of @memcg and the cgroups below it. May sleep. */
 unsigned long cache_of_memcg(struct mem_cgroup *memcg)
 {
 	unsigned long clean;
@@ -71,7 +72,8 @@ unsigned long cache_of_memcg(struct mem_cgroup *memcg)
 
 /*
  * Whether @folio is outside @shrinking, if that is set, or protected from the current task.
- * Any user may choose a policy, so other cgroups' memory.min and memory.low hold against it.
+ * Any user may choose a policy, so other cgroups' memory.min and memory.low must hold
+ * against the policy.
  */
 static bool is_spared(struct folio *folio, struct mem_cgroup *shrinking)
 {
@@ -180,7 +182,10 @@ static void end(enum search search, const void *scope, const struct sweep *sweep
 		drain_all_pages(NULL);
 }
 
-/* Frees a run of @pages, or else the longest and then other whole blocks, as far as it can. */
+/*
+ * Drops page cache to free a run of @pages. If no run is that long, frees the longest run
+ * and then other whole blocks, as far as possible.
+ */
 void cache_clear_run(const struct paging_request *request, unsigned long pages)
 {
 	struct sweep sweep = { .takes_active = true };
@@ -211,7 +216,7 @@ void cache_clear_run(const struct paging_request *request, unsigned long pages)
 	end(FOR_RUN, NODE_DATA(request->nid), &sweep, sweep.dropped || cleared >= pages);
 }
 
-/* These two take the pages that were used only once first, wherever they lie. */
+/* This and cache_drop_of_memcg() drop inactive pages first, wherever they lie. */
 void cache_drop_in_reach(const struct paging_request *request, unsigned long pages)
 {
 	struct sweep sweep = { .wanted = pages };

@@ -9,7 +9,7 @@
 #include "paging.h"
 
 unsigned int eager_min_pages = 8;
-/* In percent: see request_fragmentation(). */
+/* The limit on request_fragmentation(), in percent. */
 unsigned int eager_max_fragmentation = 50;
 
 struct block {
@@ -56,7 +56,10 @@ static unsigned long hold_aligned(const struct paging_request *request, unsigned
 	enum frame_failure failure;
 	int order;
 
-	/* Small blocks up to a boundary let the large ones be mapped as huge pages. */
+	/*
+	 * Take small blocks up to a 2 MiB boundary first, so that the large blocks map as
+	 * huge pages.
+	 */
 	if (skew && pages >= 2 * HUGE_PAGES - skew)
 		pages = HUGE_PAGES - skew;
 	order = __fls(pages);
@@ -76,7 +79,7 @@ static unsigned long hold_aligned(const struct paging_request *request, unsigned
 	return 0;
 }
 
-/* Likewise, for any number of frames up to @pages. */
+/* Like hold_aligned(), for any number of frames up to @pages. */
 static unsigned long hold_unaligned(const struct paging_request *request, unsigned long pages,
 				    unsigned long *pfn)
 {

@@ -12,7 +12,7 @@ void frame_set_init(struct frame_set *set, unsigned long pfn, unsigned long page
 	bitmap_set(set->held, pfn - set->base, pages);
 }
 
-/* Whether it has an aligned block at @pfn, which may be any number. */
+/* Whether @set has the aligned block of @order at @pfn. @pfn may be any number. */
 bool frame_set_has(const struct frame_set *set, unsigned long pfn, unsigned int order)
 {
 	unsigned long first = pfn - set->base, end = first + (1UL << order);
@@ -21,7 +21,7 @@ bool frame_set_has(const struct frame_set *set, unsigned long pfn, unsigned int 
 	       find_next_zero_bit(set->held, end, first) == end;
 }
 
-/* Passes such a block to the caller, still held. */
+/* Passes the block at @pfn to the caller, still held. Returns false if @set lacks the block. */
 bool frame_set_take(struct frame_set *set, unsigned long pfn, unsigned int order)
 {
 	if (!frame_set_has(set, pfn, order))
@@ -30,7 +30,7 @@ bool frame_set_take(struct frame_set *set, unsigned long pfn, unsigned int order
 	return true;
 }
 
-/* Returns how many frames there were. */
+/* Returns how many frames it has released. */
 unsigned long frame_set_release(struct frame_set *set)
 {
 	unsigned long released = 0;
@@ -93,7 +93,10 @@ bool __paging_policy_is_evicting(void)
 	return false;
 }
 
-/* Left to itself, migration turns to another node, which the pages' owner may have forbidden. */
+/*
+ * Keeps the pages on their node. Migration would otherwise turn to another node, which the
+ * pages' owner may have forbidden.
+ */
 static int evict_within_node(unsigned long pfn, unsigned long pages)
 {
 	struct evictor self = { .task = current };

@@ -8,7 +8,7 @@
 #define ATTEMPTS	3
 
 struct survey {
-	unsigned long addr;	/* of the next page, if all so far are in a row */
+	unsigned long addr;	/* the next page's, while all so far are contiguous */
 	unsigned long pfn;
 	int nid;
 };
@@ -46,7 +46,7 @@ static int plan(struct vm_area_struct *vma, unsigned long start, unsigned long e
 	request_set_node(&request, survey.nid);
 	if (!next_fit_low_run(&request, PHYS_PFN(end - start) + 2 * MAX_ORDER_NR_PAGES, &run))
 		return -ENOMEM;
-	/* The ordinary allocator breaks the lowest block next. */
+	/* Skip the lowest block, which the ordinary allocator breaks next. */
 	*offset = run.start + MAX_ORDER_NR_PAGES + huge_skew(&request, request.index) - request.index;
 	return 1;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Ends the lazy freedom of populated pages: drops the untouched ones, or keeps the written. */
+/* Ends the lazily free state of populated pages: drops untouched pages, or keeps written ones. */
 #include <linux/mm.h>
 #include <linux/rmap.h>
 #include <linux/swap.h>
@@ -7,7 +7,7 @@
 #include "paging.h"
 
 struct lazy_pages {
-	bool written;		/* which of the two kinds to take */
+	bool written;		/* take the written pages, or else the untouched */
 	struct list_head list;
 };
 
@@ -45,7 +45,7 @@ static bool has_populated(struct anon_vma *anon_vma)
 	return placement && READ_ONCE(placement->populated);
 }
 
-/* The policy may have changed since, and the pages may be a parent's. */
+/* Looks beyond the current policy, which may have changed, and at pages inherited from a parent. */
 bool may_have_untouched(struct vm_area_struct *vma)
 {
 	struct anon_vma *anon_vma = READ_ONCE(vma->anon_vma);
@@ -56,8 +56,8 @@ bool may_have_untouched(struct vm_area_struct *vma)
 }
 
 /*
- * Reclaim knows how to race with a write. It drops the untouched pages, and turns
- * the written ones into ordinary anonymous memory. Returns the number dropped.
+ * Hands the pages to reclaim, which knows how to race with a write. Reclaim drops the untouched
+ * pages, and turns the written pages into ordinary anonymous memory. Returns the number dropped.
  */
 static unsigned long show_to_reclaim(struct vm_area_struct *vma, unsigned long addr,
 				     unsigned long end, bool written)

@@ -15,7 +15,7 @@
 
 struct move {
 	unsigned long offset;
-	struct frame_run wanted;	/* around the targets of the pages that are astray */
+	struct frame_run wanted;	/* spans the targets of the misplaced pages */
 	struct frame_set frames;
 	struct list_head isolated;
 };
@@ -68,7 +68,7 @@ static bool isolate(const struct mapped *mapped, void *context)
 	return false;
 }
 
-/* The VMA may have changed since the lock was last held. */
+/* Looks the VMA up again, because it may have changed since the lock was last held. */
 static void visit_range(struct mm_struct *mm, unsigned long start, unsigned long end,
 			mapped_visitor visit, struct move *move)
 {
@@ -93,7 +93,7 @@ static struct folio *get_target(struct folio *folio, unsigned long private)
 	return page_rmappable_folio(alloc_held_pages(GFP_HIGHUSER_MOVABLE | __GFP_COMP, order, pfn));
 }
 
-/* Migration may try the same folio again. */
+/* Keeps the frames held, because migration may try the same folio again. */
 static void put_target(struct folio *target, unsigned long private)
 {
 	struct move *move = (struct move *)private;
@@ -164,7 +164,10 @@ static bool find_home(struct mm_struct *mm, unsigned long addr, unsigned long *o
 
 	reserved = reservation_offset(placement, request.index, offset);
 	reservations_drop(placement, request.index, request.index + HUGE_PAGES);
-	/* Only a reservation was ever promised its frames, and may take them back. */
+	/*
+	 * Only a reservation was promised its frames, so only a reservation may evict their
+	 * users.
+	 */
 	*may_evict = reserved && pfn_to_online_page(request.index + *offset);
 	if (*may_evict) {
 		request_set_node(&request, pfn_to_nid(request.index + *offset));
@@ -182,8 +185,8 @@ static bool find_home(struct mm_struct *mm, unsigned long addr, unsigned long *o
 }
 
 /*
- * The pages that were collapsed lay in the very frames that the huge page should
- * have. Those are free only now, so it takes a second copy to put it there.
+ * Moves a collapsed huge page to its target. The base pages lay in the very frames that the
+ * huge page should have, and those frames are free only now, so a second copy is needed.
  */
 void __paging_policy_collapsed(struct mm_struct *mm, unsigned long addr)
 {

@@ -2,9 +2,9 @@
 /*
  * Next-fit placement over the contiguity map.
  *
- * A placement reserves nothing, so its untouched blocks still look free. Searches
- * keep off them for as long as there is a fair alternative. Each zone's rover moves
- * down from the top, because the ordinary allocator eats from the bottom.
+ * A placement reserves nothing, so its untouched blocks still look free. Searches keep off
+ * those blocks for as long as there is a fair alternative. Each zone's rover moves down
+ * from the top, because the ordinary allocator allocates from the bottom.
  */
 #include <linux/spinlock.h>
 
@@ -13,17 +13,20 @@
 /* Anyone can ask for a placement that does not fit, and a drain costs every CPU. */
 #define DRAIN_INTERVAL	(HZ / 10)
 
-/* A huge, sparse VMA can claim every long run. One so many times longer is worth the risk. */
+/*
+ * A huge, sparse VMA can claim every long run, so take a claimed run that is this many
+ * times longer.
+ */
 #define CLAIM_DISCOUNT	8
 
-/* Makes a search and the move of its rover one step. */
+/* Makes a search and the move of its rover atomic. */
 static DEFINE_SPINLOCK(rover_lock);
 
 /* The frame below which a zone's next search starts; 0 for its top. */
 static unsigned long rovers[MAX_NUMNODES][MAX_NR_ZONES];
 
 struct search {
-	/* Keep off these spans alone. If NULL, keep off all claims. */
+	/* The only spans to avoid. If NULL, the search avoids all claimed blocks. */
 	const struct span_list *placed;
 	unsigned long pages;
 	struct frame_run best;	/* the first run that fits, or else the longest yet */
@@ -74,7 +77,7 @@ static bool search_below(struct search *search, struct zone *zone, unsigned long
 	return false;
 }
 
-/* Tries what lies ahead of every rover before it wraps any. Returns whether a run fits. */
+/* Searches ahead of every zone's rover before it wraps around. Returns whether a run fits. */
 static bool search_node(struct search *search, const struct paging_request *request)
 {
 	struct zone *zone;
@@ -96,8 +99,8 @@ bool next_fit_has_room(const struct paging_request *request, unsigned long pages
 }
 
 /*
- * Picks whole free blocks for @pages or, if no run is that long, the longest
- * run. None is in @placed. Returns false if there is no such block.
+ * Picks whole free blocks for @pages or, if no run is that long, the longest run. No block
+ * overlaps @placed. Returns false if there is no such block.
  */
 bool next_fit_run(const struct paging_request *request, const struct span_list *placed,
 		  unsigned long pages, struct frame_run *run)
@@ -167,8 +170,8 @@ void next_fit_rewind(void)
 }
 
 /*
- * Pages that an earlier program freed wait on per-CPU lists, where each keeps a
- * whole block out of the map. For a placement that would not fit otherwise.
+ * Pages that an earlier program freed wait on per-CPU lists, where each keeps a whole block
+ * out of the map. This drains the lists, for a placement that would not fit otherwise.
  */
 void next_fit_drain(void)
 {

@@ -67,7 +67,7 @@ unsigned long request_free_pages(const struct paging_request *request);
 #define for_each_request_zone(zone, request) \
 	for ((zone) = NULL; ((zone) = request_next_zone(request, zone)); )
 
-/* How far into a huge page @index lies. Its frame must lie as far. */
+/* How far into a huge page @index lies. Its frame must lie equally far into a huge frame. */
 static inline unsigned long huge_skew(const struct paging_request *request, pgoff_t index)
 {
 	return (index + request->skew) % HUGE_PAGES;
@@ -118,8 +118,8 @@ struct span_list {
 /* What the policies know of an anon_vma or a file. */
 struct paging_placement {
 	bool is_file;
-	bool steers;				/* it counts as a user of the contiguity map */
-	bool populated;				/* some pages came before their faults */
+	bool steers;				/* counts as a user of the contiguity map */
+	bool populated;				/* some pages were mapped before any fault */
 	struct paging_placement *copies;	/* for pages whose frames a fork has shared */
 	struct mutex reserving;			/* makes one reservation at a time */
 
@@ -130,7 +130,7 @@ struct paging_placement {
 	pgoff_t last_hit;
 	unsigned long spill;			/* the free half of the last spill's block, or 0 */
 
-	/* Notes of the huge targets lately held: set under the lock, changed by cmpxchg(). */
+	/* Notes of the huge targets held lately. Set under @lock, and changed by cmpxchg(). */
 	unsigned long pending[PENDING_SLOTS];
 };
 
@@ -144,7 +144,7 @@ struct span span_gap(const struct span_list *placed, pgoff_t index);
 struct span *span_place(struct span_list *placed, const struct paging_request *request,
 			struct span part, struct frame_run run);
 
-/* Makes it at first use. Returns NULL if memory is short. */
+/* Creates the placement at first use. Returns NULL if memory is short. */
 static inline struct paging_placement *placement_get(const struct paging_request *request)
 {
 	return READ_ONCE(*request->slot) ?: placement_create(request);
@@ -177,11 +177,11 @@ void next_fit_drain(void);
 
 /* window.c */
 
-/* The blocks that a window may have. */
+/* Which blocks a window may contain. */
 enum window_kind {
 	WINDOW_UNCLAIMED,	/* every page can move, and no placement has a claim */
-	WINDOW_MOVABLE,		/* those, and claimed blocks that are free */
-	WINDOW_CACHE,		/* of those, the ones with nothing but clean page cache */
+	WINDOW_MOVABLE,		/* also claimed blocks that are free */
+	WINDOW_CACHE,		/* as movable, but only clean page cache is in use */
 };
 
 bool window_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
@@ -208,9 +208,9 @@ bool hold_by_eviction(unsigned long pfn, unsigned long pages);
 
 enum reservation_lookup {
 	RESERVATION_NONE,
-	RESERVATION_MISS,	/* there is one, without those frames */
+	RESERVATION_MISS,	/* a reservation exists, but lacks those frames */
 	RESERVATION_HIT,
-	RESERVATION_LAST,	/* a hit that has used it up */
+	RESERVATION_LAST,	/* a hit that has used the reservation up */
 };
 
 bool reservation_add(struct paging_placement *placement, pgoff_t index, unsigned long pages,
@@ -296,7 +296,10 @@ void eager_populate(struct population *population, bool aligned);
 extern unsigned int segment_min_pages;
 void segment_populate(struct population *population);
 
-/* These are given part of one 2 MiB, drop the mmap lock, and say whether they did any work. */
+/*
+ * The two step functions get part of one 2 MiB, drop the mmap lock, and return whether they
+ * did any work.
+ */
 bool ranger_step(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 
 extern unsigned int promote_min_percent;

@@ -23,7 +23,10 @@ struct paging_placement *placement_create(const struct paging_request *request)
 	if (!placement)
 		return NULL;
 	placement->is_file = !request->anon_vma;
-	/* A cached file outlives its reader, and must not keep the allocator from being stock. */
+	/*
+	 * A cached file outlives its reader, so it must not keep steering the ordinary
+	 * allocator.
+	 */
 	placement->steers = !placement->is_file;
 
 	winner = cmpxchg(request->slot, NULL, placement);
@@ -90,7 +93,7 @@ void span_drop(struct span_list *placed, struct span *span)
 	memmove(span, span + 1, (end - span) * sizeof(*span));
 }
 
-/* In a full list it replaces the oldest. */
+/* If the list is full, the new span replaces the oldest. */
 struct span *span_add(struct span_list *placed, struct span span)
 {
 	if (placed->count == MAX_SPANS) {
@@ -116,7 +119,7 @@ void span_resize(struct span_list *placed, struct span *span, pgoff_t start, pgo
 	*span = resized;
 }
 
-/* The widest span around @index, which none covers, that would overlap no other. */
+/* Returns the widest free gap around @index, which no span may cover. */
 struct span span_gap(const struct span_list *placed, pgoff_t index)
 {
 	struct span gap = { .end = ULONG_MAX };
@@ -148,7 +151,7 @@ struct span *span_place(struct span_list *placed, const struct paging_request *r
 		base += skipped;
 		part.start = base;
 	}
-	/* What the last block has to spare is room to grow. */
+	/* The spare frames of the last block become room to grow. */
 	part.end = min(base + frames, span_gap(placed, request->index).end);
 	part.offset = run.start - base;
 	return span_add(placed, part);

@@ -44,7 +44,7 @@ static bool hold_for_fault(unsigned int policy, const struct paging_request *req
 
 	if (uses_ca(policy))
 		return ca_hold(request, pfn);
-	/* Those that populate have set frames aside for their own faults. */
+	/* The policies that populate have set frames aside for their own faults. */
 	return !reserves(policy) && placement &&
 	       reservation_take(placement, request, pfn) >= RESERVATION_HIT;
 }
@@ -154,7 +154,7 @@ int paging_policy_prctl(int option, unsigned long arg2, unsigned long arg3,
 		return arg2 ? -EINVAL : READ_ONCE(current->mm->paging_policy);
 	if (arg2 >= ARRAY_SIZE(policy_names))
 		return -EINVAL;
-	/* These move other processes' pages at will, as MPOL_MF_MOVE_ALL does. */
+	/* These policies move other processes' pages at will, as MPOL_MF_MOVE_ALL does. */
 	if ((arg2 == PAGING_POLICY_SEGMENT || arg2 == PAGING_POLICY_RANGER) &&
 	    !capable(CAP_SYS_NICE))
 		return -EPERM;

@@ -14,7 +14,7 @@
 
 #include "paging.h"
 
-/* Their owners have said that they will use little of them, or that faults matter. */
+/* VMAs whose owners have said that they will use little of them, or that faults matter. */
 #define VM_NOT_POPULATED \
 	(VM_NORESERVE | VM_GROWSDOWN | VM_LOCKONFAULT | VM_DROPPABLE | VM_SHADOW_STACK | VM_SPECIAL)
 
@@ -23,7 +23,7 @@ static bool prefault(struct vm_area_struct *vma, unsigned long addr, unsigned lo
 	while (addr < end) {
 		struct folio_walk walk;
 
-		/* A write fault would dirty a page that is there. */
+		/* Skip a page that is mapped already, because a write fault would dirty it. */
 		if (folio_walk_start(&walk, vma, addr, 0)) {
 			folio_walk_end(&walk, vma);
 			if (walk.level == FW_LEVEL_PMD)
@@ -62,7 +62,7 @@ static bool set_nodes(struct paging_request *request, struct vm_area_struct *vma
 	struct mempolicy *pol = get_vma_policy(vma, addr, 0, &ilx);
 	bool placeable = request_set_policy(request, pol);
 
-	/* The mask may be part of the policy, which we do not keep. */
+	/* Copy the mask, because it may be part of the memory policy, which is put below. */
 	if (placeable && request->nodemask) {
 		request->one_node = *request->nodemask;
 		request->nodemask = &request->one_node;
@@ -76,7 +76,7 @@ static bool make_room(struct mm_struct *mm, const struct paging_request *request
 {
 	/* The margin is for page tables, and for the program's other memory. */
 	pages += pages / 16;
-	/* Nothing is dropped for a request that the other limit would refuse. */
+	/* Check the node first, so that no cache is dropped for a request that it would refuse. */
 	return pages <= request_room(request) && memcg_make_room(mm, pages) &&
 	       request_make_room(request, pages);
 }
@@ -124,7 +124,7 @@ static bool may_populate(struct vm_area_struct *vma)
 	       !(vma->vm_flags & VM_NOT_POPULATED) && !userfaultfd_armed(vma);
 }
 
-/* For untouched pages that have just been dropped from the frames at @pfn. */
+/* Refills a range whose untouched pages have just been dropped from the frames at @pfn. */
 void populate_again(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		    unsigned long pfn)
 {

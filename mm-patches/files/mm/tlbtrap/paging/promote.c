@@ -29,7 +29,7 @@ static bool deserves_promotion(struct vm_area_struct *vma, unsigned long start, 
 	unsigned int percent = reserved_only ? 100 : READ_ONCE(promote_min_percent);
 	unsigned long used = 0;
 
-	/* The policy stands in for MADV_HUGEPAGE, but overrules nobody who has said no. */
+	/* The policy stands in for MADV_HUGEPAGE, but does not overrule a refusal of huge pages. */
 	if (end - start != PMD_SIZE || !hugepage_global_enabled() ||
 	    !thp_vma_allowable_order(vma, vma->vm_flags, 0, PMD_ORDER) ||
 	    (reserved_only && !was_reserved(vma, start)))

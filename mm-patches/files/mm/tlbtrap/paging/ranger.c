@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A baseline after Translation Ranger (Yan et al., ISCA 2019): faults are served as
- * usual, and a background pass migrates each VMA's pages to follow an anchor, a
- * pair of a page and a frame. Whatever is in the way is moved out of it.
+ * A baseline after Translation Ranger (Yan et al., ISCA 2019): faults are served as usual,
+ * and a background pass migrates each VMA's pages to follow an anchor, a pair of a page and
+ * a frame. Whatever is in the way is migrated elsewhere.
  *
- * Only the one scanning worker adds anchors, so no two get the same window.
+ * Only the one scanning worker adds anchors, so no two anchors get the same window.
  */
 #include <linux/swap.h>
 
@@ -41,13 +41,16 @@ static bool find_anchor(struct paging_placement *placement, const struct paging_
 	*unanchored = span_gap(&placement->placed, request->index);
 	unanchored->start = max(unanchored->start, request->start);
 	unanchored->end = min(unanchored->end, request->end);
-	/* Replacing an anchor would move its pages for ever. */
+	/* Add no anchor to a full list: replacing anchors would move their pages for ever. */
 	if (placement->placed.count == MAX_SPANS)
 		unanchored->end = unanchored->start;
 	return false;
 }
 
-/* The page in use is the anchor if the rest can follow it, since then fewer may have to move. */
+/*
+ * Anchors at the page in use if the rest can follow it, because fewer pages may then have
+ * to move.
+ */
 static bool choose_window(const struct paging_request *request, const struct span *part,
 			  unsigned long pfn, struct frame_run *window)
 {
@@ -79,7 +82,7 @@ static bool anchor(const struct paging_request *request, unsigned long pfn, unsi
 
 	guard(spinlock)(&placement->lock);
 
-	/* A relative with another policy may share the anon_vma. */
+	/* A forked relative with another policy may share the anon_vma, and have added a span. */
 	if (span_gap(&placement->placed, request->index).start > part.start ||
 	    span_gap(&placement->placed, request->index).end < part.end)
 		return false;

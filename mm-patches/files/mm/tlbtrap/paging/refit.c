@@ -15,7 +15,7 @@
 /* Pages of the wrong size, in a row both virtually and physically. */
 struct misfits {
 	struct vm_area_struct *vma;
-	unsigned long orders;	/* of the large folios that a fault there may now get */
+	unsigned long orders;	/* the large folio orders that a fault may now get */
 	unsigned long start;
 	unsigned long end;
 	unsigned long pfn;
@@ -31,7 +31,7 @@ static bool is_misfit(const struct misfits *misfits, const struct mapped *mapped
 	    !(IS_ENABLED(CONFIG_HMM_MIRROR) && mapped->folio && mapped->huge))
 		return false;
 
-	/* A folio that the advice has cut in two is mapped by PTEs, and is left so. */
+	/* Leave alone a folio that the advice has cut in two, which PTEs now map. */
 	start = mapped->addr - PFN_PHYS(mapped->pfn - folio_pfn(mapped->folio));
 	if (start < vma->vm_start || start + folio_size(mapped->folio) > vma->vm_end)
 		return false;
@@ -94,7 +94,10 @@ static void free_table_if_empty(struct vm_area_struct *vma, unsigned long addr)
 	table = pmdp_collapse_flush(vma, addr, pmd);
 	spin_unlock(ptl);
 
-	/* As khugepaged does: GUP may be reading it with interrupts off, and others under RCU. */
+	/*
+	 * As in khugepaged: GUP may be reading the table with interrupts off, and others
+	 * under RCU.
+	 */
 	tlb_remove_table_sync_one();
 	mm_dec_nr_ptes(mm);
 	pte_free_defer(mm, pmd_pgtable(table));
@@ -112,7 +115,7 @@ static void refit(const struct misfits *misfits)
 		if (misfits->orders & BIT(PMD_ORDER))
 			free_table_if_empty(vma, addr);
 		else
-			split_huge_pmd_address(vma, addr, false, NULL);	/* if it is still there */
+			split_huge_pmd_address(vma, addr, false, NULL);	/* if still mapped */
 	}
 
 	mmap_write_downgrade(vma->vm_mm);

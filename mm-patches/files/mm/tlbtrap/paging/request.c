@@ -44,7 +44,7 @@ static int nearest_node_with_room(const struct paging_request *request)
 	return request->nid;
 }
 
-/* Returns false if @pol interleaves, which leaves no contiguity to be had. */
+/* Returns false if @pol interleaves, which makes contiguity impossible. */
 bool request_set_policy(struct paging_request *request, struct mempolicy *pol)
 {
 	if (pol->mode == MPOL_INTERLEAVE || pol->mode == MPOL_WEIGHTED_INTERLEAVE)
@@ -57,15 +57,15 @@ bool request_set_policy(struct paging_request *request, struct mempolicy *pol)
 
 	request->nodemask = policy_nodemask(request->gfp, pol, 0, &request->nid);
 	request->nid = nearest_node_with_room(request);
-	/* An older offset must not outvote a preference. */
+	/* Allow only this node, so that an older offset cannot override the preference. */
 	if (pol->mode == MPOL_PREFERRED || pol->mode == MPOL_LOCAL)
 		request_set_node(request, request->nid);
 	return true;
 }
 
 /*
- * The zones of the nearest allowed node, highest first: start with @zone NULL.
- * A run on another node is no bargain, and ZONE_DMA is kept for devices.
+ * The zones of the nearest allowed node, highest first: start with @zone NULL. Contiguity
+ * is not worth using another node, and ZONE_DMA is kept for devices.
  */
 struct zone *request_next_zone(const struct paging_request *request, struct zone *zone)
 {
@@ -77,7 +77,7 @@ struct zone *request_next_zone(const struct paging_request *request, struct zone
 			continue;
 		if (IS_ENABLED(CONFIG_ZONE_DMA) && zone_idx(next) == 0)
 			continue;
-		/* As Contiguitas keeps its unmovable region. */
+		/* Skip a zone that is reserved whole, as Contiguitas's unmovable region is. */
 		if (next->lowmem_reserve[highest_zone(request)] >= zone_managed_pages(next))
 			continue;
 		if (cpuset_zone_allowed(next, __GFP_HARDWALL))
@@ -86,7 +86,7 @@ struct zone *request_next_zone(const struct paging_request *request, struct zone
 	return NULL;
 }
 
-/* The pages that could be taken from those zones without coming near to reclaim. */
+/* The pages that the request's zones could give without coming near to reclaim. */
 unsigned long request_free_pages(const struct paging_request *request)
 {
 	unsigned long room = 0;

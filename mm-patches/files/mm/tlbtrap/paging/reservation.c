@@ -2,10 +2,10 @@
 /*
  * Reservations: frames that are held for certain pages of an anon_vma.
  *
- * Held frames are neither free nor on an LRU list, and nobody is charged for them.
- * So all reservations that have any are in one registry, through which reclaim and
- * the isolation of pageblocks break them. A broken or used-up reservation stays
- * with its placement, empty, to say that those pages have had their turn.
+ * Held frames are neither free nor on an LRU list, and nobody is charged for them. So all
+ * reservations that have frames are in one registry, through which reclaim and the
+ * isolation of pageblocks break them. A broken or used-up reservation stays with its
+ * placement, empty, so that those pages get no second reservation.
  */
 #include <linux/mm.h>
 #include <linux/page-isolation.h>
@@ -25,7 +25,7 @@ struct reservation {
 
 	spinlock_t lock;		/* guards the rest */
 	struct frame_set frames;
-	bool intact;			/* it has had frames, and has given up none */
+	bool intact;			/* has had frames, and has released none */
 };
 
 static DEFINE_SPINLOCK(registry_lock);
@@ -35,7 +35,7 @@ static struct {
 	unsigned long count;
 } registry[MAX_NUMNODES];
 
-/* As reclaimable, so that MemAvailable has them. */
+/* Counts held frames as reclaimable, so that MemAvailable includes them. */
 static void account(struct reservation *reservation, long pages)
 {
 	paging_add(HELD_PAGES, pages);
@@ -101,7 +101,7 @@ static bool comes_before(struct rb_node *a, const struct rb_node *b)
 	       rb_entry(b, struct reservation, node)->span.start;
 }
 
-/* Adds an empty one. Returns NULL if it would overlap another, or memory is short. */
+/* Adds an empty reservation. Returns NULL if it would overlap another, or memory is short. */
 static struct reservation *insert(struct paging_placement *placement, pgoff_t index,
 				  unsigned long pages)
 {
@@ -121,7 +121,7 @@ static struct reservation *insert(struct paging_placement *placement, pgoff_t in
 	return reservation;
 }
 
-/* For one that has gained frames. */
+/* Registers a reservation that has gained frames. */
 static void enlist(struct reservation *reservation)
 {
 	struct page *first = pfn_to_page(reservation->span.start + reservation->span.offset);
@@ -133,7 +133,7 @@ static void enlist(struct reservation *reservation)
 		list_add_tail(&reservation->registered, &registry[nid].reservations);
 		registry[nid].count++;
 	}
-	/* An isolation since the frames were taken has not found them here. */
+	/* An isolation that began after the frames were taken has missed this reservation. */
 	if (is_migrate_isolate_page(first))
 		break_up(reservation, HELD_BROKEN_ISOLATION);
 }
@@ -159,7 +159,10 @@ bool reservation_add(struct paging_placement *placement, pgoff_t index, unsigned
 	return true;
 }
 
-/* Takes back the frame for @index, which is held again, or else releases it. */
+/*
+ * Puts the held frame @pfn back into the reservation for @index, or releases it if there is
+ * none.
+ */
 void reservation_give_back(struct paging_placement *placement, pgoff_t index, unsigned long pfn)
 {
 	struct reservation *reservation;
@@ -178,7 +181,7 @@ void reservation_give_back(struct paging_placement *placement, pgoff_t index, un
 	enlist(reservation);
 }
 
-/* As reservation_add(), for frames in any number of 2 MiB. */
+/* Like reservation_add(), for frames that may span several 2 MiB blocks. */
 void reservations_add(struct paging_placement *placement, pgoff_t index, unsigned long pages,
 		      unsigned long pfn)
 {
@@ -262,7 +265,7 @@ void reservations_drop(struct paging_placement *placement, pgoff_t start, pgoff_
 	}
 }
 
-/* MADV_DONTNEED comes here too. Where it leaves part of a 2 MiB, the reservation stays. */
+/* MADV_DONTNEED comes here too. A reservation stays if part of its 2 MiB is left. */
 void __paging_policy_unmap(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
 	struct paging_placement *placement = READ_ONCE(vma->anon_vma->placement);
@@ -294,7 +297,7 @@ void __paging_policy_isolated(unsigned long start_pfn, unsigned long end_pfn)
 
 static unsigned long count_held(struct shrinker *shrinker, struct shrink_control *sc)
 {
-	/* In frames, and too high, so that reclaim does not round a few down to none. */
+	/* Count whole huge pages, so that reclaim does not round a few frames down to none. */
 	return data_race(registry[sc->nid].count) * HUGE_PAGES ?: SHRINK_EMPTY;
 }
 
@@ -325,7 +328,10 @@ static int __init reservations_init(void)
 
 	shrinker->count_objects = count_held;
 	shrinker->scan_objects = break_oldest;
-	/* They hold no data, so half of them go at each turn, before much that does. */
+	/*
+	 * Reservations hold no data, so reclaim takes half of them at each turn, ahead of
+	 * real data.
+	 */
 	shrinker->seeks = 0;
 	shrinker->batch = HUGE_PAGES / 2;
 	shrinker_register(shrinker);

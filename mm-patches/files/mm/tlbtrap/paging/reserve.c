@@ -19,7 +19,7 @@ static bool hold_huge(struct mm_struct *mm, const struct paging_request *huge, b
 	}
 	if (hold_any_block(huge, PMD_ORDER, pfn))
 		return true;
-	/* What is free may all be in the gaps of the page cache. */
+	/* The free memory may all be in small gaps between page cache, so drop some cache. */
 	cache_clear_run(huge, 4 * MAX_ORDER_NR_PAGES);
 	return hold_any_block(huge, PMD_ORDER, pfn);
 }
@@ -34,7 +34,10 @@ static bool is_target(struct paging_placement *placement, pgoff_t index, unsigne
 	return span && index + span->offset == pfn;
 }
 
-/* Left free, the other half of the 4 MiB block would be the next that anyone else breaks. */
+/*
+ * Reserves the other half of the 4 MiB block too, which would be the next that anyone else
+ * breaks.
+ */
 static void reserve_buddy(struct paging_placement *placement, const struct paging_request *huge,
 			  unsigned long pfn)
 {
@@ -55,7 +58,7 @@ static noinline_for_stack void reserve_around(struct mm_struct *mm,
 	struct paging_request huge = *request;
 	unsigned long pfn;
 
-	/* A VMA's ends count too, since it may grow. */
+	/* Reserve a whole 2 MiB at a VMA's ends too, because the VMA may grow. */
 	huge.order = PMD_ORDER;
 	huge.index -= huge_skew(request, request->index);
 	huge.start -= min(huge.start, huge_skew(request, request->start));

@@ -7,7 +7,7 @@
 
 #include "paging.h"
 
-/* Making room means a search, so a small request makes enough for the next ones too. */
+/* Making room takes a search, so a small request makes enough for the next requests too. */
 #define LEAST_MADE	(SZ_32M >> PAGE_SHIFT)
 
 unsigned long request_room(const struct paging_request *request)
@@ -15,7 +15,7 @@ unsigned long request_room(const struct paging_request *request)
 	return request_free_pages(request) + cache_in_reach(request);
 }
 
-/* Returns whether @pages are free, having dropped page cache if that was the way. May sleep. */
+/* Returns whether @pages are free, after dropping page cache if necessary. May sleep. */
 bool request_make_room(const struct paging_request *request, unsigned long pages)
 {
 	unsigned long wanted = max(pages, LEAST_MADE), free = request_free_pages(request);
@@ -85,13 +85,16 @@ bool memcg_has_room(struct mm_struct *mm, unsigned long pages)
 	return fits_in_memcg(mm, pages, false);
 }
 
-/* For pages that are lazily free: the charge's own reclaim might take them, and not the cache. */
+/*
+ * Also drops page cache to make the room. The charge's own reclaim might take the new,
+ * lazily free pages instead.
+ */
 bool memcg_make_room(struct mm_struct *mm, unsigned long pages)
 {
 	return fits_in_memcg(mm, pages, true);
 }
 
-/* Held frames are charged to nobody, so a process with a limit answers for them all. */
+/* Held frames are charged to nobody, so a process with a limit must have room for all of them. */
 bool memcg_may_hold(struct mm_struct *mm, unsigned long pages)
 {
 	return memcg_has_room(mm, global_node_page_state(NR_KERNEL_MISC_RECLAIMABLE) + pages);

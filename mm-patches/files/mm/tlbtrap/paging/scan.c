@@ -18,7 +18,7 @@
 /* The pass after a fault may come before its page is mapped, or find it locked. */
 #define PASSES_AFTER_FAULT	3
 
-/* Regions of 2 MiB in one turn: those that are looked at, and those that take work. */
+/* The most regions of 2 MiB that one turn looks at, and the most that it works on. */
 #define TURN_REGIONS	512
 #define TURN_WORK	16
 
@@ -27,14 +27,14 @@ unsigned int paging_scan_ms = 100;
 
 struct scan {
 	struct delayed_work work;
-	struct mm_struct *mm;		/* has a count of it, but no user */
+	struct mm_struct *mm;		/* held by mmgrab(), not by mmget() */
 	unsigned long cursor;
 	unsigned int passes_left;
 };
 
 static struct workqueue_struct *scan_queue __ro_after_init;
 
-/* The mm of which the worker may hold a user. Others only compare it. */
+/* The mm on which the worker may hold mm_users. Other tasks only compare the pointer. */
 static struct mm_struct *in_turn;
 
 static bool has_passes(unsigned int policy)
@@ -52,7 +52,7 @@ static bool step(struct vm_area_struct *vma, unsigned long start, unsigned long 
 	return promote_step(vma, start, end, policy != PAGING_POLICY_PROMOTE);
 }
 
-/* The next VMA with something mapped at or after the cursor, which moves to that. */
+/* Returns the next VMA with a page mapped at or after the cursor, and moves the cursor there. */
 static struct vm_area_struct *next_in_use(struct scan *scan)
 {
 	VMA_ITERATOR(vmi, scan->mm, scan->cursor);
@@ -115,8 +115,8 @@ static bool take_turn(struct scan *scan)
 }
 
 /*
- * If the worker is left as the last user, it frees the memory. Until it has, the pages stay
- * charged, and the next program in the same cgroup could be killed for them.
+ * If the worker is left as the last user, it frees the memory. Wait for that: until then
+ * the pages stay charged, and the next program in the same cgroup could be killed for them.
  */
 void __paging_policy_mmput(struct mm_struct *mm)
 {
@@ -181,7 +181,10 @@ static void whole_pass_work(struct work_struct *work)
 		cond_resched();
 }
 
-/* Makes one whole pass over a process, and waits for it. Only the worker may add anchors. */
+/*
+ * Makes one whole pass over a process, and waits. It runs on the worker, which alone adds
+ * anchors.
+ */
 int scan_now(pid_t pid)
 {
 	struct task_struct *task = find_get_task_by_vpid(pid);

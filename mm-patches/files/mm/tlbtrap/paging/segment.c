@@ -41,7 +41,10 @@ static bool hold_window(const struct paging_request *request, unsigned long skew
 	lru_add_drain_all();
 	for (int attempt = 0; attempt < WINDOW_ATTEMPTS && !fatal_signal_pending(current);
 	     attempt++) {
-		/* A passing reference may be gone by the second try. */
+		/*
+		 * A transient reference may be gone by the second try, so only the third
+		 * looks lower.
+		 */
 		unsigned long limit = attempt < 2 ? ULONG_MAX : window.start;
 
 		if (!window_find(request, skew + pages, limit, WINDOW_MOVABLE, &window) ||
@@ -56,7 +59,7 @@ static bool hold_window(const struct paging_request *request, unsigned long skew
 	return false;
 }
 
-/* The span is only for its claim, and replaces those of memory that was here before. */
+/* Adds a span only to claim the run. It replaces the spans of memory that was here before. */
 static void claim_run(struct paging_placement *placement, struct span run)
 {
 	struct span_list *placed = &placement->placed;

@@ -5,7 +5,7 @@
 #include <linux/contiguity_map.h>
 #include <linux/percpu.h>
 
-/* docs/paging.md says what each one counts. */
+/* docs/paging.md says what each counter counts. */
 enum paging_stat {
 	POLICY_PLACED,
 	POLICY_FALLBACK,

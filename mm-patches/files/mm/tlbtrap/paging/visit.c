@@ -56,7 +56,7 @@ static int visit_pte(pte_t *ptep, unsigned long addr, unsigned long end, struct 
 	return report(walk, &mapped, vm_normal_page(walk->vma, addr, pte));
 }
 
-/* Returns whether the visitor stopped it. */
+/* Returns whether the visitor stopped the walk. */
 bool visit_mapped(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		  mapped_visitor visitor, void *context)
 {
@@ -76,14 +76,14 @@ static bool note_address(const struct mapped *mapped, void *addr)
 	return true;
 }
 
-/* A huge page's address may be below @start. */
+/* Finds the first mapped page. For a huge page, *@addr may be below @start. */
 bool first_mapped(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		  unsigned long *addr)
 {
 	return visit_mapped(vma, start, end, note_address, addr);
 }
 
-/* Whether it is this process's alone: not shared by a fork, and not pinned. */
+/* Whether the page is this process's alone: not shared by a fork, and not pinned. */
 bool mapped_is_private(const struct mapped *mapped)
 {
 	return mapped->folio && !folio_likely_mapped_shared(mapped->folio) &&

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Windows: runs of maximal blocks that could be emptied. The search takes no
- * lock and keeps no reference, so hold_by_eviction() may still fail on one.
+ * Windows: runs of maximal blocks that could be emptied. The search takes no lock and keeps
+ * no reference, so hold_by_eviction() may still fail on what it finds.
  */
 #include "paging.h"
 
-/* An anonymous page may be on its way to an LRU list. A slab can look like one. */
+/* An anonymous page may not be on an LRU list yet. A slab can look anonymous, so check the type. */
 static bool is_user_memory(struct folio *folio)
 {
 	return !page_has_type(&folio->page) && (folio_test_lru(folio) || folio_test_anon(folio));
@@ -15,10 +15,16 @@ static bool is_unpinned(struct folio *folio)
 {
 	bool unpinned;
 
-	/* Or it could be freed meanwhile, and folio_expected_ref_count() would warn. */
+	/*
+	 * Without a reference the folio could be freed, and folio_expected_ref_count()
+	 * would warn.
+	 */
 	if (!folio_try_get(folio))
 		return true;
-	/* One reference is ours, and the way to an LRU list takes another. */
+	/*
+	 * Allow for our own reference, and for that of the batch that adds a folio to an
+	 * LRU list.
+	 */
 	unpinned = is_user_memory(folio) &&
 		   folio_ref_count(folio) <= folio_expected_ref_count(folio) + 1 +
 					     !folio_test_lru(folio);
@@ -75,9 +81,9 @@ bool window_is_usable(struct zone *zone, struct frame_run window)
 }
 
 /*
- * Finds the highest window of @pages under the frame @limit, or else the longest.
- * It spares what others have claimed, and so what they have built. Returns false
- * if there is no window at all.
+ * Finds the highest window of @pages under the frame @limit, or else the longest. Blocks
+ * that others have claimed are spared, so that their contiguity survives. Returns false if
+ * there is no window at all.
  */
 bool window_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
 		 enum window_kind kind, struct frame_run *window)

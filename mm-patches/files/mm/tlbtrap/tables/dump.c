@@ -75,7 +75,7 @@ int proc_pid_page_tables(struct seq_file *m, struct pid_namespace *ns, struct pi
 	struct mm_struct *mm;
 	int err;
 
-	/* The frames of page tables are what an attack on them needs. */
+	/* The frames of page tables would help an attack on the tables, so they need privilege. */
 	if (!file_ns_capable(m->file, &init_user_ns, CAP_SYS_ADMIN))
 		return -EPERM;
 	mm = mm_access(task, PTRACE_MODE_READ_FSCREDS);

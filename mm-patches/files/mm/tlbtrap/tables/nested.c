@@ -26,7 +26,7 @@ EXPORT_SYMBOL_GPL(nested_tables_cover);
  * nested_tables_place - put a new nested table into its slot
  * @space: from nested_tables_create()
  * @table: a page that nothing points to yet
- * @upper: whether it is a PL2 table, and not a PL1 one
+ * @upper: whether it is a PL2 table, and not a PL1 table
  * @addr: a guest address that it is to map
  *
  * Never sleeps.
@@ -47,7 +47,7 @@ void *nested_tables_place(struct mm_struct *space, void *table, bool upper, unsi
 }
 EXPORT_SYMBOL_GPL(nested_tables_place);
 
-/* The window at @addr is new, or has grown. Any other host ignores this. */
+/* Asks the host to make the new or grown window at @addr contiguous. A stock host ignores this. */
 void nested_tables_gather(struct mm_struct *mm, unsigned long addr)
 {
 	struct table_window window;

@@ -2,7 +2,7 @@
 /*
  * The frames behind an mm's windows.
  *
- * Idle ones are reservations, so reclaim can take them back. One that is issued as a
+ * Idle frames are reservations, so reclaim can take them back. A frame that is issued as a
  * table keeps an extra reference. Linux frees tables in several ways, each after its own
  * flush or grace period; when ours is the last reference, the slot can be used again.
  */
@@ -13,7 +13,7 @@
 
 #include "tables.h"
 
-/* Movable, as are the free runs that the contiguity map knows; but not ZONE_MOVABLE. */
+/* Movable, like the free runs in the contiguity map, but never from ZONE_MOVABLE. */
 #define GFP_POOL	(GFP_USER | __GFP_MOVABLE)
 
 /* Free frames on each side of a new pool, so that it can follow 8 GiB of growth. */
@@ -43,7 +43,7 @@ struct table_pools *pools_get(struct mm_struct *mm)
 	return READ_ONCE(mm->table_pools);
 }
 
-/* After exit_mmap(). Only a walker that holds no user of the mm can still be about. */
+/* Called after exit_mmap(). Only a walker that does not hold mm_users can still be running. */
 void ordered_tables_exit(struct mm_struct *mm)
 {
 	struct table_pools *pools = mm->table_pools;
@@ -71,7 +71,7 @@ static void init_request(struct paging_request *request)
 	request_set_policy(request, get_task_policy(current));
 }
 
-/* The current task pays for tables. A child that is being forked has no cgroup yet. */
+/* Uses the current task's cgroup, because a child that is being forked has none yet. */
 bool pool_may_grow(unsigned long pages)
 {
 	struct paging_request request;
@@ -134,7 +134,7 @@ static bool is_evictable(const struct paging_request *request, unsigned long pfn
 	return request_may_evict(request);
 }
 
-/* Whole, aligned 2 MiB. @pfn may be any number. */
+/* Holds whole, aligned 2 MiB blocks from @pfn, which may be any number. */
 bool pool_hold_at(unsigned long pfn, unsigned long pages, bool may_evict)
 {
 	struct paging_request request;
@@ -143,12 +143,12 @@ bool pool_hold_at(unsigned long pfn, unsigned long pages, bool may_evict)
 	init_request(&request);
 	if (hold_frames(request.gfp, pfn, pages, request.nodemask, &failure))
 		return true;
-	/* It moves other processes' pages, as a segment does. */
+	/* Eviction moves other processes' pages, so it needs the same privilege as a segment. */
 	return may_evict && has_capability_noaudit(current, CAP_SYS_NICE) &&
 	       is_evictable(&request, pfn, pages) && hold_by_eviction(pfn, pages);
 }
 
-/* Takes over held frames. This and the rest need pools->lock. */
+/* Takes over held frames. This and the functions below need pools->lock. */
 void pool_add(struct table_pools *pools, unsigned long pfn, unsigned long pages)
 {
 	reservations_add(pools->idle, pfn, pages, pfn);
@@ -161,7 +161,7 @@ static void forget(struct table_pools *pools, unsigned long pfn)
 	paging_add(TABLES_ISSUED, -1);
 }
 
-/* A table that is still in use there stays, and is freed like any other. */
+/* A table that is still in use in the range stays, and is later freed like any other table. */
 void pool_remove(struct table_pools *pools, unsigned long pfn, unsigned long end)
 {
 	unsigned long issued;
@@ -178,7 +178,7 @@ void pool_remove(struct table_pools *pools, unsigned long pfn, unsigned long end
 
 /*
  * Makes the slots whose tables were freed idle again, so that they are not charged and
- * reclaim can have them. One that still waits for a grace period is left to be freed.
+ * reclaim can have them. A table that still waits for a grace period is left to be freed.
  */
 void pool_collect(struct table_pools *pools, unsigned long first, unsigned long last)
 {
@@ -202,7 +202,7 @@ static bool hold_slot(struct table_pools *pools, unsigned long pfn)
 	unsigned long taken;
 
 	if (!page) {
-		/* If reclaim has freed it, it may still be free. */
+		/* If reclaim has freed the idle frame, the frame may still be free. */
 		if (reservation_take(pools->idle, &request, &taken) >= RESERVATION_HIT ||
 		    hold_frames(GFP_POOL, pfn, 1, NULL, &failure))
 			return true;

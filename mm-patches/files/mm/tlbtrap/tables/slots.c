@@ -2,9 +2,9 @@
 /*
  * Puts each new table into its slot.
  *
- * Linux allocates, charges and constructs a table as ever. At the last moment, the slot's
- * frame takes its place. That needs no memory, so it works under a lock too, as when a
- * huge page is split. If the slot cannot be had, the ordinary table stays, as a hole.
+ * Linux allocates, charges and constructs a table as usual. At the last moment, the slot's frame
+ * takes the table's place. That needs no memory, so it works under a lock too, as when a huge page
+ * is split. If the slot is not available, the ordinary table stays, as a hole.
  */
 #include <linux/memcontrol.h>
 
@@ -57,7 +57,7 @@ pmd_t *__ordered_tables_place_pmd(struct mm_struct *mm, pmd_t *table, unsigned l
 	struct ptdesc *placed = page_ptdesc(place(mm, virt_to_page(table), pmd_slot, addr));
 
 	placed->pmd_huge_pte = NULL;
-	/* A kernel without this would take the pool's reference for hugetlb's sharing. */
+	/* Without this, the kernel could take the pool's reference for hugetlb's PMD sharing. */
 	ptdesc_pmd_pts_init(placed);
 	return ptdesc_address(placed);
 }
@@ -112,7 +112,7 @@ static pgtable_t find_deposited_slot(struct mm_struct *mm, pmd_t *pmd, unsigned 
 	return window ? table : NULL;
 }
 
-/* Deposits are kept for each PMD table, and not by address. */
+/* Deposits are kept for each PMD table and not by address, so search them for the slot. */
 pgtable_t __ordered_tables_withdraw(struct mm_struct *mm, pmd_t *pmd, unsigned long addr)
 {
 	pgtable_t slot = find_deposited_slot(mm, pmd, addr);

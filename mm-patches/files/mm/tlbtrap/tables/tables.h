@@ -19,12 +19,12 @@
 
 /* The frames of all of an mm's windows. Each is idle, issued, or lost to reclaim. */
 struct table_pools {
-	/* Whoever takes a slot also installs it, or a racing fault would leave a hole. */
+	/* Held from taking a slot to installing it, or a racing fault would leave a hole. */
 	spinlock_t installing;
 
 	spinlock_t lock;		/* guards the rest, and changes of mm->table_windows */
-	struct paging_placement *idle;	/* reservations, with frames for indexes */
-	struct xarray issued;		/* by frame; each has a reference of ours */
+	struct paging_placement *idle;	/* reservations, indexed by frame */
+	struct xarray issued;		/* by frame; the pool holds a reference to each */
 };
 
 static inline unsigned long pte_slot(const struct table_window *window, unsigned long addr)

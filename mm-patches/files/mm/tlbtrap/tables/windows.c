@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Windows follow the VMAs: one is made or extended when memory is mapped, and cut back
+ * Windows follow the VMAs: a window is made or extended when memory is mapped, and cut back
  * when it is unmapped. They are not kept by VMA, because neighbours share tables.
  *
- * Holding frames may sleep, so a change is prepared on a copy of the list, and is
- * published only if no other has been meanwhile.
+ * Holding frames may sleep, so a change is prepared on a copy of the list, and is published
+ * only if no other change has been published meanwhile.
  */
 #include <linux/slab.h>
 
@@ -18,7 +18,7 @@ struct draft {
 	struct mm_struct *mm;
 	unsigned long basis;		/* the generation that was copied */
 	struct table_windows *windows;
-	struct frame_run held[2];	/* for the pools, if it is published */
+	struct frame_run held[2];	/* frames for the pools, if the draft is published */
 };
 
 static unsigned long generation_of(const struct table_windows *windows)
@@ -69,7 +69,7 @@ static void release_unused(struct table_pools *pools, const struct table_window 
 	pool_remove(pools, old->pmd_pool, old->pmd_pool_end);
 }
 
-/* Ends the draft, and returns false if it came too late. */
+/* Ends the draft. Returns false if another change was published first. */
 static bool draft_publish(struct draft *draft)
 {
 	static atomic_long_t generations;
@@ -105,7 +105,7 @@ static bool is_slot_of_any(const struct table_windows *windows, struct frame_run
 	return false;
 }
 
-/* [@start, @end) lies next to @window. */
+/* Extends @window over [@start, @end), which lies next to it. */
 static bool extend(struct draft *draft, struct table_window *window, unsigned long start,
 		   unsigned long end, bool may_evict)
 {
@@ -159,7 +159,7 @@ static bool add_window(struct draft *draft, unsigned long start, unsigned long e
 	return true;
 }
 
-/* Puts the addresses from @start on, up to the next window or @end, into one. */
+/* Puts the addresses from @start up to the next window, or up to @end, into a window. */
 static enum paging_stat fill_gap(struct draft *draft, unsigned long start, unsigned long end,
 				 bool may_evict)
 {
@@ -168,7 +168,10 @@ static enum paging_stat fill_gap(struct draft *draft, unsigned long start, unsig
 	for (struct table_window *window = first; window < last; window++)
 		if (window->end > start)
 			end = min(end, max(start, window->start));
-	/* Another thread has done it. The caller will see that, once this draft is refused. */
+	/*
+	 * Another thread has filled the gap. The caller sees that when it drops this draft
+	 * and retries.
+	 */
 	if (start == end)
 		return TABLES_EXTENSIONS;
 	if (!pool_may_grow((end - start) >> PMD_SHIFT))
@@ -270,7 +273,7 @@ static bool needs_trimming(struct mm_struct *mm)
 	return false;
 }
 
-/* If this loses a race or finds no memory, the next unmap does it. */
+/* If this loses a race or finds no memory, the next unmap trims instead. */
 static void trim(struct mm_struct *mm)
 {
 	unsigned int kept = 0;
@@ -320,7 +323,7 @@ int ordered_tables_prctl(int option, unsigned long arg2, unsigned long unused)
 	if (option == PR_GET_ORDERED_TABLES)
 		return tables_are_ordered(current->mm);
 
-	/* Isolation must break the pools' reservations. */
+	/* Enable the paging hooks, because isolation must break the pools' reservations. */
 	if (arg2)
 		static_branch_enable(&paging_policy_key);
 	WRITE_ONCE(current->mm->orders_tables, arg2);

@@ -2,8 +2,8 @@
 /*
  * Poison, as the page-table accessors see it.
  *
- * Nearly every kernel file includes this one, so it holds only what must be
- * inline. While nothing is attached, each hook is one untaken branch.
+ * Nearly every kernel file includes this header, so it holds only what must be inline.
+ * While nothing is attached, each hook is one untaken branch.
  */
 #ifndef _ASM_X86_TLBTRAP_H
 #define _ASM_X86_TLBTRAP_H
@@ -38,7 +38,7 @@ static __always_inline bool tlbtrap_key_is_on(void)
 
 #endif
 
-/* In place of an address: a huge page, or any page at all. */
+/* Passed in place of an address, to mean a huge page or any page at all. */
 #define TLBTRAP_ANY_PAGE	(~0UL)
 
 pteval_t __tlbtrap_filter(struct mm_struct *mm, unsigned long addr, pteval_t leaf);
@@ -75,7 +75,7 @@ static __always_inline pud_t tlbtrap_filter_pud(struct mm_struct *mm, pud_t pud)
 	return pud;
 }
 
-/* Spares pmd_bad() the hiding of poison, for the entries that have none. */
+/* Lets pmd_bad() skip the hiding of poison for the usual entries, which have none. */
 static __always_inline bool tlbtrap_is_plain_table(pmd_t pmd)
 {
 	return (tlbtrap_raw_pmd(pmd) & PTE_FLAGS_MASK & ~(_PAGE_USER | _PAGE_ACCESSED)) ==
@@ -138,7 +138,10 @@ static __always_inline void set_ptes(struct mm_struct *mm, unsigned long addr,
 	page_table_check_ptes_set(mm, ptep, pte, nr);
 	set_pte(ptep, tlbtrap_filter_pte(mm, addr, pte));
 	while (--nr) {
-		/* Not the poisoned value: an absent entry's frame number counts down. */
+		/*
+		 * Advance the unpoisoned value, because an absent entry's frame number
+		 * would count down.
+		 */
 		pte = pte_advance_pfn(pte, 1);
 		addr += PAGE_SIZE;
 		set_pte(++ptep, tlbtrap_filter_pte(mm, addr, pte));

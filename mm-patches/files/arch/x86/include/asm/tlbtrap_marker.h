@@ -23,7 +23,7 @@
  * is less than asking whether anything is attached. Most swap entries have the bit
  * too, but are neither present nor PROT_NONE.
  *
- * In C it would make every accessor look large, and so change what is inlined.
+ * Written in C, this would make every accessor look large, and so change what is inlined.
  */
 static __always_inline u64 tlbtrap_hide(u64 val)
 {
@@ -40,7 +40,7 @@ static __always_inline u64 tlbtrap_hide(u64 val)
 	return val;
 }
 
-/* With any poison left on: for tests that it cannot change. */
+/* The entry with any poison left on, for tests whose result poison cannot change. */
 #define tlbtrap_raw_pmd(entry)	((entry).pmd)
 #define tlbtrap_raw_pud(entry)	((entry).pud)
 
