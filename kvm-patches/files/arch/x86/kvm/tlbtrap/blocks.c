@@ -38,7 +38,7 @@ void block_read(struct kvm_mmu_page *root, struct kvm_frames_block *block, u64 *
 	}
 }
 
-/* Whether the VMM has a page of its own at @gfn. @pages gets how far the answer holds. */
+/* Whether the VMM has a page of its own at @gfn. *@pages is how many pages the answer holds for. */
 static bool is_resident(struct kvm *kvm, gfn_t gfn, unsigned long *pages)
 {
 	struct kvm_memory_slot *slot = gfn_to_memslot(kvm, gfn);
@@ -47,7 +47,7 @@ static bool is_resident(struct kvm *kvm, gfn_t gfn, unsigned long *pages)
 	bool mapped;
 
 	*pages = 1;
-	/* Mapping a page would log it as dirty, and so many could overflow a dirty ring. */
+	/* Mapping a page would log it as dirty, and this many pages could overflow a dirty ring. */
 	if (!kvm_is_visible_memslot(slot) || kvm_slot_dirty_track_enabled(slot))
 		return false;
 	hva = __gfn_to_hva_memslot(slot, gfn);
@@ -61,9 +61,9 @@ static bool is_resident(struct kvm *kvm, gfn_t gfn, unsigned long *pages)
 }
 
 /*
- * The nested table fills on demand, and loses what the host migrates. Without this a
- * segment would look no longer than the part that the guest has lately touched.
- * @frames has the pages that are mapped already, or is NULL.
+ * Maps the block's pages that are resident in the host. The nested table fills on demand, and loses
+ * the pages that the host migrates, so a segment would otherwise look no longer than the part that
+ * the guest has touched lately. @frames has the pages that are mapped already, or is NULL.
  */
 void block_map_resident(struct kvm_vcpu *vcpu, gfn_t first, const u64 *frames)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Call sites of tlbtrap in KVM. Its files get this from the end of x86.h. */
+/* Call sites of tlbtrap in KVM. KVM's files get this header from the end of x86.h. */
 #ifndef __KVM_X86_TLBTRAP_HOOKS_H
 #define __KVM_X86_TLBTRAP_HOOKS_H
 
@@ -16,7 +16,7 @@ enum kvm_shadow_reason {
 	KVM_SHADOW_DIRTY,	/* the first write to a page that had been read */
 	KVM_SHADOW_FAULT,	/* the guest's own page fault */
 	KVM_SHADOW_INVLPG,	/* or an INVPCID of one address */
-	KVM_SHADOW_SWITCH,	/* a write to CR3, even of the root that it had */
+	KVM_SHADOW_SWITCH,	/* a write to CR3, even of the same root */
 	KVM_SHADOW_FLUSH,	/* any other INVPCID, or a toggle of CR4.PGE */
 	KVM_SHADOW_READ_CR3,
 	KVM_SHADOW_RETRY,	/* a page fault after which no table had changed */
@@ -55,7 +55,7 @@ static inline struct kvm_disclosure *kvm_disclosure(struct kvm *kvm)
 	return smp_load_acquire(&kvm->arch.disclosure);
 }
 
-/* After the entry was written, and before any flush for it. */
+/* Call this after the entry is written, and before any flush for it. */
 static inline void kvm_frames_changed(struct kvm *kvm, gfn_t gfn, u64 old_spte, u64 new_spte,
 				      int level)
 {
@@ -65,7 +65,10 @@ static inline void kvm_frames_changed(struct kvm *kvm, gfn_t gfn, u64 old_spte, 
 		__kvm_frames_changed(disclosure, gfn, old_spte, new_spte, level);
 }
 
-/* After the vCPU's flush requests, so a later change keeps it out of the guest. May sleep. */
+/*
+ * Call this after the vCPU has handled its flush requests, so that a later change keeps the
+ * vCPU out of the guest. May sleep.
+ */
 static inline void kvm_frames_publish(struct kvm_vcpu *vcpu)
 {
 	struct kvm_disclosure *disclosure = kvm_disclosure(vcpu->kvm);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* KVM_HC_FRAMES. The caller has refused user mode. Every argument is the guest's. */
+/* KVM_HC_FRAMES. The caller has refused calls from user mode. Every argument is untrusted. */
 #include <linux/ordered_tables.h>
 #include <linux/paging_policy.h>
 
@@ -86,7 +86,7 @@ static long write_windows(struct kvm *kvm, gpa_t gpa, unsigned long unused)
 	return kvm_write_guest(kvm, gpa, described, size) ? -KVM_EFAULT : 0;
 }
 
-/* It moves only the guest's own pages, and only into free frames. */
+/* Safe for a guest to ask for: only the guest's own pages move, and only into free frames. */
 static long gather(struct kvm *kvm, gfn_t gfn, unsigned long pages)
 {
 	struct kvm_memory_slot *slot = gfn_to_memslot(kvm, gfn);

@@ -19,12 +19,12 @@
 #include "hooks.h"
 
 struct kvm_disclosure {
-	/* Guards these, which are also read without it. */
+	/* Guards the fields up to @lock, which are also read without the mutex. */
 	struct mutex publishing;
 	bool enabled;
 	gpa_t page;		/* of the guest's log, or 0 */
 	u64 cookie;
-	u64 published;		/* the generation that it has */
+	u64 published;		/* the generation that the guest's log has */
 	u64 outgoing_losses;
 	u64 outgoing[KVM_FRAMES_LOG_SIZE];
 

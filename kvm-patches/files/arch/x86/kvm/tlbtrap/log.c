@@ -21,7 +21,7 @@ static struct kvm_disclosure *create(struct kvm *kvm)
 	return kvm_disclosure(kvm);
 }
 
-/* The guest finds that it has been lapped, and so forgets all that it knew. */
+/* Makes the guest find that the log has lapped it, so that it forgets all that it has cached. */
 static void overflow(struct kvm_disclosure *disclosure)
 {
 	guard(spinlock)(&disclosure->lock);
@@ -71,7 +71,7 @@ void __kvm_frames_changed(struct kvm_disclosure *disclosure, gfn_t gfn, u64 old_
 	guard(spinlock)(&disclosure->lock);
 
 	last = disclosure->changes[(disclosure->generation - 1) % KVM_FRAMES_LOG_SIZE];
-	/* A repeat is news only if the guest may have acted on the last one. */
+	/* Log a repeated change only if the guest may have acted on the previous entry. */
 	acted_on = was_present ? disclosure->copied : disclosure->fetched;
 	if (!READ_ONCE(disclosure->enabled) || (last == change && disclosure->generation != acted_on))
 		return;
@@ -80,7 +80,7 @@ void __kvm_frames_changed(struct kvm_disclosure *disclosure, gfn_t gfn, u64 old_
 	WRITE_ONCE(disclosure->generation, disclosure->generation + 1);
 }
 
-/* Must come before the nested table is read. */
+/* Call this before reading the nested table for the guest. */
 void disclosure_fetching(struct kvm *kvm)
 {
 	struct kvm_disclosure *disclosure = kvm_disclosure(kvm);
@@ -149,7 +149,7 @@ void __kvm_frames_publish(struct kvm_vcpu *vcpu, struct kvm_disclosure *disclosu
 	generation = copy_changes(disclosure);
 	if (disclosure->page && (is_rebooting(vcpu) || write_log(vcpu->kvm, disclosure, generation)))
 		WRITE_ONCE(disclosure->page, 0);
-	/* See above. */
+	/* Pairs with the acquire above. */
 	smp_store_release(&disclosure->published, generation);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ASAP's host side: a VM whose process has ordered page tables gets ordered nested ones. */
+/* ASAP's host side: a VM whose process has ordered page tables gets ordered nested tables. */
 #include <linux/ordered_tables.h>
 #include <linux/sizes.h>
 
@@ -9,17 +9,20 @@
 /* ROMs and frame buffers are not worth a gigabyte's slots. */
 #define MIN_SLOT_PAGES	PHYS_PFN(SZ_32M)
 
-/* Under slots_lock. A window outlives its memory slot, as a VMM remakes those while it boots. */
+/*
+ * Needs slots_lock. A window outlives its memory slot, because a VMM remakes slots while it
+ * boots.
+ */
 void kvm_order_slot(struct kvm *kvm, const struct kvm_memory_slot *slot)
 {
-	/* A deletion has zapped tables, and their slots are busy until they are freed. */
+	/* Deleting a memory slot zaps tables, whose frames stay busy until RCU has freed them. */
 	if (!slot && kvm->arch.ordered_tables)
 		rcu_barrier();
 	if (!slot || slot->as_id || slot->npages < MIN_SLOT_PAGES || !tdp_mmu_enabled ||
 	    !tables_are_ordered(kvm->mm))
 		return;
 	if (!kvm->arch.ordered_tables)
-		/* Pairs with the dependent loads of those who find it set. */
+		/* Pairs with the dependent loads of readers that find the pointer set. */
 		smp_store_release(&kvm->arch.ordered_tables, nested_tables_create());
 	if (kvm->arch.ordered_tables)
 		nested_tables_cover(kvm->arch.ordered_tables, gfn_to_gpa(slot->base_gfn),

@@ -20,7 +20,7 @@
 #define VMX_MOV_TO_CR3		0x03
 #define VMX_MOV_FROM_CR3	0x13
 
-/* Only 64-bit guests, whose tables have the shape of the shadow ones. */
+/* Traces only 64-bit guests, whose tables have the same shape as the shadow tables. */
 static bool is_traced(struct kvm_vcpu *vcpu)
 {
 	return !tdp_enabled && !is_guest_mode(vcpu) &&
@@ -33,8 +33,9 @@ static gfn_t current_root(struct kvm_vcpu *vcpu)
 }
 
 /*
- * A table that is out of sync already would hide its writes until the guest next switches
- * address spaces. So would a new table in its frame, long after its own process has gone.
+ * Write-protects the tables that are out of sync already. Such a table would hide its
+ * writes until the guest next switches address spaces, and so would a new table in the same
+ * frame, long after the first table's process has gone.
  */
 void shadow_keep_sync(struct kvm *kvm, bool on)
 {
@@ -57,7 +58,7 @@ void shadow_keep_sync(struct kvm *kvm, bool on)
 	kvm_flush_remote_tlbs(kvm);
 }
 
-/* Under mmu_lock. @sp may be an error, for one that was linked already. */
+/* Needs mmu_lock. @sp is an error pointer if the shadow page was linked already. */
 void kvm_shadow_linked(struct kvm_vcpu *vcpu, struct kvm_mmu_page *sp, u64 va)
 {
 	if (IS_ERR(sp) || !is_traced(vcpu))
@@ -75,7 +76,7 @@ void kvm_shadow_begin_exit(struct kvm_vcpu *vcpu)
 		vcpu->arch.shadow_exit_had_pge = kvm_is_cr4_bit_set(vcpu, X86_CR4_PGE);
 }
 
-/* One exit may write several entries, and a table may have several shadows. */
+/* Only an exit's first hook traces it: an exit may write several entries, or several shadows. */
 static bool claim_exit(struct kvm_vcpu *vcpu)
 {
 	bool untraced = vcpu->arch.shadow_exit_untraced;
@@ -112,7 +113,7 @@ void kvm_shadow_fetched(struct kvm_vcpu *vcpu, struct kvm_page_fault *fault, int
 				fault->addr, fault->goal_level);
 }
 
-/* An access to a device exits under nested paging too. */
+/* Leaves out accesses to devices, which exit under nested paging too. */
 static void trace_other_fault(struct kvm_vcpu *vcpu, u64 va)
 {
 	if (!vcpu_match_mmio_gva(vcpu, va))
@@ -145,7 +146,7 @@ static void trace_vmx_exit(struct kvm_vcpu *vcpu, u16 reason, u64 qualification,
 		trace_other_fault(vcpu, qualification);
 }
 
-/* CR3 has its new root by now. */
+/* Runs after the exit is handled, so CR3 has its new root. */
 void kvm_shadow_end_exit(struct kvm_vcpu *vcpu)
 {
 	u32 reason, interruption, error_code;

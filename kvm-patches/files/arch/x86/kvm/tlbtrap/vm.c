@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A VM's files in debugfs: the switches, which an unmodified VMM could not set, and its map. */
+/* A VM's files in debugfs: its contiguity map, and switches that an unmodified VMM cannot set. */
 #include <linux/debugfs.h>
 #include <linux/moduleparam.h>
 #include <linux/seq_file.h>
@@ -121,7 +121,7 @@ static int contiguity_map_show(struct seq_file *m, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(contiguity_map);
 
-/* KVM removes them before it takes the VM apart, and that waits for their users. */
+/* KVM removes these files, and waits for their users, before it takes the VM apart. */
 void kvm_tlbtrap_create_files(struct kvm *kvm)
 {
 	debugfs_create_file("disclose_frames", 0600, kvm->debugfs_dentry, kvm, &disclosed_fops);
@@ -129,7 +129,7 @@ void kvm_tlbtrap_create_files(struct kvm *kvm)
 	debugfs_create_file("keep_tables_in_sync", 0600, kvm->debugfs_dentry, kvm, &keeps_sync_fops);
 }
 
-/* After the nested tables were freed. */
+/* Called after the nested tables are freed. */
 void kvm_tlbtrap_destroy(struct kvm *kvm)
 {
 	kfree(kvm->arch.disclosure);
