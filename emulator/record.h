@@ -218,10 +218,10 @@ enum emu_mark_kind {
 	EMU_MARK_GAP,		/* the L1s are emptied, and misses go to emu_warm() */
 	EMU_MARK_WARMING,	/* misses go to emu_access(), and are not counted */
 	EMU_MARK_COUNTING,	/* misses count, and a walk stands for about @value walks */
-	/* Closes a window: the counts since the last such mark, which match @value ticks. */
+	/* Closes a sampling unit: the counts since the last such mark, worth @value ticks. */
 	EMU_MARK_CLOSE,
 	EMU_MARK_START,		/* @value seeds the deviations' signs */
-	/* The ticks have all but stopped. If @value is 1, the last window is now provisional. */
+	/* The ticks have all but stopped. If @value is 1, the last unit is now provisional. */
 	EMU_MARK_QUIET,
 	EMU_MARK_BLIND,		/* up to @value walks fell outside the ticking sets meanwhile */
 	EMU_NR_MARKS

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows a sampled run's marks, and extends each window over the ticks after it. */
+/* Follows a sampled run's marks, and extends each unit over the ticks after it. */
 #include "estimates.h"
 
 #include "random.h"
@@ -22,11 +22,11 @@ int emu_estimates_init(struct emu_estimates *estimates, u32 count, struct emu_po
 	return estimates->deviations ? 0 : -ENOMEM;
 }
 
-static void empty(struct emu_tallied *window, u32 count)
+static void empty(struct emu_tallied *unit, u32 count)
 {
-	memset(window->counts, 0, count * sizeof(u64));
-	window->ticks = 0;
-	window->is_provisional = false;
+	memset(unit->counts, 0, count * sizeof(u64));
+	unit->ticks = 0;
+	unit->is_provisional = false;
 }
 
 void emu_estimates_reset(struct emu_estimates *estimates)
@@ -45,7 +45,7 @@ void emu_estimates_reset(struct emu_estimates *estimates)
 	memset(estimates->facts, 0, sizeof(estimates->facts));
 }
 
-/* How many copies of the last window come nearest to the ticks that are owed. */
+/* How many copies of the last unit come nearest to the ticks that are owed. */
 static u64 copies_owed(const struct emu_estimates *estimates)
 {
 	u64 ticks = estimates->last.ticks;
@@ -54,7 +54,7 @@ static u64 copies_owed(const struct emu_estimates *estimates)
 }
 
 /*
- * The copies' share of a deviation. Two windows differ by sqrt(2) times the error of one, and
+ * The copies' share of a deviation. Two units differ by sqrt(2) times the error of one, and
  * the stretch that the copies stand for has chance in it too, which counts as half a copy.
  */
 static u64 deviation_owed(const struct emu_estimates *estimates, u32 index)
@@ -92,7 +92,7 @@ static void pay(struct emu_estimates *estimates)
 	estimates->facts[EMU_SAMPLE_BURSTS]++;
 }
 
-static void close_window(struct emu_estimates *estimates, u64 ticks)
+static void close_unit(struct emu_estimates *estimates, u64 ticks)
 {
 	struct emu_tallied spare = estimates->previous;
 
@@ -123,7 +123,7 @@ void emu_estimates_mark(struct emu_estimates *estimates, const struct emu_mark *
 		estimates->signs = mark->value;
 		break;
 	case EMU_MARK_CLOSE:
-		close_window(estimates, mark->value);
+		close_unit(estimates, mark->value);
 		break;
 	case EMU_MARK_QUIET:
 		estimates->facts[EMU_SAMPLE_QUIET_SPELLS]++;
@@ -156,7 +156,7 @@ u64 emu_estimates_deviation(const struct emu_estimates *estimates, u32 deviation
 
 	if (deviation == turn)
 		return value + deviation_owed(estimates, index);
-	/* Only whole copies are added, so the estimate may be off by up to half a window. */
+	/* Only whole copies are added, so the estimate may be off by up to half a unit. */
 	if (deviation == (turn + 1) % EMU_DEVIATIONS)
 		return value + estimates->last.counts[index] / 3;
 	return value;

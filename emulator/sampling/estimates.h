@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A sampled run's counters: those of its windows, and whole multiples of each window for the
+ * A sampled run's counters: those of its sampling units, and whole multiples of each unit for the
  * ticks that follow it. Whole multiples keep every sum that the models' outcomes have.
  *
- * The error is judged by how much each window differs from the one before it. Those
+ * The error is judged by how much each unit differs from the one before it. Those
  * differences are kept, with random signs, in EMU_DEVIATIONS vectors. The variance of any
  * function of the counters is then the sum of the squares of what each vector changes it by.
  */
@@ -13,13 +13,13 @@
 #include "pool.h"
 #include "sample_sums.h"
 
-/* The counts of one window, and the number of weighted ticks that they correspond to. */
+/* The counts of one unit, and the number of weighted ticks that they correspond to. */
 struct emu_tallied {
 	u64 *counts;
 	u64 ticks;
 	/*
-	 * Counting stopped because walks had become rare, so this window is a biased sample of the
-	 * ticks after it. It stands for them only until the next window closes and takes them over.
+	 * Counting stopped because walks had become rare, so this unit is a biased sample of the
+	 * ticks after it. It stands for them only until the next unit closes and takes them over.
 	 */
 	bool is_provisional;
 };
@@ -30,12 +30,12 @@ struct emu_estimates {
 	u8 phase;			/* EMU_MARK_GAP, _WARMING or _COUNTING */
 	bool had_gap;			/* if so, the counts are inexact even with no tick since */
 	u64 *since;			/* the running counters at the last mark */
-	struct emu_tallied open;	/* the window being counted, up to the last mark */
-	struct emu_tallied last;	/* the window that stands for the present ticks */
+	struct emu_tallied open;	/* the unit being counted, up to the last mark */
+	struct emu_tallied last;	/* the unit that stands for the present ticks */
 	struct emu_tallied previous;
-	s64 owed;			/* ticks outside windows that nothing stands for yet */
-	u64 *counted;			/* the sum of all closed windows */
-	u64 *added;			/* the estimate for the ticks outside windows */
+	s64 owed;			/* ticks outside units that nothing stands for yet */
+	u64 *counted;			/* the sum of all closed units */
+	u64 *added;			/* the estimate for the ticks outside units */
 	u64 *deviations;		/* EMU_DEVIATIONS arrays, in two's complement */
 	u64 facts[EMU_NR_SAMPLE_FACTS];
 	u64 signs;			/* seeds the deviations' random signs */

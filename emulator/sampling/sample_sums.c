@@ -13,7 +13,7 @@ static const char *const fact_names[EMU_NR_SAMPLE_FACTS] = {
 static const u16 t_values[] = { 1271, 430, 318, 278, 257, 245, 236, 231 };
 
 /*
- * Neighbouring differences share a window, so each burst gives half a degree of freedom.
+ * Neighbouring differences share a unit, so each burst gives half a degree of freedom.
  * Weights grow so fast that only the last dozen or so bursts matter, so the degrees are
  * capped at the table's length.
  */

@@ -15,7 +15,7 @@
 #define EMU_SAMPLE_ROW	(1 + EMU_DEVIATIONS)
 
 enum emu_sample_fact {
-	EMU_SAMPLE_BURSTS,		/* windows that stand for more than themselves */
+	EMU_SAMPLE_BURSTS,		/* units that stand for more than themselves */
 	EMU_SAMPLE_TICKS,
 	EMU_SAMPLE_QUIET_SPELLS,	/* times that the ticks all but stopped */
 	EMU_SAMPLE_UNSEEN_WALKS,	/* upper bound on walks missed in quiet spells */

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The schedule of a sampled run: gap, warm-up, lead-in, calibration, window, and the next gap.
+ * The schedule of a sampled run: gap, warm-up, lead-in, calibration, unit, and the next gap.
+ * A unit (a sampling unit, in the terms of SMARTS) is the part of a burst that is counted.
  *
  * Everything is timed by ticks and traps, so the same seed gives the same schedule. A
  * calibration is a fixed number of ticks from a tick chosen at random, which makes its
  * misses for each tick a fair sample. It takes a trap for each miss of the last level,
- * whereas a window takes one for each L1 miss.
+ * whereas a unit takes one for each L1 miss.
  */
 #include "instance.h"
 #include "random.h"
 
 /* A run is counted exactly for at least this many traps, which take about a second under TCG. */
 #define EXACT_TRAPS		250000
-/* A shorter calibration or window would not repay its warm-up. Both are in misses. */
+/* A shorter calibration or unit would not repay its warm-up. Both are in misses. */
 #define LEAST_CALIBRATION	1024
-#define LEAST_WINDOW		384
+#define LEAST_UNIT		384
 /* A calibration has at most this many times its usual ticks. */
 #define LONGEST_CALIBRATION	6
-/* A calibration or a window is cut short at this many times the traps that it should take. */
+/* A calibration or a unit is cut short at this many times the traps that it should take. */
 #define SLACK			4
 /* EMU_ORDERING and EMU_PRECISE each end after at most this many traps for each entry of the L2. */
 #define LONGEST_WARM_UP		40
@@ -31,7 +32,7 @@
 #define MOST_MISSES_PER_WALK	4
 /* Where walks are rare, periods grow as if there were one tick for this many traps. */
 #define MOST_TRAPS_PER_TICK	16
-/* A window with fewer misses is left open, and goes on in the next burst. */
+/* A unit with fewer misses is left open, and goes on in the next burst. */
 #define LEAST_MISSES		16
 /*
  * A probe lasts for the misses that PROBE_TICKS ticks stand for. It passes if the ticks
@@ -39,7 +40,7 @@
  */
 #define PROBE_TICKS		24
 #define PROBE_TOLERANCE		6
-/* Periods shrink by up to this factor if windows differ more than chance would make them. */
+/* Periods shrink by up to this factor if units differ more than chance would make them. */
 #define MOST_NOISE		3
 #define RATIO_ONE		1024
 
@@ -103,9 +104,9 @@ static u64 calibration_misses(const struct emu_sampler *sampler)
 
 /*
  * The profile, and a model that counts in its state, need each walk's weight at once. So the ticks
- * before a window are shared among the misses that it should have. Any further misses weigh 1.
+ * before a unit are shared among the misses that it should have. Any further misses weigh 1.
  */
-static void weigh_window(struct emu_sampler *sampler)
+static void weigh_unit(struct emu_sampler *sampler)
 {
 	u64 misses = at_least(sampler->traps_left / sampler->traps_per_miss, LEAST_MISSES), ticks;
 
@@ -116,18 +117,18 @@ static void weigh_window(struct emu_sampler *sampler)
 	sampler->ticks_outside = 0;
 }
 
-static void open_window(struct emu_sampler *sampler)
+static void open_unit(struct emu_sampler *sampler)
 {
 	u64 dearness = at_most(sampler->traps_per_miss, MOST_TRAPS_PER_TICK);
-	u64 traps = at_least(calibration_misses(sampler) / 2, LEAST_WINDOW * dearness);
+	u64 traps = at_least(calibration_misses(sampler) / 2, LEAST_UNIT * dearness);
 
-	sampler->stage = EMU_IN_WINDOW;
+	sampler->stage = EMU_IN_UNIT;
 	sampler->misses_left = traps / dearness;
 	sampler->traps_left = SLACK * traps;
-	sampler->window = (struct emu_stretch){ 0 };
-	sampler->window_traps = 0;
-	sampler->window_walks = 0;
-	weigh_window(sampler);
+	sampler->unit = (struct emu_stretch){ 0 };
+	sampler->unit_traps = 0;
+	sampler->unit_walks = 0;
+	weigh_unit(sampler);
 }
 
 /* How many misses of the FIFO the precise stage lasts for, when it follows epochs. */
@@ -165,7 +166,7 @@ static void draw_sets(struct emu_sampler *sampler)
 	if (!was_wide || sampler->sets.spacing > 1)
 		sampler->calibration = (struct emu_stretch){ 0 };
 	if (sampler->sets.spacing == 1) {
-		open_window(sampler);
+		open_unit(sampler);
 		return;
 	}
 	/*
@@ -224,11 +225,11 @@ static void begin_burst(struct emu *emu)
 
 static void go_on_counting(struct emu *emu)
 {
-	open_window(emu->sampler);
+	open_unit(emu->sampler);
 	announce(emu, EMU_MARK_COUNTING);
 }
 
-static void empty_window(struct emu_sampler *sampler)
+static void empty_unit(struct emu_sampler *sampler)
 {
 	sampler->open_misses = 0;
 	sampler->open_walks = 0;
@@ -237,7 +238,7 @@ static void empty_window(struct emu_sampler *sampler)
 }
 
 /*
- * Measures how much the windows differ, because clustered ticks carry less information than as many
+ * Measures how much the units differ, because clustered ticks carry less information than as many
  * independent ticks. Each value is capped, so that one change of phase counts little.
  */
 static void note_noise(struct emu_sampler *sampler)
@@ -252,80 +253,77 @@ static void note_noise(struct emu_sampler *sampler)
 }
 
 /*
- * Returns the ticks that a window's misses stand for. The calibration is longer than the
- * window, so its share of data misses is trusted, unless the two shares differ so much that
+ * Returns the ticks that a unit's misses stand for. The calibration is longer than the
+ * unit, so its share of data misses is trusted, unless the two shares differ so much that
  * they must come from different phases of the program.
  */
-static u64 ticks_for(const struct emu_stretch *window, const struct emu_stretch *calibration)
+static u64 ticks_for(const struct emu_stretch *unit, const struct emu_stretch *calibration)
 {
-	u64 own = window->data_misses * calibration->misses;
-	u64 usual = calibration->data_misses * window->misses;
+	u64 own = unit->data_misses * calibration->misses;
+	u64 usual = calibration->data_misses * unit->misses;
 
 	if (calibration->misses < LEAST_MISSES)
-		return window->misses;
+		return unit->misses;
 	if (own && own <= 2 * usual && usual <= 2 * own)
-		return emu_mul_div(window->data_misses, calibration->ticks, calibration->data_misses);
-	return emu_mul_div(window->misses, calibration->ticks, calibration->misses);
+		return emu_mul_div(unit->data_misses, calibration->ticks, calibration->data_misses);
+	return emu_mul_div(unit->misses, calibration->ticks, calibration->misses);
 }
 
 /*
  * Ordering the L2 takes about one walk for each entry. A warm-up that counted walks would tend to
  * end in phases with many, so it counts the misses of the FIFO that those walks usually take.
- * Both lengths are averaged over several windows. A window also stands for the next burst's ticks,
- * so a quiet window could otherwise lengthen that burst and raise its own weight.
+ * Both lengths are averaged over several units. A unit also stands for the next burst's ticks,
+ * so a quiet unit could otherwise lengthen that burst and raise its own weight.
  */
 static void plan_burst(struct emu_sampler *sampler)
 {
 	u64 entries = sampler->precise_walks;
-	u64 misses = emu_mul_div(entries, sampler->window.misses + 1, sampler->window_walks + 1);
+	u64 misses = emu_mul_div(entries, sampler->unit.misses + 1, sampler->unit_walks + 1);
 
 	misses = at_most(at_least(misses, entries), MOST_MISSES_PER_WALK * entries);
 	average_in(&sampler->ordering_misses, misses);
 	average_in(&sampler->precise_traps,
-		   (last_misses(sampler) + LEAST_WINDOW) * sampler->traps_per_miss);
+		   (last_misses(sampler) + LEAST_UNIT) * sampler->traps_per_miss);
 }
 
-/* Adds the window to what the next closing mark will stand for. Returns its ticks. */
-static u64 keep_window(struct emu_sampler *sampler)
+/* Adds the unit to what the next closing mark will stand for. Returns its ticks. */
+static u64 keep_unit(struct emu_sampler *sampler)
 {
-	u64 ticks = ticks_for(&sampler->window, &sampler->calibration);
+	u64 ticks = ticks_for(&sampler->unit, &sampler->calibration);
 
-	sampler->open_misses += sampler->window.misses;
-	sampler->open_walks += sampler->window_walks;
+	sampler->open_misses += sampler->unit.misses;
+	sampler->open_walks += sampler->unit_walks;
 	sampler->open_ticks += ticks;
-	/*
-	 * The window had fewer misses than planned, so pass the unused weight to the next
-	 * window.
-	 */
+	/* If the unit had fewer misses than planned, the next unit gets the unused weight. */
 	sampler->ticks_outside += (sampler->weight - 1) * sampler->weighty_misses;
 	return ticks;
 }
 
 /*
- * A window that follows no gap is the last window only because it was quiet, so it is not a
- * fair sample. If it is still open, it must not become part of the next window either.
+ * A unit that follows no gap is the last unit only because it was quiet, so it is not a
+ * fair sample. If it is still open, it must not become part of the next unit either.
  */
-static void note_quiet_window(struct emu *emu, bool follows_gap)
+static void note_quiet_unit(struct emu *emu, bool follows_gap)
 {
 	if (!follows_gap) {
 		mark(emu, EMU_MARK_CLOSE, 0);
-		empty_window(emu->sampler);
+		empty_unit(emu->sampler);
 	}
 	mark(emu, EMU_MARK_QUIET, !follows_gap);
 }
 
-static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
+static emu_out_of_line void end_unit(struct emu *emu, bool is_cut)
 {
 	struct emu_sampler *sampler = emu->sampler;
 	bool follows_gap = sampler->open_burst != sampler->burst;
-	u64 period = period_of(sampler), used = keep_window(sampler);
+	u64 period = period_of(sampler), used = keep_unit(sampler);
 
-	sampler->traps_per_miss = at_least(sampler->window_traps / (sampler->window.misses + 1), 1);
+	sampler->traps_per_miss = at_least(sampler->unit_traps / (sampler->unit.misses + 1), 1);
 	plan_burst(sampler);
 	if (sampler->open_misses >= LEAST_MISSES && sampler->open_ticks) {
 		mark(emu, EMU_MARK_CLOSE, sampler->open_ticks);
 		note_noise(sampler);
-		empty_window(sampler);
+		empty_unit(sampler);
 	}
 
 	/* The jitter keeps the bursts out of step with a program's own periods. */
@@ -343,7 +341,7 @@ static emu_out_of_line void end_window(struct emu *emu, bool is_cut)
 		return;
 	}
 	if (is_cut)
-		note_quiet_window(emu, follows_gap);
+		note_quiet_unit(emu, follows_gap);
 	sampler->ticks_left = period > used ? period - used : 1;
 	enter_gap(emu);
 }
@@ -400,7 +398,7 @@ static void calibrate(struct emu_sampler *sampler)
 	} else if (sampler->stage == EMU_IN_CALIBRATION) {
 		add_trap(&sampler->calibration, sampler);
 		if (spend(&sampler->ticks_left, sampler->tick))
-			open_window(sampler);
+			open_unit(sampler);
 	} else if (spend(&sampler->ticks_left, !!sampler->tick)) {
 		sampler->stage = EMU_IN_CALIBRATION;
 		sampler->ticks_left = calibration_length(sampler);
@@ -411,14 +409,14 @@ static void count(struct emu *emu, enum emu_lookup lookup)
 {
 	struct emu_sampler *sampler = emu->sampler;
 
-	add_trap(&sampler->window, sampler);
-	sampler->window_traps++;
-	sampler->window_walks += lookup == EMU_WALK;
+	add_trap(&sampler->unit, sampler);
+	sampler->unit_traps++;
+	sampler->unit_walks += lookup == EMU_WALK;
 	spend(&sampler->weighty_misses, sampler->missed);
 	if (spend(&sampler->misses_left, sampler->missed)) {
-		end_window(emu, false);
+		end_unit(emu, false);
 	} else if (spend(&sampler->traps_left, 1)) {
-		end_window(emu, true);
+		end_unit(emu, true);
 	} else if (!sampler->weighty_misses && sampler->weight > 1) {
 		sampler->weight = 1;
 		announce(emu, EMU_MARK_COUNTING);
@@ -463,7 +461,7 @@ static void pass_burst(struct emu_thread *thread, enum emu_lookup lookup)
 		own->misses += sampler->missed;
 		if (own->misses >= sampler->wide_walks)
 			own->warmth = EMU_WIDE;
-	} else if (sampler->stage != EMU_IN_WINDOW) {
+	} else if (sampler->stage != EMU_IN_UNIT) {
 		calibrate(sampler);
 	} else if (own->warmth == EMU_ORDERING) {
 		order(sampler, own);
@@ -474,7 +472,7 @@ static void pass_burst(struct emu_thread *thread, enum emu_lookup lookup)
 		count(thread->emu, lookup);
 	}
 
-	if (own->warmth == EMU_WIDE && sampler->stage == EMU_IN_WINDOW) {
+	if (own->warmth == EMU_WIDE && sampler->stage == EMU_IN_UNIT) {
 		own->warmth = sampler->traps_per_miss < LEAST_TRAPS_FOR_EPOCHS ? EMU_PRECISE :
 										 EMU_ORDERING;
 		own->misses = 0;
@@ -513,8 +511,8 @@ static enum emu_mark_kind phase_for(struct emu_sampler *sampler, struct emu_samp
 	}
 	if (own->warmth < EMU_ORDERING)
 		return EMU_MARK_GAP;
-	return own->warmth == EMU_WARM && sampler->stage == EMU_IN_WINDOW ? EMU_MARK_COUNTING :
-									    EMU_MARK_WARMING;
+	return own->warmth == EMU_WARM && sampler->stage == EMU_IN_UNIT ? EMU_MARK_COUNTING :
+									  EMU_MARK_WARMING;
 }
 
 static void tick(struct emu *emu, u32 weight)
@@ -593,7 +591,7 @@ static void count_at_once(struct emu *emu)
 	sampler->noise = 0;
 	sampler->calibration = (struct emu_stretch){ 0 };
 	emu_ticking_sets_draw(&sampler->sets, 1, &sampler->random_state);
-	empty_window(sampler);
+	empty_unit(sampler);
 	go_on_counting(emu);
 }
 
@@ -612,8 +610,8 @@ void emu_sampler_restart(struct emu *emu)
 	struct emu_sampler *sampler = emu->sampler;
 
 	/* If the run has been exact so far, do not repoison, so that it stays exact to the walk. */
-	if (sampler->burst || sampler->stage != EMU_IN_WINDOW) {
-		sampler->stage = EMU_IN_WINDOW;
+	if (sampler->burst || sampler->stage != EMU_IN_UNIT) {
+		sampler->stage = EMU_IN_UNIT;
 		repoison(sampler, true);
 	}
 	count_at_once(emu);
@@ -623,8 +621,8 @@ void emu_sampler_resume(struct emu *emu)
 {
 	if (emu->sampler->traps < EXACT_TRAPS)
 		return;
-	if (emu->sampler->stage == EMU_IN_WINDOW)
-		keep_window(emu->sampler);
+	if (emu->sampler->stage == EMU_IN_UNIT)
+		keep_unit(emu->sampler);
 	begin_burst(emu);
 }
 

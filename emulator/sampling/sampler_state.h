@@ -31,7 +31,7 @@ enum emu_sampler_stage {
 	EMU_IN_WARM_UP,
 	EMU_IN_LEAD_IN,		/* the sets are drawn; calibration starts at a random tick */
 	EMU_IN_CALIBRATION,	/* finds the FIFO's misses for each tick */
-	EMU_IN_WINDOW,		/* finds all the counters for each miss of the FIFO */
+	EMU_IN_UNIT,		/* finds all the counters for each miss of the FIFO */
 };
 
 /* A stretch in which every miss of the FIFO was seen. */
@@ -62,28 +62,28 @@ struct emu_sampler {
 	u64 burst;		/* the number of the current burst */
 	u64 ticks;		/* since the start */
 	u64 traps;
-	u64 ticks_outside;	/* since the last window */
+	u64 ticks_outside;	/* since the last unit */
 	/* What is left of this stage. @ticks_left is unweighted in a lead-in. */
 	u64 ticks_left;
 	u64 misses_left;
 	u64 traps_left;
 
 	struct emu_stretch calibration;
-	struct emu_stretch window;
-	u64 window_traps;
-	u64 window_walks;
+	struct emu_stretch unit;
+	u64 unit_traps;
+	u64 unit_walks;
 	u64 ordering_misses;	/* FIFO misses for the next EMU_ORDERING and EMU_PRECISE */
-	u64 precise_traps;	/* the mean traps of EMU_PRECISE plus a window */
-	u64 traps_per_miss;	/* in the last window */
-	u64 weight;		/* of the window's walks */
+	u64 precise_traps;	/* the mean traps of EMU_PRECISE plus a unit */
+	u64 traps_per_miss;	/* in the last unit */
+	u64 weight;		/* of the unit's walks */
 	u64 weighty_misses;	/* the misses that are yet to come at @weight */
-	/* Since the last mark that closed a window, which may be several bursts ago. */
+	/* Since the last mark that closed a unit, which may be several bursts ago. */
 	u64 open_misses;
 	u64 open_walks;
 	u64 open_ticks;		/* the ticks that @open_misses stand for */
 	u64 open_burst;		/* the number of the burst at that mark */
 	u64 last_ratio;		/* open_walks / open_ticks, scaled by RATIO_ONE */
-	u64 noise;		/* the windows' variance over chance's, scaled by RATIO_ONE */
+	u64 noise;		/* the units' variance over chance's, scaled by RATIO_ONE */
 
 	/* Of a probe. */
 	u64 probe_misses;

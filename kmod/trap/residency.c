@@ -150,8 +150,8 @@ static bool is_for_rseq(const struct trap *trap)
 }
 
 /*
- * A page is unpoisoned only while the sampler's FIFO holds it. In a window, and in the precise
- * stage of a warm-up, an L1 must hold it too.
+ * A page is unpoisoned only while the sampler's FIFO holds it. In a sampling unit, and in the
+ * precise stage of a warm-up, an L1 must hold it too.
  */
 static noinline __flatten void sample(struct trap *trap)
 {

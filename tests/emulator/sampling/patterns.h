@@ -117,7 +117,7 @@ PATTERN(quiet_start)
 	return i < 340000 && i % 500 ? fits_the_l2(state, i, steps) : uniform(state, i, steps);
 }
 
-/* Likewise, but a window has too few walks to be closed. */
+/* Likewise, but a unit has too few walks to be closed. */
 PATTERN(quieter_start)
 {
 	return i < 340000 && i % 5000 ? fits_the_l2(state, i, steps) : uniform(state, i, steps);
