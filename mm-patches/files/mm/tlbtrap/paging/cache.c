@@ -189,25 +189,25 @@ static void end(enum search search, const void *scope, const struct sweep *sweep
 void cache_clear_run(const struct paging_request *request, unsigned long pages)
 {
 	struct sweep sweep = { .takes_active = true };
-	struct frame_run window;
+	struct frame_run extent;
 	unsigned long block, cleared;
 	struct zone *zone;
 
 	if (cache_in_reach(request) < MAX_ORDER_NR_PAGES || !begin(FOR_RUN, NODE_DATA(request->nid)))
 		return;
 
-	window_find(request, pages, ULONG_MAX, WINDOW_CACHE, &window);
-	for (block = window.start; block < window.end; block += MAX_ORDER_NR_PAGES)
-		sweep_block(&sweep, page_zone(pfn_to_page(window.start)), block);
+	extent_find(request, pages, ULONG_MAX, EXTENT_CACHE, &extent);
+	for (block = extent.start; block < extent.end; block += MAX_ORDER_NR_PAGES)
+		sweep_block(&sweep, page_zone(pfn_to_page(extent.start)), block);
 
-	cleared = run_pages(&window);
+	cleared = run_pages(&extent);
 	for_each_request_zone(zone, request) {
 		block = ALIGN_DOWN(zone_end_pfn(zone), MAX_ORDER_NR_PAGES);
 		while (cleared && cleared < pages &&
 		       block >= zone->zone_start_pfn + MAX_ORDER_NR_PAGES) {
 			block -= MAX_ORDER_NR_PAGES;
-			if ((block >= window.start && block < window.end) ||
-			    !window_may_have(zone, block, WINDOW_CACHE))
+			if ((block >= extent.start && block < extent.end) ||
+			    !extent_may_have(zone, block, EXTENT_CACHE))
 				continue;
 			sweep_block(&sweep, zone, block);
 			cleared += MAX_ORDER_NR_PAGES;

@@ -175,19 +175,19 @@ bool next_fit_low_block(const struct paging_request *request, unsigned long *pfn
 void next_fit_rewind(void);
 void next_fit_drain(void);
 
-/* window.c */
+/* extent.c */
 
-/* Which blocks a window may contain. */
-enum window_kind {
-	WINDOW_UNCLAIMED,	/* every page can move, and no placement has a claim */
-	WINDOW_MOVABLE,		/* also claimed blocks that are free */
-	WINDOW_CACHE,		/* as movable, but only clean page cache is in use */
+/* Which blocks an extent may contain. */
+enum extent_kind {
+	EXTENT_UNCLAIMED,	/* every page can move, and no placement has a claim */
+	EXTENT_MOVABLE,		/* also claimed blocks that are free */
+	EXTENT_CACHE,		/* as movable, but only clean page cache is in use */
 };
 
-bool window_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
-		 enum window_kind kind, struct frame_run *window);
-bool window_may_have(struct zone *zone, unsigned long block, enum window_kind kind);
-bool window_is_usable(struct zone *zone, struct frame_run window);
+bool extent_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
+		 enum extent_kind kind, struct frame_run *extent);
+bool extent_may_have(struct zone *zone, unsigned long block, enum extent_kind kind);
+bool extent_is_usable(struct zone *zone, struct frame_run extent);
 
 /* frames.c */
 

@@ -4,7 +4,7 @@
  * and a background pass migrates each VMA's pages to follow an anchor, a pair of a page and
  * a frame. Whatever is in the way is migrated elsewhere.
  *
- * Only the one scanning worker adds anchors, so no two anchors get the same window.
+ * Only the one scanning worker adds anchors, so no two anchors get the same extent.
  */
 #include <linux/swap.h>
 
@@ -51,22 +51,22 @@ static bool find_anchor(struct paging_placement *placement, const struct paging_
  * Anchors at the page in use if the rest can follow it, because fewer pages may then have
  * to move.
  */
-static bool choose_window(const struct paging_request *request, const struct span *part,
-			  unsigned long pfn, struct frame_run *window)
+static bool choose_extent(const struct paging_request *request, const struct span *part,
+			  unsigned long pfn, struct frame_run *extent)
 {
 	unsigned long needed = frames_needed(request, part), offset = pfn - request->index;
 
-	window->start = part->start + offset - huge_skew(request, part->start);
-	window->end = window->start + ALIGN(needed, HUGE_PAGES);
-	if (is_congruent(request, offset) && window_is_usable(page_zone(pfn_to_page(pfn)), *window))
+	extent->start = part->start + offset - huge_skew(request, part->start);
+	extent->end = extent->start + ALIGN(needed, HUGE_PAGES);
+	if (is_congruent(request, offset) && extent_is_usable(page_zone(pfn_to_page(pfn)), *extent))
 		return true;
-	return window_find(request, needed, ULONG_MAX, WINDOW_UNCLAIMED, window);
+	return extent_find(request, needed, ULONG_MAX, EXTENT_UNCLAIMED, extent);
 }
 
 static bool anchor(const struct paging_request *request, unsigned long pfn, unsigned long *offset)
 {
 	struct paging_placement *placement = placement_get(request);
-	struct frame_run window;
+	struct frame_run extent;
 	struct span part;
 
 	if (!placement)
@@ -77,7 +77,7 @@ static bool anchor(const struct paging_request *request, unsigned long pfn, unsi
 		return false;
 
 	lru_add_drain_all();
-	if (!choose_window(request, &part, pfn, &window))
+	if (!choose_extent(request, &part, pfn, &extent))
 		return false;
 
 	guard(spinlock)(&placement->lock);
@@ -86,7 +86,7 @@ static bool anchor(const struct paging_request *request, unsigned long pfn, unsi
 	if (span_gap(&placement->placed, request->index).start > part.start ||
 	    span_gap(&placement->placed, request->index).end < part.end)
 		return false;
-	*offset = span_place(&placement->placed, request, part, window)->offset;
+	*offset = span_place(&placement->placed, request, part, extent)->offset;
 	paging_count(RANGER_ANCHORS);
 	return true;
 }

@@ -8,8 +8,8 @@
 
 #include "paging.h"
 
-/* A page may be pinned between the search for a window and its eviction. */
-#define WINDOW_ATTEMPTS	3
+/* A page may be pinned between the search for an extent and its eviction. */
+#define EXTENT_ATTEMPTS	3
 
 unsigned int segment_min_pages = SZ_32M >> PAGE_SHIFT;
 
@@ -32,25 +32,25 @@ static bool hold_free_run(const struct paging_request *request, unsigned long sk
 	return hold_frames(request->gfp, *pfn, pages, request->nodemask, &failure);
 }
 
-static bool hold_window(const struct paging_request *request, unsigned long skew,
+static bool hold_extent(const struct paging_request *request, unsigned long skew,
 			unsigned long pages, unsigned long *pfn)
 {
-	struct frame_run window = { .start = ULONG_MAX };
+	struct frame_run extent = { .start = ULONG_MAX };
 
 	/* A file's page that waits to join an LRU list would look unmovable. */
 	lru_add_drain_all();
-	for (int attempt = 0; attempt < WINDOW_ATTEMPTS && !fatal_signal_pending(current);
+	for (int attempt = 0; attempt < EXTENT_ATTEMPTS && !fatal_signal_pending(current);
 	     attempt++) {
 		/*
 		 * A transient reference may be gone by the second try, so only the third
 		 * looks lower.
 		 */
-		unsigned long limit = attempt < 2 ? ULONG_MAX : window.start;
+		unsigned long limit = attempt < 2 ? ULONG_MAX : extent.start;
 
-		if (!window_find(request, skew + pages, limit, WINDOW_MOVABLE, &window) ||
-		    run_pages(&window) < skew + pages)
+		if (!extent_find(request, skew + pages, limit, EXTENT_MOVABLE, &extent) ||
+		    run_pages(&extent) < skew + pages)
 			return false;
-		*pfn = window.start + skew;
+		*pfn = extent.start + skew;
 		if (hold_by_eviction(*pfn, pages)) {
 			paging_count(SEGMENT_COMPACTED);
 			return true;
@@ -81,7 +81,7 @@ void segment_populate(struct population *population)
 
 	if (mutex_lock_killable(&segment_mutex))
 		return;
-	held = hold_free_run(request, skew, pages, &pfn) || hold_window(request, skew, pages, &pfn);
+	held = hold_free_run(request, skew, pages, &pfn) || hold_extent(request, skew, pages, &pfn);
 	if (held)
 		claim_run(population->placement,
 			  (struct span) { request->index, population->end, pfn - request->index });

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Windows: runs of maximal blocks that could be emptied. The search takes no lock and keeps
+ * Extents: runs of maximal blocks that could be emptied. The search takes no lock and keeps
  * no reference, so hold_by_eviction() may still fail on what it finds.
  */
 #include "paging.h"
@@ -32,20 +32,20 @@ static bool is_unpinned(struct folio *folio)
 	return unpinned;
 }
 
-static bool page_can_leave(struct page *page, enum window_kind kind)
+static bool page_can_leave(struct page *page, enum extent_kind kind)
 {
 	struct folio *folio = page_folio(page);
 
 	if (PageReserved(page) || folio_test_hugetlb(folio))
 		return false;
-	if (kind == WINDOW_CACHE)
+	if (kind == EXTENT_CACHE)
 		return !folio_ref_count(folio) || cache_may_drop(page);
 	if (is_user_memory(folio))
 		return is_unpinned(folio);
 	return !folio_ref_count(folio) || __folio_test_movable(folio);
 }
 
-static bool block_can_be_emptied(struct zone *zone, unsigned long block, enum window_kind kind)
+static bool block_can_be_emptied(struct zone *zone, unsigned long block, enum extent_kind kind)
 {
 	for (unsigned long pfn = block; pfn < block + MAX_ORDER_NR_PAGES; ) {
 		struct page *page = pfn_to_online_page(pfn);
@@ -60,50 +60,50 @@ static bool block_can_be_emptied(struct zone *zone, unsigned long block, enum wi
 	return true;
 }
 
-bool window_may_have(struct zone *zone, unsigned long block, enum window_kind kind)
+bool extent_may_have(struct zone *zone, unsigned long block, enum extent_kind kind)
 {
 	if (contiguity_map_is_claimed(block) &&
-	    (kind == WINDOW_UNCLAIMED || !contiguity_map_is_free(block)))
+	    (kind == EXTENT_UNCLAIMED || !contiguity_map_is_free(block)))
 		return false;
 	cond_resched();
 	return block_can_be_emptied(zone, block, kind);
 }
 
-/* Whether every block that @window touches is in @zone, unclaimed, and could be emptied. */
-bool window_is_usable(struct zone *zone, struct frame_run window)
+/* Whether every block that @extent touches is in @zone, unclaimed, and could be emptied. */
+bool extent_is_usable(struct zone *zone, struct frame_run extent)
 {
-	unsigned long block = ALIGN_DOWN(window.start, MAX_ORDER_NR_PAGES);
+	unsigned long block = ALIGN_DOWN(extent.start, MAX_ORDER_NR_PAGES);
 
-	for (; block < window.end; block += MAX_ORDER_NR_PAGES)
-		if (!window_may_have(zone, block, WINDOW_UNCLAIMED))
+	for (; block < extent.end; block += MAX_ORDER_NR_PAGES)
+		if (!extent_may_have(zone, block, EXTENT_UNCLAIMED))
 			return false;
-	return window.start < window.end;
+	return extent.start < extent.end;
 }
 
 /*
- * Finds the highest window of @pages under the frame @limit, or else the longest. Blocks
+ * Finds the highest extent of @pages under the frame @limit, or else the longest. Blocks
  * that others have claimed are spared, so that their contiguity survives. Returns false if
- * there is no window at all.
+ * there is no extent at all.
  */
-bool window_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
-		 enum window_kind kind, struct frame_run *window)
+bool extent_find(const struct paging_request *request, unsigned long pages, unsigned long limit,
+		 enum extent_kind kind, struct frame_run *extent)
 {
 	struct zone *zone;
 
-	*window = (struct frame_run) {};
+	*extent = (struct frame_run) {};
 	for_each_request_zone(zone, request) {
 		unsigned long top = ALIGN_DOWN(min(limit, zone_end_pfn(zone)), MAX_ORDER_NR_PAGES);
 		struct frame_run run = { top, top };
 
 		while (run.start >= zone->zone_start_pfn + MAX_ORDER_NR_PAGES) {
 			run.start -= MAX_ORDER_NR_PAGES;
-			if (!window_may_have(zone, run.start, kind))
+			if (!extent_may_have(zone, run.start, kind))
 				run.end = run.start;
-			if (run_pages(&run) > run_pages(window))
-				*window = run;
+			if (run_pages(&run) > run_pages(extent))
+				*extent = run;
 			if (run_pages(&run) >= pages)
 				return true;
 		}
 	}
-	return run_pages(window);
+	return run_pages(extent);
 }
