@@ -37,10 +37,10 @@ struct contiguitas_region {
 	unsigned int nr_stalled;
 	u64 stalled_since;
 	u64 stalled_ns;			/* in all */
-	u64 stalled_before_window;
+	u64 stalled_before_period;
 
 	/* Written by the resizer, and read by others too. */
-	unsigned int last_pressure;	/* over the last whole window */
+	unsigned int last_pressure;	/* over the last whole period */
 	unsigned long stuck_until;	/* in jiffies: waiting is useless until then */
 	unsigned int failures;		/* consecutive failures to gain a block */
 	unsigned long next_try;		/* in jiffies; ignored while @starving */
@@ -55,7 +55,7 @@ struct contiguitas_node {
 	unsigned long floor_pfn;	/* the lowest that the boundary may go */
 
 	/* Used only by the resizer. */
-	u64 window_start;
+	u64 period_start;
 	unsigned long shrink_credit;	/* pages still to give up, under one block */
 };
 
@@ -112,7 +112,7 @@ struct region_size {
 void pressure_init(void);
 u64 pressure_stalled_ns(struct contiguitas_region *region);
 unsigned int pressure_now(int nid, enum contiguitas_side side);
-void pressure_end_window(int nid);
+void pressure_end_period(int nid);
 void pressure_forget(struct contiguitas_region *region);
 struct region_size region_size(int nid, enum contiguitas_side side);
 

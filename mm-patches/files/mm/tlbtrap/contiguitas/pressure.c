@@ -49,13 +49,13 @@ u64 pressure_stalled_ns(struct contiguitas_region *region)
 	return region->stalled_ns + (region->nr_stalled ? ktime_get_ns() - region->stalled_since : 0);
 }
 
-/* A window that has only begun counts at its full length, or one short stall would fill it. */
-static unsigned int in_window(int nid, enum contiguitas_side side)
+/* A period that has only begun counts at its full length, or one short stall would fill it. */
+static unsigned int in_period(int nid, enum contiguitas_side side)
 {
 	struct contiguitas_region *region = region_of(nid, side);
-	u64 before = READ_ONCE(region->stalled_before_window);
+	u64 before = READ_ONCE(region->stalled_before_period);
 	u64 stalled = pressure_stalled_ns(region) - before;
-	u64 length = max(ktime_get_ns() - READ_ONCE(contiguitas_nodes[nid].window_start),
+	u64 length = max(ktime_get_ns() - READ_ONCE(contiguitas_nodes[nid].period_start),
 			 (u64)tunable(interval_ms) * NSEC_PER_MSEC);
 
 	return mul_u64_u64_div_u64(min(stalled, length), 100 * PRESSURE_PERCENT, length);
@@ -63,25 +63,25 @@ static unsigned int in_window(int nid, enum contiguitas_side side)
 
 unsigned int pressure_now(int nid, enum contiguitas_side side)
 {
-	return max(READ_ONCE(region_of(nid, side)->last_pressure), in_window(nid, side));
+	return max(READ_ONCE(region_of(nid, side)->last_pressure), in_period(nid, side));
 }
 
 /* Once a region has grown, its earlier stalls must not make it grow again. */
 void pressure_forget(struct contiguitas_region *region)
 {
-	WRITE_ONCE(region->stalled_before_window, pressure_stalled_ns(region));
+	WRITE_ONCE(region->stalled_before_period, pressure_stalled_ns(region));
 	WRITE_ONCE(region->last_pressure, 0);
 }
 
-void pressure_end_window(int nid)
+void pressure_end_period(int nid)
 {
 	for (int side = 0; side < NR_SIDES; side++) {
-		unsigned int pressure = in_window(nid, side);
+		unsigned int pressure = in_period(nid, side);
 
 		pressure_forget(region_of(nid, side));
 		WRITE_ONCE(region_of(nid, side)->last_pressure, pressure);
 	}
-	WRITE_ONCE(contiguitas_nodes[nid].window_start, ktime_get_ns());
+	WRITE_ONCE(contiguitas_nodes[nid].period_start, ktime_get_ns());
 }
 
 struct region_size region_size(int nid, enum contiguitas_side side)

@@ -246,7 +246,7 @@ static void end_backoff(int nid)
 
 static int run(void *unused)
 {
-	unsigned long window_end = jiffies;
+	unsigned long period_end = jiffies;
 	int nid;
 
 	set_freezable();
@@ -260,10 +260,10 @@ static int run(void *unused)
 		smp_mb();
 		request = atomic_long_read(&requests);
 		is_requested = request != requests_served;
-		on_time = is_requested || time_after_eq(jiffies, window_end);
+		on_time = is_requested || time_after_eq(jiffies, period_end);
 		for_each_split_node(nid) {
 			if (on_time)
-				pressure_end_window(nid);
+				pressure_end_period(nid);
 			if (is_requested)
 				end_backoff(nid);
 			if (is_requested || tunable(resize))
@@ -276,11 +276,11 @@ static int run(void *unused)
 		wake_up_all(&waiters);
 
 		if (on_time)
-			window_end = jiffies + msecs_to_jiffies(tunable(interval_ms));
+			period_end = jiffies + msecs_to_jiffies(tunable(interval_ms));
 		if (!wq_has_sleeper(&waiters))
 			msleep(LEAST_PAUSE_MS);
 		wait_event_freezable_timeout(work_queue, READ_ONCE(is_woken),
-					     max((long)(window_end - jiffies), 0L));
+					     max((long)(period_end - jiffies), 0L));
 		cond_resched();
 	}
 	return 0;
