@@ -236,33 +236,33 @@ static void exercise_giant(int flags)
 {
 	struct area both = map_giant_twice(memory_file(GIANT_PAGE, MFD_HUGETLB | MFD_HUGE_1GB),
 					   flags);
-	struct area window = part(both, GIANT_PAGE - HUGE_PAGE, HUGE_PAGE);
-	struct area file_window = part(window, GIANT_PAGE, HUGE_PAGE);
+	struct area slice = part(both, GIANT_PAGE - HUGE_PAGE, HUGE_PAGE);
+	struct area file_slice = part(slice, GIANT_PAGE, HUGE_PAGE);
 
-	fill(&file_window);
-	window.tag = file_window.tag;
-	check(window);
+	fill(&file_slice);
+	slice.tag = file_slice.tag;
+	check(slice);
 	expect_equal(hugetlb_bytes(), both.size);
 	happened();
 	sweep(both, GIANT_PAGE);
 
-	fill(&window);
-	expect_equal(bytes_moved(window, frames_of(file_window)),
-		     flags == MAP_PRIVATE ? window.size : 0);
+	fill(&slice);
+	expect_equal(bytes_moved(slice, frames_of(file_slice)),
+		     flags == MAP_PRIVATE ? slice.size : 0);
 	if (flags == MAP_SHARED)
-		file_window.tag = window.tag;
+		file_slice.tag = slice.tag;
 	sweep(both, GIANT_PAGE);
 
 	/* The sweep has left the first page poisoned. */
-	use_through_gup(window);
+	use_through_gup(slice);
 	sweep(both, GIANT_PAGE);
 
 	protect(both, PROT_NONE);
-	expect_equal(fault_of(window.start, false), SEGV_ACCERR);
+	expect_equal(fault_of(slice.start, false), SEGV_ACCERR);
 	happened();
 	protect(both, READ_WRITE);
-	check(window);
-	check(file_window);
+	check(slice);
+	check(file_slice);
 	sweep(both, GIANT_PAGE);
 }
 

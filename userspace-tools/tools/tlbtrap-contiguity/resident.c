@@ -30,19 +30,19 @@ struct scan_request {
 /* Below the kernel's own batch of 512, past which some versions return a stale walk_end. */
 #define REGIONS_PER_SCAN	256
 /* Reading a few entries too many is cheaper than a system call for each scattered page. */
-#define MIN_WINDOW		64
-#define MAX_WINDOW		4096
+#define MIN_READ_WORDS		64
+#define MAX_READ_WORDS		4096
 
 /* The words of pagemap or kpageflags that were read last. */
-struct window {
+struct word_buffer {
 	int fd;
 	uint64_t first;
 	uint64_t count;
 	uint64_t total;
-	uint64_t words[MAX_WINDOW];
+	uint64_t words[MAX_READ_WORDS];
 };
 
-static struct window pagemap, kpageflags = { .fd = -1 };
+static struct word_buffer pagemap, kpageflags = { .fd = -1 };
 static bool first_in_vma;
 
 int open_process_file(pid_t pid, const char *name)
@@ -74,19 +74,19 @@ struct rss read_rss(pid_t pid)
 }
 
 /* Returns word @index, reading ahead up to @end. Words past the file's end are 0. */
-static uint64_t word_at(struct window *window, uint64_t index, uint64_t end)
+static uint64_t word_at(struct word_buffer *buffer, uint64_t index, uint64_t end)
 {
-	if (index - window->first >= window->count) {
-		uint64_t count = end - index < MIN_WINDOW ? MIN_WINDOW :
-							    smaller(end - index, MAX_WINDOW);
-		size_t got = read_words(window->fd, index, window->words, count);
+	if (index - buffer->first >= buffer->count) {
+		uint64_t count = end - index < MIN_READ_WORDS ?
+				 MIN_READ_WORDS : smaller(end - index, MAX_READ_WORDS);
+		size_t got = read_words(buffer->fd, index, buffer->words, count);
 
-		memset(window->words + got, 0, (count - got) * sizeof(uint64_t));
-		window->first = index;
-		window->count = count;
-		window->total += count;
+		memset(buffer->words + got, 0, (count - got) * sizeof(uint64_t));
+		buffer->first = index;
+		buffer->count = count;
+		buffer->total += count;
 	}
-	return window->words[index - window->first];
+	return buffer->words[index - buffer->first];
 }
 
 static bool has_flag(uint64_t frame, int flag)

@@ -10,7 +10,7 @@
 #include "elf_symbols.h"
 
 #define SYMBOLS_AT_ONCE	256
-#define WINDOW_BYTES	65536
+#define CHUNK_BYTES	65536
 
 struct search {
 	int fd;
@@ -20,9 +20,9 @@ struct search {
 	elf_function_fn *found;
 	void *context;
 	/* The part of the table of names that was read last. */
-	uint64_t window_start;
-	uint64_t window_length;
-	char window[WINDOW_BYTES];
+	uint64_t chunk_start;
+	uint64_t chunk_length;
+	char chunk[CHUNK_BYTES];
 };
 
 static bool read_at(const struct search *search, void *to, size_t size, uint64_t offset)
@@ -42,17 +42,17 @@ static bool is_name_at(struct search *search, uint64_t offset)
 {
 	const char *text;
 
-	if (offset - search->window_start + search->length >= search->window_length ||
-	    offset < search->window_start) {
+	if (offset - search->chunk_start + search->length >= search->chunk_length ||
+	    offset < search->chunk_start) {
 		ssize_t got;
 
-		search->window_start = offset - offset % (WINDOW_BYTES / 2);
-		got = pread(search->fd, search->window, WINDOW_BYTES, search->window_start);
-		search->window_length = got > 0 ? got : 0;
+		search->chunk_start = offset - offset % (CHUNK_BYTES / 2);
+		got = pread(search->fd, search->chunk, CHUNK_BYTES, search->chunk_start);
+		search->chunk_length = got > 0 ? got : 0;
 	}
-	if (offset - search->window_start + search->length >= search->window_length)
+	if (offset - search->chunk_start + search->length >= search->chunk_length)
 		return false;
-	text = search->window + (offset - search->window_start);
+	text = search->chunk + (offset - search->chunk_start);
 	return !memcmp(text, search->name, search->length) &&
 	       (!text[search->length] || text[search->length] == '@');
 }

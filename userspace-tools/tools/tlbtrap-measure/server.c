@@ -15,11 +15,11 @@
 #define LOOKS_PER_S		10
 #define LOOK_NS			(NS_PER_S / LOOKS_PER_S)
 /*
- * A server with no socket is ready once it was asleep at IDLE_LOOKS of the last IDLE_WINDOW
+ * A server with no socket is ready once it was asleep at IDLE_LOOKS of the last RECENT_LOOKS
  * looks.
  */
 #define IDLE_LOOKS		27
-#define IDLE_WINDOW		30
+#define RECENT_LOOKS		30
 /* When to assume that a server is ready: one that listens but never sleeps, and any other. */
 #define LISTENING_LIMIT_S	10
 #define READY_LIMIT_S		60
@@ -128,7 +128,7 @@ static int wait_until_ready(struct service *service, struct tlbtrap_error *error
 		if (status)
 			return status;
 		survey = descendants_survey();
-		asleep = (asleep << 1 | survey.asleep) & ((1ULL << IDLE_WINDOW) - 1);
+		asleep = (asleep << 1 | survey.asleep) & ((1ULL << RECENT_LOOKS) - 1);
 		looks_listening = survey.listening ? looks_listening + 1 : 0;
 
 		if ((looks_listening >= 2 && (asleep & 3) == 3) ||
