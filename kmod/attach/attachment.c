@@ -32,7 +32,7 @@ static void release(struct kref *refs)
 	list_for_each_entry_safe(process, next, &att->listed, listed_node)
 		process_unlist(process);
 	ring_destroy(att->ring);
-	kvfree(att->placement);
+	kvfree(att->layout);
 	reading_free(att->ended);
 	setup_put(att->setup);
 	put_cred(att->owner);
@@ -101,9 +101,9 @@ static struct attachment *create(struct setup *setup)
 	init_irq_work(&att->limit_irq_work, queue_detach);
 	INIT_WORK(&att->limit_work, detach_at_limit);
 	att->ended = reading_alloc(setup);
-	att->placement = kvzalloc(sizeof(*att->placement), GFP_KERNEL);
+	att->layout = kvzalloc(sizeof(*att->layout), GFP_KERNEL);
 	att->ring = record ? ring_create(&att->waiters) : NULL;
-	if (!att->ended || !att->placement || (record && !att->ring)) {
+	if (!att->ended || !att->layout || (record && !att->ring)) {
 		attachment_put(att);
 		return NULL;
 	}
@@ -162,9 +162,9 @@ bool attachment_retire(struct tlbtrap_process *process)
 	att->profile_bytes += process_freeze(process, room ? room - att->profile_bytes : 0);
 	reading_add(att->ended, process->final, att->setup);
 	reading_shrink(process->final);
-	if (process->footprint->at_peak.pages > att->placement->pages) {
-		*att->placement = process->footprint->at_peak;
-		att->placement->pid = process->pid;
+	if (process->footprint->at_peak.pages > att->layout->pages) {
+		*att->layout = process->footprint->at_peak;
+		att->layout->pid = process->pid;
 	}
 	list_del(&process->live_node);
 	if (--att->nr_live)

@@ -50,7 +50,7 @@ struct attachment {
 	unsigned int nr_live;
 	struct reading *ended;		/* the sum of the finished processes' counters */
 	size_t profile_bytes;		/* the size of their saved profiles */
-	struct placement *placement;	/* of the largest finished process */
+	struct layout *layout;		/* of the largest finished process */
 	u64 resets;
 	u64 nr_admitted;
 	bool counting;
@@ -86,7 +86,7 @@ int view_config(struct seq_file *m, void *unused);
 int view_processes(struct seq_file *m, void *unused);
 int view_profile(struct seq_file *m, void *unused);
 int view_deviations(struct seq_file *m, void *unused);
-int view_placement(struct seq_file *m, void *unused);
+int view_layout(struct seq_file *m, void *unused);
 
 /* handle.c */
 int handle_create(struct tlbtrap_process *first);

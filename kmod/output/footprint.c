@@ -19,7 +19,7 @@
 struct measurement {
 	struct leaf_reader reader;
 	struct footprint footprint;
-	struct placement *placement;
+	struct layout *layout;
 	/* How many mappings have each size: there are few distinct sizes. */
 	struct xarray sizes;
 	/* The latest mappings of one size, which @sizes does not have yet. */
@@ -50,7 +50,7 @@ static void add_mapping(struct measurement *measurement, const struct page_range
 	footprint->pages += pages;
 	footprint->mappings++;
 	footprint->largest_mapping = max(footprint->largest_mapping, pages);
-	placement_add(measurement->placement, mapping);
+	layout_add(measurement->layout, mapping);
 
 	if (measurement->repeats && pages != measurement->size)
 		tally_repeats(measurement);
@@ -115,7 +115,7 @@ static void measure_mappings(struct measurement *measurement)
 {
 	struct page_range mapping = {}, piece;
 
-	placement_start(measurement->placement);
+	layout_start(measurement->layout);
 	for (unsigned long addr = 0; addr < TASK_SIZE_MAX; addr = piece.end) {
 		if (IS_ALIGNED(addr, PMD_SIZE))
 			cond_resched();
@@ -133,7 +133,7 @@ static void measure_mappings(struct measurement *measurement)
 	if (measurement->repeats)
 		tally_repeats(measurement);
 	measurement->footprint.mappings_99 = mappings_for_99(measurement);
-	placement_finish(measurement->placement, &measurement->sizes);
+	layout_finish(measurement->layout, &measurement->sizes);
 }
 
 static unsigned long resident_pages(struct mm_struct *mm)
@@ -151,7 +151,7 @@ static void measure(struct footprint_tracker *tracker, struct mm_struct *mm,
 {
 	struct measurement measurement = {
 		.reader = { .mm = mm, .reads_hints = true, .leaving_vmas = leaving_vmas },
-		.placement = &tracker->draft,
+		.layout = &tracker->draft,
 		.nested = tracker->nested,
 	};
 	struct peak_footprint *counts = &tracker->counts;

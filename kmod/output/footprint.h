@@ -4,7 +4,7 @@
 
 #include <linux/mm_types.h>
 
-#include "placement.h"
+#include "layout.h"
 
 /* Sizes are in 4 KiB pages. A mapping is a maximal contiguous range. */
 struct footprint {
@@ -28,8 +28,8 @@ struct peak_footprint {
 struct footprint_tracker {
 	bool nested;	/* a mapping must be contiguous in the host too */
 	struct peak_footprint counts;
-	struct placement at_peak;
-	struct placement draft;
+	struct layout at_peak;
+	struct layout draft;
 };
 
 void footprint_measure(struct footprint_tracker *tracker, struct mm_struct *mm);

@@ -65,7 +65,7 @@ static int open_view(struct tlbtrap_process *first, unsigned long view)
 		[TLBTRAP_VIEW_CONFIG] = view_config,
 		[TLBTRAP_VIEW_PROCESSES] = view_processes,
 		[TLBTRAP_VIEW_PROFILE] = view_profile,
-		[TLBTRAP_VIEW_PLACEMENT] = view_placement,
+		[TLBTRAP_VIEW_PLACEMENT] = view_layout,
 		[TLBTRAP_VIEW_DEVIATIONS] = view_deviations,
 	};
 

@@ -144,7 +144,7 @@ int registry_publish(struct tlbtrap_process *process)
 	    (!process->sampled ||
 	     proc_create_single_data("deviations", 0444, folder, show_deviations, process)) &&
 	    proc_create_single_data("profile", 0400, folder, show_profile, process) &&
-	    proc_create_single_data("placement", 0400, folder, view_placement, process) &&
+	    proc_create_single_data("placement", 0400, folder, view_layout, process) &&
 	    proc_create_data("control", 0200, folder, &control_ops, process) &&
 	    proc_create_single_data("stats", 0444, folder, show_stats, process))
 		return 0;

@@ -138,7 +138,7 @@ int view_profile(struct seq_file *m, void *unused)
 	return show_each(m, show_profile);
 }
 
-int view_placement(struct seq_file *m, void *unused)
+int view_layout(struct seq_file *m, void *unused)
 {
 	struct attachment *att = ((struct tlbtrap_process *)m->private)->att;
 
@@ -148,6 +148,6 @@ int view_placement(struct seq_file *m, void *unused)
 
 	guard(mutex)(&att->lock);
 
-	placement_show(m, att->placement);
+	layout_show(m, att->layout);
 	return 0;
 }

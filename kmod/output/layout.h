@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef TLBTRAP_PLACEMENT_H
-#define TLBTRAP_PLACEMENT_H
+#ifndef TLBTRAP_LAYOUT_H
+#define TLBTRAP_LAYOUT_H
 
 #include <linux/xarray.h>
 
 #include "trap/range_cache.h"
 
-#define PLACEMENT_SAMPLES	1024
+#define LAYOUT_SAMPLES		1024
 
-struct placement_sample {
+struct layout_sample {
 	unsigned long va;
 	unsigned long pa;
 	unsigned long mapping_pages;	/* the size of the contiguous mapping around the page */
 };
 
 /* Where a process's pages lay at one measurement, in a fixed space. Sizes are in 4 KiB pages. */
-struct placement {
+struct layout {
 	pid_t pid;
 	unsigned long pages;
 	unsigned long mappings;
@@ -24,14 +24,14 @@ struct placement {
 	/* samples[n] is page n * stride, counting the mapped pages in virtual order. */
 	unsigned long stride;
 	unsigned int nr_samples;
-	struct placement_sample samples[PLACEMENT_SAMPLES];
+	struct layout_sample samples[LAYOUT_SAMPLES];
 };
 
 struct seq_file;
 
-void placement_start(struct placement *placement);
-void placement_add(struct placement *placement, const struct page_range *mapping);
-void placement_finish(struct placement *placement, struct xarray *sizes);
-void placement_show(struct seq_file *m, const struct placement *placement);
+void layout_start(struct layout *layout);
+void layout_add(struct layout *layout, const struct page_range *mapping);
+void layout_finish(struct layout *layout, struct xarray *sizes);
+void layout_show(struct seq_file *m, const struct layout *layout);
 
-#endif /* TLBTRAP_PLACEMENT_H */
+#endif /* TLBTRAP_LAYOUT_H */
