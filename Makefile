@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The entry points. The work is done in Python: see docs/building.md.
+# The entry points. The work is done in Python: see docs/installing.md.
 
 PYTHON := .venv/bin/python
 BUILD := $(PYTHON) -m tlbtrap build

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Contiguitas-HW: a machine whose last-level cache (LLC) moves a page that is in use.
- * See docs/migration-hardware.md. Each call is one atomic step, and the caller chooses
+ * See docs/models/migration.md. Each call is one atomic step, and the caller chooses
  * how steps interleave, so there are no locks. It is no part of the module.
  */
 #ifndef TLBTRAP_MIGRATION_H

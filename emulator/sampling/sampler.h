@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The sampler, as a trap engine drives it: decides which pages are trapped, and when the misses are
- * counted. docs/sampling.md has the method. It needs an emulator with config.sample, and its calls
+ * counted. docs/trapping.md has the method. It needs an emulator with config.sample, and its calls
  * are serialized with that emulator's, except for emu_sampler_watches().
  */
 #ifndef TLBTRAP_SAMPLER_H

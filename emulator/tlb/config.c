@@ -31,7 +31,7 @@ static const struct emu_param params[EMU_NR_TLB_PARAMS + 1] = {
 			    .min = 1, .max = MAX_SCALE * EMU_DECIMAL_ONE },
 };
 
-/* docs/tlb.md has the presets' sources, and what each preset leaves out. */
+/* docs/models/tlb.md has the presets' sources, and what each preset leaves out. */
 static const struct preset {
 	const char *name;
 	u8 table_levels;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A trace: every call that a live run made to its emulators, in order, as a
- * compact stream of bytes. docs/traces.md has the format.
+ * compact stream of bytes. docs/formats.md has the format.
  */
 #ifndef TLBTRAP_TRACE_H
 #define TLBTRAP_TRACE_H

@@ -2,18 +2,13 @@
 /* Checks what the system call asks for, and spells it out. */
 #include <linux/slab.h>
 
-#include "nested/host_map.h"
+#include "engines.h"
 #include "low_pfn.h"
+#include "nested/host_map.h"
 #include "setup.h"
 #include "trap/trap.h"
 
 static const char *const engine_names[] = TLBTRAP_ENGINE_NAMES;
-
-static const enum emu_resident resident_sets[] = {
-	[TLBTRAP_ENGINE_PRECISE] = EMU_RESIDENT_L1,
-	[TLBTRAP_ENGINE_FAST] = EMU_RESIDENT_L2,
-	[TLBTRAP_ENGINE_HARDWARE] = EMU_RESIDENT_NONE,
-};
 
 static void release(struct kref *refs)
 {
@@ -114,7 +109,7 @@ struct setup *setup_create(struct tlbtrap_request *request)
 	setup->emu.models = no_free_ptr(request->models);
 	setup->emu.sample = no_free_ptr(request->sample);
 	setup->stop_after = request->stop_after;
-	setup->emu.resident = resident_sets[request->engine];
+	setup->emu.resident = emu_resident_of(request->engine);
 
 	guard(low_pfn)();
 

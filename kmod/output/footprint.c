@@ -10,6 +10,7 @@
 #include <linux/xarray.h>
 
 #include "footprint.h"
+#include "mappings_99.h"
 #include "nested/host_map.h"
 #include "trap/ranges.h"
 
@@ -58,21 +59,16 @@ static void add_mapping(struct measurement *measurement, const struct page_range
 	measurement->repeats++;
 }
 
-/* Leaves out the smallest mappings for as long as they add up to 1% or less. */
 static unsigned long mappings_for_99(struct measurement *measurement)
 {
-	unsigned long spare = measurement->footprint.pages / 100;
-	unsigned long needed = measurement->footprint.mappings;
+	const struct footprint *footprint = &measurement->footprint;
+	struct mappings_99 sum = mappings_99_start(footprint->mappings, footprint->pages);
 	unsigned long size;
 	void *count;
 
-	xa_for_each(&measurement->sizes, size, count) {
-		unsigned long left_out = min(xa_to_value(count), spare / size);
-
-		needed -= left_out;
-		spare -= left_out * size;
-	}
-	return needed;
+	xa_for_each(&measurement->sizes, size, count)
+		mappings_99_add(&sum, size, xa_to_value(count));
+	return sum.needed;
 }
 
 /* Sets @piece to the contiguous pages from @addr on in one table, or to the hole at @addr. */

@@ -1,4 +1,4 @@
-"""The TLB as docs/tlb.md states it, with no regard for speed."""
+"""The TLB as docs/models/tlb.md states it, with no regard for speed."""
 
 from collections import Counter, defaultdict
 

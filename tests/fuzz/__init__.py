@@ -1,1 +1,1 @@
-"""Fuzzing of everything that tlbtrap parses. docs/fuzzing.md describes it."""
+"""Fuzzing of everything that tlbtrap parses. docs/contributing.md describes it."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tlbtrap.build.files import PROJECT
-from tlbtrap.build.tools import EMULATOR_INCLUDES
+from tlbtrap.build.tools import SOURCE_FLAGS
 
 from . import seeds
 
@@ -25,12 +25,7 @@ REPLAY = (
 )
 RECORDED = (*EMULATOR, DECODER, "userspace-tools/tools/tlbtrap-replay/[!l]*.c")
 LACKEY = ("userspace-tools/tools/tlbtrap-replay/lackey*.c",)
-FLAGS = (
-    *("-std=gnu2x", "-g", "-Wall", "-D_GNU_SOURCE"),
-    *(f"-iquote{PROJECT / part}" for part in (*EMULATOR_INCLUDES, "userspace-tools/lib")),
-    f"-iquote{PROJECT}/userspace-tools/tools/tlbtrap-replay",
-    f"-I{PROJECT}/mm-patches/files/include/uapi",
-)
+FLAGS = ("-std=gnu2x", "-g", "-Wall", *SOURCE_FLAGS)
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 

@@ -1,4 +1,4 @@
-"""Stress tests of trapping, on the debug kernel: see docs/stress.md."""
+"""Stress tests of trapping, on the debug kernel: see docs/contributing.md."""
 
 import pytest
 

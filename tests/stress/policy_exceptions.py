@@ -1,4 +1,4 @@
-"""The selftests' cases that assert what a policy exists to change. docs/stress.md says why."""
+"""The selftests' cases that assert what a policy exists to change. See docs/contributing.md."""
 
 import re
 from typing import NamedTuple

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The container around a trace's stream, as the recorder writes it and
- * tlbtrap-replay reads it. Not part of the API; docs/traces.md has the format.
+ * tlbtrap-replay reads it. Not part of the API; docs/formats.md has the format.
  */
 #ifndef LIBTLBTRAP_TRACE_FILE_H
 #define LIBTLBTRAP_TRACE_FILE_H

@@ -188,9 +188,9 @@ def test_by_default_it_walks_the_levels_of_the_tlb_s_cpu(emu, tlb, engine, level
 
 
 def test_the_default_fills_are_the_published_medians(emu):
-    table = (PROJECT / "docs/models-measured.md").read_text()
+    table = (PROJECT / "docs/evaluation.md").read_text()
     medians = re.search(r"^\| median +\| (\S+) +\| (\S+) +\| (\S+) ", table, re.MULTILINE).groups()
-    fills = {f"l{level}_fills": rate for level, rate in enumerate(medians, 1)}
+    fills = {f"l{level}_fills": f"{float(rate):.1f}" for level, rate in enumerate(medians, 1)}
     emu.create(models=f"walker asap {exact_spec(name='given', **fills)} {exact_spec(name='none')}")
     feed(walks_stream(0, PageTables()), emu)
     counters = emu.read()

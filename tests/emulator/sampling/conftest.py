@@ -8,8 +8,7 @@ import pytest
 
 from tlbtrap import details
 from tlbtrap.build import build_tools
-from tlbtrap.build.files import PROJECT
-from tlbtrap.build.tools import EMULATOR_INCLUDES
+from tlbtrap.build.tools import SOURCE_FLAGS
 from tlbtrap.results.result import Configuration, Result
 
 HERE = Path(__file__).parent
@@ -22,9 +21,7 @@ def simulation(tmp_path_factory):
     # The replay tool in one piece has the emulator; its own main() and note() give way.
     own = program.with_name("replay.o")
     subprocess.run(["objcopy", "-Wmain", "-Wnote", replay, own], check=True)
-    folders = *EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay"
-    flags = ["-std=gnu11", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", f"-I{build_tools()}/include"]
-    flags += [f"-iquote{PROJECT / folder}" for folder in folders]
+    flags = "-std=gnu11", "-O2", "-Wall", "-Werror", *SOURCE_FLAGS
     sources = HERE / "simulate.c", own, build_tools() / "lib/libtlbtrap.a"
     subprocess.run([os.environ.get("CC", "cc"), *flags, *sources, "-o", program], check=True)
     return program

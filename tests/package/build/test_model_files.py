@@ -130,7 +130,11 @@ def test_a_model_in_the_tree_needs_no_other_change(tmp_path):
         tmp_path / "userspace-tools/tools/tlbtrap-spec/main.c",
     ]
     includes = [f"-I{folder}" for folder in EMULATOR_INCLUDES]
-    subprocess.run(["cc", *includes, *sources], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["cc", *includes, f"-I{PROJECT}/mm-patches/files/include/uapi", *sources],
+        cwd=tmp_path,
+        check=True,
+    )
     printed = subprocess.check_output([tmp_path / "a.out", "--model", "l3"], text=True)
     assert printed.endswith("\nmodel l3:name=l3,size=8192x8\n")
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
+from emulator.sanitized import COMPILE
 from tlbtrap.build.files import PROJECT
 from tools.contiguity.support import coverage
 
@@ -26,9 +27,7 @@ def pack(tmp_path_factory):
     program, tools = tmp_path_factory.mktemp("packer") / "packer", PROJECT / "userspace-tools"
     sources = [Path(__file__).parent / "data/packer.c"]
     sources += [tools / "tools/tlbtrap-contiguity" / name for name in ("sizes.c", "ideal.c")]
-    flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE"]
-    flags += [f"-I{tools}/lib", f"-I{PROJECT}/mm-patches/files/include/uapi"]
-    subprocess.run(["cc", *flags, *sources, "-o", program], check=True)
+    subprocess.run([*COMPILE, *sources, "-o", program], check=True)
 
     def run(stretches, runs):
         kinds = {"stretch": Counter(stretches), "run": Counter(runs)}

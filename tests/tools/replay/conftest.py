@@ -6,22 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from emulator.sanitized import COMPILE
 from tlbtrap import cli
 from tlbtrap.build import build_tools
 from tlbtrap.build.files import PROJECT
-from tlbtrap.build.tools import EMULATOR_INCLUDES
 from tlbtrap.commands import make_parser
 
 from .tools import Tools
 
-INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay")
-COMPILE = [
-    os.environ.get("CC", "cc"),
-    *("-std=gnu11", "-g1", "-Wall", "-Werror", "-D_GNU_SOURCE"),
-    *("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
-    *(f"-iquote{PROJECT / folder}" for folder in INCLUDED),
-    f"-I{PROJECT}/mm-patches/files/include/uapi",
-]
 SOURCES = (
     "emulator/**/*.c",
     "userspace-tools/tools/tlbtrap-replay/*.c",
@@ -37,7 +29,7 @@ def sanitized_trace_programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("traces")
 
     def compile_there(*arguments):
-        subprocess.run([*COMPILE, *arguments], cwd=folder, check=True)
+        subprocess.run([*COMPILE, "-g1", *arguments], cwd=folder, check=True)
 
     sources = [source for pattern in SOURCES for source in PROJECT.glob(pattern)]
     objects = {source: f"{source.parent.name}-{source.stem}.o" for source in sources}

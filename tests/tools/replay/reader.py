@@ -1,4 +1,4 @@
-"""Trace files of every version, written from docs/traces.md and sharing nothing with the C code."""
+"""Trace files of every version, written from docs/formats.md and independent of the C code."""
 
 import io
 import struct

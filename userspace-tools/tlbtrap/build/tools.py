@@ -30,6 +30,14 @@ SOURCES = (
 # The include path of any code that uses the emulator. emulator/lib is on it, so that a model can
 # include those headers without naming their folder.
 EMULATOR_INCLUDES = ("emulator", "emulator/lib")
+# For a program outside the Makefile that is compiled from the sources of the emulator or a tool.
+SOURCE_FLAGS = (
+    "-D_GNU_SOURCE",
+    *(f"-iquote{PROJECT / folder}" for folder in EMULATOR_INCLUDES),
+    f"-iquote{PROJECT}/userspace-tools/tools/tlbtrap-replay",
+    f"-I{PROJECT}/userspace-tools/lib",
+    f"-I{PROJECT}/mm-patches/files/include/uapi",
+)
 BPF_PROGRAMS = ("tlbtrap-faults", "tlbtrap-unmovable")
 # A result has this file if any program is disabled. It holds the reasons, by program.
 DISABLED = "disabled.json"

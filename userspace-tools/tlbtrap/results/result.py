@@ -1,4 +1,4 @@
-"""Defines, writes and reads result.json. See docs/results.md."""
+"""Defines, writes and reads result.json. See docs/formats.md."""
 
 import argparse
 import json

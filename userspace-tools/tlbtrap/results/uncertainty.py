@@ -1,4 +1,4 @@
-"""Computes and formats a sampled result's 95% intervals. docs/sampling.md has the method."""
+"""Computes and formats a sampled result's 95% intervals. docs/trapping.md has the method."""
 
 import math
 from collections.abc import Callable, Mapping

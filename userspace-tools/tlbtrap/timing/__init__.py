@@ -1,4 +1,4 @@
-"""Finds the cost of a page walk by timing, for machines without counters. See docs/timing.md."""
+"""Finds the cost of a page walk by timing, for machines without counters. See docs/overhead.md."""
 
 from tlbtrap.timing.cost import Declined, WalkCost, walk_cost
 from tlbtrap.timing.file import FILE_NAME, load

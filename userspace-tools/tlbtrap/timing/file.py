@@ -1,4 +1,4 @@
-"""Writes and reads timing.json. See docs/timing.md."""
+"""Writes and reads timing.json. See docs/overhead.md."""
 
 import json
 from dataclasses import asdict, dataclass

@@ -1,6 +1,6 @@
 """The catalogue of workloads: what to run in the VM for a name, a footprint and a seed.
 
-docs/workloads.md describes each, and how it differs from the program that it stands in for.
+docs/experiments.md describes each, and how it differs from the program that it stands in for.
 """
 
 import random

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A multiset of sizes. Small sizes are only counted, so millions of them take no memory. */
 #include "contiguity.h"
+#include "mappings_99.h"
 
 void sizes_clear(struct sizes *sizes)
 {
@@ -111,19 +112,25 @@ static uint64_t sum_of_largest(const struct sizes *sizes, uint64_t how_many)
 	return sum;
 }
 
+static uint64_t mappings_for_99(const struct sizes *sizes, const struct coverage *coverage)
+{
+	struct mappings_99 sum = mappings_99_start(coverage->mappings, coverage->pages);
+
+	for (uint64_t size = 1; size < SMALL_SIZES; size++)
+		mappings_99_add(&sum, size, sizes->small[size]);
+	for (size_t i = 0; i < sizes->nr_large; i++)
+		mappings_99_add(&sum, sizes->large[i], 1);
+	return sum.needed;
+}
+
 struct coverage sizes_coverage(const struct sizes *sizes)
 {
 	uint64_t pages = sum_of_largest(sizes, UINT64_MAX), size, count;
-	uint64_t uncovered = (pages * 99 + 99) / 100;
 	struct coverage coverage = { .pages = pages };
 
-	for (size_t cursor = 0; sizes_next(sizes, &cursor, &size, &count);) {
-		uint64_t needed = smaller(count, (uncovered + size - 1) / size);
-
+	for (size_t cursor = 0; sizes_next(sizes, &cursor, &size, &count);)
 		coverage.mappings += count;
-		coverage.mappings_99 += needed;
-		uncovered -= smaller(uncovered, needed * size);
-	}
+	coverage.mappings_99 = mappings_for_99(sizes, &coverage);
 	if (pages) {
 		coverage.percent_32 = 100.0 * sum_of_largest(sizes, 32) / pages;
 		coverage.percent_128 = 100.0 * sum_of_largest(sizes, 128) / pages;

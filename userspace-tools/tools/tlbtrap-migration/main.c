@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * tlbtrap-migration: the modelled cycles of moving one page, by software and by
- * Contiguitas-HW. See docs/migration-hardware.md.
+ * Contiguitas-HW. See docs/models/migration.md.
  *
  * Exits with 0, with 2 after one line on stderr for bad input, or with 1 if
  * it cannot do its job.

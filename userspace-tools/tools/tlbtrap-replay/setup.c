@@ -6,15 +6,10 @@
  */
 #include "setup.h"
 
+#include "engines.h"
 #include "inspect.h"
 
 static const char *const engines[] = TLBTRAP_ENGINE_NAMES;
-
-static const enum emu_resident resident_levels[ARRAY_SIZE(engines)] = {
-	[TLBTRAP_ENGINE_PRECISE] = EMU_RESIDENT_L1,
-	[TLBTRAP_ENGINE_FAST] = EMU_RESIDENT_L2,
-	[TLBTRAP_ENGINE_HARDWARE] = EMU_RESIDENT_NONE,
-};
 
 /* Returns the rest of each line that starts with @key, joined by spaces, or NULL. */
 static char *values_of(const char *view, const char *key)
@@ -48,7 +43,7 @@ static int read_view(struct setup *setup, const char *view, struct tlbtrap_error
 	free(engine);
 	if (known == ARRAY_SIZE(engines))
 		return trace_damaged(error, "it names no known engine");
-	setup->config.resident = resident_levels[known];
+	setup->config.resident = emu_resident_of(known);
 	setup->config.nested = strstr(view, "\ndimensions 2\n");
 	return 0;
 }

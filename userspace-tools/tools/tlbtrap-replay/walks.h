@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* docs/traces.md has these formats. */
+/* docs/commands.md has these formats. */
 #ifndef REPLAY_WALKS_H
 #define REPLAY_WALKS_H
 

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "../../common/command_line.h"
+#include "engines.h"
 #include "inspect.h"
 #include "spec.h"
 
@@ -43,11 +44,7 @@ struct options {
 	bool schemes;
 };
 
-static const char *const engines[] = {
-	[EMU_RESIDENT_L1] = "precise",
-	[EMU_RESIDENT_L2] = "fast",
-	[EMU_RESIDENT_NONE] = "hardware",
-};
+static const char *const engines[] = TLBTRAP_ENGINE_NAMES;
 
 /* The emulator would take a space for the start of another model. */
 static int check_one_spec(const char *option, const char *spec, struct emu_text *error)
@@ -68,7 +65,7 @@ static int parse_engine(const char *name, struct emu_config *config, struct emu_
 {
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
 		if (!strcmp(name, engines[i])) {
-			config->resident = i;
+			config->resident = emu_resident_of(i);
 			return 0;
 		}
 	}

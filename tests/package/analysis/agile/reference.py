@@ -1,4 +1,4 @@
-"""docs/agile.md, a sentence at a time and with no regard for speed. An interval lasts a second."""
+"""docs/models/agile.md, a sentence at a time, with no regard for speed. An interval is 1 s."""
 
 from collections import Counter
 from typing import NamedTuple

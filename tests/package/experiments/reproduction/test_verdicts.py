@@ -1,4 +1,4 @@
-"""The rule of tolerance that docs/papers.md states, on both sides of each of its edges."""
+"""The rule of tolerance that docs/evaluation.md states, on both sides of each of its edges."""
 
 import math
 

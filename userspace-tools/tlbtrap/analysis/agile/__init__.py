@@ -1,1 +1,1 @@
-"""Models shadow and agile paging by the two steps of Gandhi's thesis. See docs/agile.md."""
+"""Models shadow and agile paging by the two steps of Gandhi's thesis. See docs/models/agile.md."""

@@ -1,4 +1,4 @@
-"""Reads and interprets the hardware counts of `perf stat`. See docs/counters.md."""
+"""Reads and interprets the hardware counts of `perf stat`. See docs/overhead.md."""
 
 from tlbtrap.costs.perf.events import ROLES
 from tlbtrap.costs.perf.options import add_event_argument, chosen_events

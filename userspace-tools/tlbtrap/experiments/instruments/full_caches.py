@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tlbtrap.build.files import PROJECT
-from tlbtrap.build.tools import EMULATOR_INCLUDES
+from tlbtrap.build.tools import SOURCE_FLAGS
 from tlbtrap.experiments.catalogue.definitions import Settings
 from tlbtrap.experiments.catalogue.records import Findings
 from tlbtrap.experiments.instruments.common import on_host, plan_of, real_program
-from tlbtrap.measure.machines import tools_folder
 from tlbtrap.storage import key_values
 from tlbtrap.workloads import real_programs
 
@@ -27,15 +26,12 @@ SOURCES = (
     "userspace-tools/tools/tlbtrap-replay/lackey_lines.c",
     "userspace-tools/lib/error.c",
 )
-INCLUDED = (*EMULATOR_INCLUDES, "userspace-tools/lib", "userspace-tools/tools/tlbtrap-replay")
 
 
 def build(folder: Path) -> Path:
     program = folder / "full-caches"
-    flags = ["-O2", "-Wall", "-D_GNU_SOURCE", f"-I{tools_folder().parent}/include"]
-    flags += [f"-iquote{PROJECT / name}" for name in INCLUDED]
     sources = [source for pattern in SOURCES for source in PROJECT.glob(pattern)]
-    subprocess.run(["cc", *flags, *sources, "-o", program], check=True)
+    subprocess.run(["cc", "-O2", "-Wall", *SOURCE_FLAGS, *sources, "-o", program], check=True)
     return program
 
 

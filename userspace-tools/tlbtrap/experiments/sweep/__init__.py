@@ -1,1 +1,1 @@
-"""Many runs from one file. See docs/sweep.md."""
+"""Many runs from one file. See docs/experiments.md."""

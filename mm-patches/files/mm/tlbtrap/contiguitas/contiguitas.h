@@ -84,7 +84,7 @@ static inline unsigned long block_pages(void)
 	return PHYS_PFN(memory_block_size_bytes());
 }
 
-/* interface.c. docs/contiguitas.md describes the tunables. */
+/* interface.c. docs/paging.md describes the tunables. */
 struct contiguitas_tunables {
 	unsigned int resize;
 	unsigned int interval_ms;
