@@ -86,10 +86,10 @@ def _target_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[
 
 def _bounds(target: Target) -> str:
     if target.at_least is None:
-        return f"at most {target.at_most}{target.unit}"
+        return f"at most {target.at_most:,}{target.unit}"
     if target.at_most is None:
-        return f"at least {target.at_least}{target.unit}"
-    return f"{target.at_least} to {target.at_most}{target.unit}"
+        return f"at least {target.at_least:,}{target.unit}"
+    return f"{target.at_least:,} to {target.at_most:,}{target.unit}"
 
 
 def _claim_rows(experiment: Experiment, tables: cells.Tables) -> Iterator[list[str]]:
@@ -111,4 +111,4 @@ def number(value: float) -> str:
     if math.isnan(value):
         return "-"
     size = abs(value)
-    return f"{value:,.{0 if size >= 1000 or value == int(value) else 1 if size >= 10 else 2}f}"
+    return f"{value:z,.{0 if size >= 1000 or value == int(value) else 1 if size >= 10 else 2}f}"
