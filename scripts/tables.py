@@ -27,7 +27,8 @@ RESULTS = PROJECT / "docs/results"
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 
 _TABLE = re.compile(r"^(<!-- (claims|targets|panel): (.+) -->\n)(?:\|.*\n)*", re.MULTILINE)
-_CELL = re.compile(r"\d(?:[\d,.]*\d)?(%?<!-- ([^<>]+?) -->)")
+# A dash stands for a blank cell. Every comment with a semicolon that marks no table is a cell's.
+_CELL = re.compile(r"(-?\d(?:[\d,.]*\d)?|-)?(%?<!-- (?!panel: )([^<>]+?;[^<>]+?) -->)")
 
 
 @cache
@@ -53,8 +54,11 @@ def _table(marked: re.Match[str]) -> str:
 
 
 def _cell(marked: re.Match[str]) -> str:
-    name, *address = re.split(r";\s+", marked[2])
-    return outputs.number(verdicts.value_at(address, _worked_out(name)[1])) + marked[1]
+    old, marker, what = marked.groups()
+    if not old:
+        raise ValueError(f"no number is right before '{what}'")
+    name, *address = re.split(r";\s+", what)
+    return outputs.number(verdicts.value_at(address, _worked_out(name)[1])) + marker
 
 
 def main() -> int:
@@ -70,7 +74,7 @@ def main() -> int:
         try:
             new = _CELL.sub(_cell, _TABLE.sub(_table, old))
         except (KeyError, ValueError) as error:
-            raise TlbtrapError(f"{page}: a comment names no panel or cell: {error}") from None
+            raise TlbtrapError(f"{page}: a comment marks no figure: {error}") from None
         if args.check:
             differs |= old != new
             lines = (text.splitlines(keepends=True) for text in (old, new))

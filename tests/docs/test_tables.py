@@ -42,9 +42,17 @@ def test_a_stale_cell_or_table_is_found_and_then_rewritten(tmp_path):
     assert re.search(r"^\| 64 +\| 34,880 .*\|\n\nThe end.\n\Z", page.read_text(), re.MULTILINE)
 
 
-@pytest.mark.parametrize("cell", ["contiguitas-13; unavailable; 9; software", "contiguitas-14; a"])
-def test_a_comment_that_names_no_cell_is_refused(tmp_path, cell):
-    (tmp_path / "page.md").write_text(f"1<!-- {cell} -->")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1<!-- contiguitas-13; unavailable; 9; software -->",
+        "1<!-- contiguitas-14; a -->",
+        "1 <!-- contiguitas-13; unavailable; 8; software -->",
+        "1x<!-- contiguitas-13; unavailable; 8; software -->",
+    ],
+)
+def test_a_comment_that_marks_no_figure_is_refused(tmp_path, text):
+    (tmp_path / "page.md").write_text(text)
     done = tables(tmp_path / "page.md")
     assert done.returncode and done.stderr.count("\n") == 1
 

@@ -45,7 +45,9 @@ def main(args: argparse.Namespace) -> int:
 
     if args.run and args.names:
         raise TlbtrapError("--run makes no experiment: leave out its name, or --run", status=2)
-    folder = Folder(args.output, args.size, args.sample)
+    # A scheduler may start the listed commands in any folder.
+    output = args.output.absolute() if args.list else args.output
+    folder = Folder(output, args.size, args.sample)
     place = _engine.place(args, Cluster(folder.path / ".slurm", {}))
     if args.run:
         folder.make(job.run_named(args.run))

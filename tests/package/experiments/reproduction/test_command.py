@@ -119,17 +119,27 @@ def test_one_run_is_made_alone_by_its_name(tmp_path):
 
 
 def test_the_listed_commands_make_the_missing_runs_and_no_others(tmp_path):
-    listing = "reproduce", "contiguitas/migration", "--list", "-o", tmp_path / "a b"
-    (command,) = tlbtrap(*listing).stdout.decode().splitlines()
+    listing = "reproduce", "contiguitas/migration", "--list", "-o", "a b"
+    (command,) = tlbtrap(*listing, cwd=tmp_path).stdout.decode().splitlines()
     assert not any(tmp_path.iterdir())
-    subprocess.run(command, shell=True, check=True)
-    assert tlbtrap(*listing).stdout == b""
+    subprocess.run(command, shell=True, check=True, cwd=tmp_path.parent)
+    assert tlbtrap(*listing, cwd=tmp_path).stdout == b""
     assert list(contents(tmp_path)) == [tmp_path / "a b/quick/runs/migration.json"]
 
 
-def test_a_set_prints_its_tables_and_ends_with_its_targets(tmp_path):
+@pytest.fixture
+def published(tmp_path):
     shutil.copytree(PROJECT / "docs/results/quick/runs", tmp_path / "quick/runs")
-    done = tlbtrap("reproduce", "policies/scattered", "Policies/Faults", "-o", tmp_path)
+    return tmp_path
+
+
+def test_experiments_without_verdicts_print_their_tables(published):
+    printed = tlbtrap("reproduce", "fills", "pressure", "-o", published).stdout
+    assert b"| median " in printed and b"| full trace " in printed
+
+
+def test_a_set_prints_its_tables_and_ends_with_its_targets(published):
+    done = tlbtrap("reproduce", "policies/scattered", "Policies/Faults", "-o", published)
     assert done.returncode == 0 and b"Runs to make" not in done.stderr
     *tables, targets = done.stdout.decode().split("\n\n")
     assert any("ca+reserve" in one for one in tables) and any("2 MiB" in one for one in tables)

@@ -12,11 +12,11 @@ from tlbtrap.terminal.text import printable
 
 def make(groups: Sequence[Group], place: Needs | Cluster) -> list[str]:
     """Returns the names of the points that failed. A failure does not stop the other groups."""
-    leaders = {task.name: group.tasks[0] for group in groups for task in group.tasks}
-    for group in groups:
-        for task in group.tasks:
-            task.log.parent.mkdir(parents=True, exist_ok=True)
-            task.log.unlink(missing_ok=True)
+    tasks = [(task, group) for group in groups for task in group.tasks]
+    for folder in {task.log.parent for task, _ in tasks}:
+        folder.mkdir(parents=True, exist_ok=True)
+    # A log may end with the complaint of an earlier try.
+    before = {task.name: (group, _logged_bytes(task)) for task, group in tasks}
     ended = 0
     failed = []
 
@@ -26,8 +26,8 @@ def make(groups: Sequence[Group], place: Needs | Cluster) -> list[str]:
         outcome = "done"
         if not task.is_done():
             failed.append(task.name)
-            outcome = f"FAILED: {_why_failed(task, leaders[task.name])}"
-        ui.say(f"[{ended:,}/{len(leaders):,}] {task.name}: {outcome}")
+            outcome = f"FAILED: {_why_failed(task, *before[task.name])}"
+        ui.say(f"[{ended:,}/{len(tasks):,}] {task.name}: {outcome}")
 
     if isinstance(place, Cluster):
         from tlbtrap.experiments.engine import slurm  # submitit takes a while to import
@@ -38,12 +38,16 @@ def make(groups: Sequence[Group], place: Needs | Cluster) -> list[str]:
     return failed
 
 
-def _why_failed(task: Task, leader: Task) -> str:
-    if task.log.exists():
+def _logged_bytes(task: Task) -> int:
+    return task.log.stat().st_size if task.log.exists() else 0
+
+
+def _why_failed(task: Task, group: Group, logged_before: int) -> str:
+    if _logged_bytes(task) > logged_before:
         return child.complaint(task.log) or f"it was killed, or crashed ({printable(task.log)})"
-    if task is leader:
-        return "it never started"
-    return f"it has no recording, as {leader.name} failed"
+    if task is not group.tasks[0] and not group.is_recorded():
+        return f"it has no recording, as {group.tasks[0].name} failed"
+    return "it was killed, or never started"
 
 
 def print_commands(groups: Sequence[Group]) -> None:

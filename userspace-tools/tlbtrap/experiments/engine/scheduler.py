@@ -31,7 +31,7 @@ class Job(NamedTuple):
     command: Sequence[str]
     # Called when the command has ended, well or not. It returns the jobs that are to come next.
     ended: Callable[[], Sequence["Job"]]
-    log: Path = Path(os.devnull)
+    log: Path
 
 
 def needs_of(vm: VmOptions) -> Needs:
@@ -80,5 +80,6 @@ def _fit(jobs: list[Job], room: Needs) -> bool:
 
 
 def start(command: Sequence[str], log: Path) -> subprocess.Popen[bytes]:
-    with log.open("wb") as file:
+    """Appends to the log, which another command that makes the same point may be writing too."""
+    with log.open("ab") as file:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)

@@ -19,7 +19,12 @@ SHRINK_SECONDS = 60
 
 def unmovable(settings: Settings, findings: Findings) -> None:
     labels: Labels = {"machine": settings.machine, "spread": settings.spread}
-    with _booted(settings, findings) as guest, _noting_oom(guest, findings, labels):
+    # The other machines' figures need this run's blocks, so there a kill fails the run.
+    may_be_killed = settings.machine == confinement.FIXED_SPLIT
+    with (
+        _booted(settings, findings) as guest,
+        _noting_oom(guest, findings, labels, may_be_killed),
+    ):
         with confinement.holding(guest, *kernel_load(settings)):
             figures = confinement.scan(guest).figures
             allocated = confinement.allocatable_gigabytes(guest)
@@ -73,12 +78,14 @@ def _booted(settings: Settings, findings: Findings) -> Iterator[Runner]:
 
 
 @contextmanager
-def _noting_oom(guest: Runner, findings: Findings, labels: Labels) -> Iterator[None]:
+def _noting_oom(
+    guest: Runner, findings: Findings, labels: Labels, may_be_killed: bool = True
+) -> Iterator[None]:
     """A hog that is killed for lack of memory is a finding. Its other failures fail the run."""
     killed = False
     try:
         yield
     except confinement.HogFailedError:
-        if not (killed := "Out of memory" in guest.call("dmesg")):
+        if not (killed := may_be_killed and "Out of memory" in guest.call("dmesg")):
             raise
     findings.add({"oom_killed": int(killed)}, **labels)

@@ -16,11 +16,11 @@ from tlbtrap.measure import fragmentation
 from tlbtrap.storage.key_values import numbers
 from tlbtrap.vm import VmOptions
 
-CONTIGUITAS = "Contiguitas"
+CONTIGUITAS, FIXED_SPLIT = "Contiguitas", "fixed split"
 # Any contiguitas= gives all three machines the same memory map. With it off, Linux acts as stock.
 MACHINES = {
     "stock": ("contiguitas=off",),
-    "fixed split": ("contiguitas=off", "movablecore=7680M"),
+    FIXED_SPLIT: ("contiguitas=off", "movablecore=7680M"),
     CONTIGUITAS: ("contiguitas=on",),
 }
 FULL = "--kernel", "--percent=5"

@@ -76,13 +76,14 @@ def draw(chosen: Sequence[Experiment], folder: Folder, redraw: bool, with_tables
             drawn.append((experiment, tables))
             if with_tables:
                 print(outputs.text(experiment, tables, margins), end="\n" * (len(chosen) > 1))
-    if len(chosen) > 1:
-        print("\n\n".join(outputs.verdict_tables(drawn)))
+    if len(chosen) > 1 and (verdicts := outputs.verdict_tables(drawn)):
+        print("\n\n".join(verdicts))
         if folder.sample:
             print("\nWalks were sampled. Each figure's own tables have the intervals.")
 
 
 def wants_tables(names: Sequence[str]) -> bool:
-    """One experiment or a set prints its tables. A longer list prints only the verdicts."""
-    names = list(dict.fromkeys(map(str.lower, names)))
-    return all(name in definitions.sets() for name in names) or (len(names) == 1 and names != [ALL])
+    """Several experiments print only their verdicts, unless they are sets or have no verdicts."""
+    chosen = choose(names)
+    are_sets = all(name.lower() in definitions.sets() for name in names)
+    return len(chosen) == 1 or are_sets or not any(one.claims or one.targets for one in chosen)
