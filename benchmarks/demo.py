@@ -9,7 +9,7 @@ from pathlib import Path
 from speed.large_programs import table_and_join
 from tlbtrap import build, cli, host
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import child, scheduler
+from tlbtrap.experiments.scheduling import child, scheduler
 from tlbtrap.report import count_table
 from tlbtrap.results import result
 from tlbtrap.terminal import ui

@@ -9,8 +9,8 @@ from speed.figures import Figure, Target, at_least, at_most
 from speed.large_programs import PROGRAMS
 from speed.sampled_runs import scratch, seconds_of
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine.child import TLBTRAP
 from tlbtrap.experiments.lab.recording import replay
+from tlbtrap.experiments.scheduling.child import TLBTRAP
 from tlbtrap.results import result, uncertainty
 from tlbtrap.terminal import ui
 

@@ -13,7 +13,7 @@ from speed.large_programs import PROGRAMS
 from tlbtrap import host
 from tlbtrap.analysis import cachegrind
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine.child import TLBTRAP
+from tlbtrap.experiments.scheduling.child import TLBTRAP
 from tlbtrap.results import result, uncertainty
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable

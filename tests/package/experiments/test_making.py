@@ -2,9 +2,9 @@
 
 import pytest
 
-from tlbtrap.experiments.engine import local, making
-from tlbtrap.experiments.engine.plan import Group, Task
-from tlbtrap.experiments.engine.scheduler import NO_VM, Needs
+from tlbtrap.experiments.scheduling import local, making
+from tlbtrap.experiments.scheduling.plan import Group, Task
+from tlbtrap.experiments.scheduling.scheduler import NO_VM, Needs
 
 ROOM = Needs(2, 1 << 20)
 

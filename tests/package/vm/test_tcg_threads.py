@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tlbtrap import host
-from tlbtrap.experiments.engine import scheduler
+from tlbtrap.experiments.scheduling import scheduler
 from tlbtrap.vm import HostOptions, VmError, VmOptions, create_vm, qemu, threads
 from tlbtrap.vm.threads import MULTI, SINGLE
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from tlbtrap import host
 from tlbtrap.build import cache_dir, patching, source, tools
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import scheduler
+from tlbtrap.experiments.scheduling import scheduler
 from tlbtrap.host import trials
 from tlbtrap.host.requirements import shortfall
 from tlbtrap.vm import VmOptions, qemu

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from tlbtrap import host
-from tlbtrap.commands import _engine
+from tlbtrap.commands import _scheduling
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import making
-from tlbtrap.experiments.engine.plan import Cluster
+from tlbtrap.experiments.scheduling import making
+from tlbtrap.experiments.scheduling.plan import Cluster
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
 
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--redraw", action="store_true", help="replace a figure's files if they come out otherwise"
     )
-    _engine.add_arguments(parser, "run", "RUN")
+    _scheduling.add_arguments(parser, "run", "RUN")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
     # A scheduler may start the listed commands in any folder.
     output = args.output.absolute() if args.list else args.output
     folder = Folder(output, args.size, args.sample)
-    place = _engine.place(args, Cluster(folder.path / ".slurm", {}))
+    place = _scheduling.place(args, Cluster(folder.path / ".slurm", {}))
     if args.run:
         folder.make(job.run_named(args.run))
         return 0

@@ -5,11 +5,11 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NoReturn
 
-from tlbtrap.commands import _engine, _running, run
+from tlbtrap.commands import _running, _scheduling, run
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import making
-from tlbtrap.experiments.engine.plan import Cluster, Group
-from tlbtrap.experiments.engine.scheduler import Needs, needs_of
+from tlbtrap.experiments.scheduling import making
+from tlbtrap.experiments.scheduling.plan import Cluster, Group
+from tlbtrap.experiments.scheduling.scheduler import Needs, needs_of
 from tlbtrap.experiments.sweep import continuity, definition
 from tlbtrap.experiments.sweep.definition import Point, Run
 from tlbtrap.experiments.sweep.folder import Folder
@@ -32,13 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="gets a result folder for each point (default: FILE.out, beside the file)",
     )
-    _engine.add_arguments(parser, "point", "NAME")
+    _scheduling.add_arguments(parser, "point", "NAME")
 
 
 def main(args: argparse.Namespace) -> int:
     sweep = definition.read(args.file)
     folder = Folder(sweep, args.output or args.file.with_suffix(".out"))
-    place = _engine.place(args, Cluster(folder.work / "slurm", sweep.slurm))
+    place = _scheduling.place(args, Cluster(folder.work / "slurm", sweep.slurm))
     if args.point is not None:
         folder.make(sweep.point(args.point))
         return 0

@@ -15,8 +15,8 @@ import pytest
 from package.experiments.sweep.support import HEAD, results, runs, workload
 from tlbtrap import cli
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import local, scheduler
-from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.scheduling import local, scheduler
+from tlbtrap.experiments.scheduling.scheduler import Needs
 from tlbtrap.experiments.sweep import definition
 from tlbtrap.experiments.sweep.folder import Folder
 from tlbtrap.measure.request import Request

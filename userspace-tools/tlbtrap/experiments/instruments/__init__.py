@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 
 from tlbtrap.experiments.catalogue.definitions import Settings
 from tlbtrap.experiments.catalogue.records import Findings
-from tlbtrap.experiments.engine.scheduler import NO_VM, Needs, needs_of
 from tlbtrap.experiments.instruments import (
     caches,
     full_caches,
@@ -16,6 +15,7 @@ from tlbtrap.experiments.instruments import (
     trapped,
 )
 from tlbtrap.experiments.instruments.common import options_of
+from tlbtrap.experiments.scheduling.scheduler import NO_VM, Needs, needs_of
 
 INSTRUMENTS: Mapping[str, Callable[[Settings, Findings], None]] = {
     "contiguity": placement.contiguity,

@@ -7,8 +7,8 @@ from pathlib import Path
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue.definitions import Settings
 from tlbtrap.experiments.catalogue.records import Findings
-from tlbtrap.experiments.engine.child import TLBTRAP
 from tlbtrap.experiments.instruments.common import plan_of, scheme_name
+from tlbtrap.experiments.scheduling.child import TLBTRAP
 from tlbtrap.results import result
 from tlbtrap.results.instances import designs
 

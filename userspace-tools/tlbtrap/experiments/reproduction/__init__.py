@@ -1,1 +1,1 @@
-"""`tlbtrap reproduce`: has the engine make an experiment's runs, and then draws its figure."""
+"""`tlbtrap reproduce`: has the scheduler make an experiment's runs, and then draws its figure."""

@@ -12,9 +12,9 @@ from tlbtrap.experiments import instruments
 from tlbtrap.experiments.catalogue import records
 from tlbtrap.experiments.catalogue.definitions import Run, Settings
 from tlbtrap.experiments.catalogue.records import Findings
-from tlbtrap.experiments.engine import lock
-from tlbtrap.experiments.engine.child import TLBTRAP
-from tlbtrap.experiments.engine.plan import Group, Task
+from tlbtrap.experiments.scheduling import lock
+from tlbtrap.experiments.scheduling.child import TLBTRAP
+from tlbtrap.experiments.scheduling.plan import Group, Task
 from tlbtrap.storage import new_file
 from tlbtrap.storage.stamp import stamp
 from tlbtrap.terminal import ui
@@ -42,7 +42,7 @@ class Folder(NamedTuple):
         return replace(settings, sample=self.sample and settings.instrument == "trapped")
 
     def group(self, run: Run) -> Group:
-        """The run as the engine takes it. Its replays are part of the one task."""
+        """The run as the scheduler takes it. Its replays are part of the one task."""
         where = f"--size={self.size}", f"--output={self.output}", *["--sample"] * self.sample
         command = [*TLBTRAP, "reproduce", *where, f"--run={run.name}"]
         task = Task(run.name, command, self.runs / f"{run.name}.log", self._file(run).exists)

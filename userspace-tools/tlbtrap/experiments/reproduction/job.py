@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue import definitions
 from tlbtrap.experiments.catalogue.definitions import Experiment, Run
-from tlbtrap.experiments.engine.plan import Group
 from tlbtrap.experiments.reproduction.folder import Folder
+from tlbtrap.experiments.scheduling.plan import Group
 from tlbtrap.terminal import markdown, ui
 from tlbtrap.terminal.text import printable, suggestion
 

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from tlbtrap.build.files import digest
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import lock
-from tlbtrap.experiments.engine.child import TLBTRAP, complaint
-from tlbtrap.experiments.engine.plan import Group, Task
-from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.scheduling import lock
+from tlbtrap.experiments.scheduling.child import TLBTRAP, complaint
+from tlbtrap.experiments.scheduling.plan import Group, Task
+from tlbtrap.experiments.scheduling.scheduler import Needs
 from tlbtrap.experiments.sweep.definition import Point, Run, Sweep, Words
 from tlbtrap.measure import specs
 from tlbtrap.results import result
@@ -44,7 +44,7 @@ class Folder:
         self.work = self.path / ".work"
 
     def group(self, needs: Needs | None, points: Sequence[Point]) -> Group:
-        """Points that share a run, as the engine takes them."""
+        """Points that share a run, as the scheduler takes them."""
         recording = self.recording(points[0].run) if self.sweep.replays else None
         return Group(needs, list(map(self._task, points)), recording)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tlbtrap.experiments.engine import scheduler
-from tlbtrap.experiments.engine.plan import Group, Report, Task
-from tlbtrap.experiments.engine.scheduler import NO_VM, Job, Needs
+from tlbtrap.experiments.scheduling import scheduler
+from tlbtrap.experiments.scheduling.plan import Group, Report, Task
+from tlbtrap.experiments.scheduling.scheduler import NO_VM, Job, Needs
 
 
 def run(groups: Sequence[Group], room: Needs, report: Report) -> None:

@@ -1,10 +1,10 @@
-"""What the engine is asked to make. A sweep and an experiment both come down to this."""
+"""What the scheduler is asked to make. A sweep and an experiment both come down to this."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.scheduling.scheduler import Needs
 
 
 class Task(NamedTuple):
@@ -34,5 +34,5 @@ class Cluster(NamedTuple):
     settings: Mapping[str, Any]
 
 
-# The engine's back ends call this for each task that has ended, well or not.
+# The back ends call this for each task that has ended, well or not.
 Report = Callable[[Task], None]

@@ -4,8 +4,8 @@ import argparse
 import shutil
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine.plan import Cluster
-from tlbtrap.experiments.engine.scheduler import Needs, room_for
+from tlbtrap.experiments.scheduling.plan import Cluster
+from tlbtrap.experiments.scheduling.scheduler import Needs, room_for
 
 
 def add_arguments(parser: argparse.ArgumentParser, unit: str, metavar: str) -> None:

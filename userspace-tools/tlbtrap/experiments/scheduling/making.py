@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Sequence
 
-from tlbtrap.experiments.engine import child, local
-from tlbtrap.experiments.engine.plan import Cluster, Group, Task
-from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.scheduling import child, local
+from tlbtrap.experiments.scheduling.plan import Cluster, Group, Task
+from tlbtrap.experiments.scheduling.scheduler import Needs
 from tlbtrap.terminal import ui
 from tlbtrap.terminal.text import printable
 
@@ -30,7 +30,7 @@ def make(groups: Sequence[Group], place: Needs | Cluster) -> list[str]:
         ui.say(f"[{ended:,}/{len(tasks):,}] {task.name}: {outcome}")
 
     if isinstance(place, Cluster):
-        from tlbtrap.experiments.engine import slurm  # submitit takes a while to import
+        from tlbtrap.experiments.scheduling import slurm  # submitit takes a while to import
 
         slurm.run(groups, place, report)
     else:

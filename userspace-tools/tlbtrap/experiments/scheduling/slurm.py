@@ -10,9 +10,9 @@ from pathlib import Path
 import submitit
 
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.experiments.engine import scheduler
-from tlbtrap.experiments.engine.plan import Cluster, Group, Report
-from tlbtrap.experiments.engine.scheduler import Needs
+from tlbtrap.experiments.scheduling import scheduler
+from tlbtrap.experiments.scheduling.plan import Cluster, Group, Report
+from tlbtrap.experiments.scheduling.scheduler import Needs
 from tlbtrap.terminal.text import printable
 
 DEFAULT_MINUTES = 240
