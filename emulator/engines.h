@@ -3,7 +3,11 @@
 #ifndef TLBTRAP_EMU_ENGINES_H
 #define TLBTRAP_EMU_ENGINES_H
 
+#ifdef __KERNEL__
+#include <uapi/linux/tlbtrap.h>
+#else
 #include <linux/tlbtrap.h>
+#endif
 
 #include "emulator.h"
 
