@@ -24,7 +24,7 @@ from tlbtrap.experiments.reproduction import job
 from tlbtrap.experiments.reproduction.folder import Folder
 
 RESULTS = PROJECT / "docs/results"
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
+PAGES = [PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("docs/models/*.md")]
 
 _TABLE = re.compile(r"^(<!-- (claims|targets|panel): (.+) -->\n)(?:\|.*\n)*", re.MULTILINE)
 # A dash stands for a blank cell. Every comment with a semicolon that marks no table is a cell's.
@@ -77,8 +77,8 @@ def main() -> int:
             raise TlbtrapError(f"{page}: a comment marks no figure: {error}") from None
         if args.check:
             differs |= old != new
-            lines = (text.splitlines(keepends=True) for text in (old, new))
-            sys.stdout.writelines(difflib.unified_diff(*lines, str(page), "the stored runs", n=0))
+            was, now = (text.splitlines(keepends=True) for text in (old, new))
+            sys.stdout.writelines(difflib.unified_diff(was, now, str(page), "the stored runs", n=0))
         else:
             write_if_changed(page, new.encode())
     return int(differs)

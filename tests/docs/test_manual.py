@@ -10,7 +10,8 @@ from tlbtrap.build.files import PROJECT
 from tlbtrap.commands import make_parser
 
 README = PROJECT / "README.md"
-PAGES = [README, *sorted((PROJECT / "docs").rglob("*.md"))]
+# Not docs/results, where `reproduce` may have left its tables.
+PAGES = [README, *sorted(PROJECT.glob("docs/*.md")), *sorted(PROJECT.glob("docs/models/*.md"))]
 
 
 def links(page):

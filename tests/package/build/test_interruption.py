@@ -97,3 +97,12 @@ def test_an_edit_during_a_build_belongs_to_the_next_one(checkout):
     old = checkout.output_path(checkout.finish(child))
     assert "changed" not in (old / "tlbtrap.ko").read_text()
     assert "changed" in (checkout.build() / "tlbtrap.ko").read_text()
+
+
+def test_even_makes_first_file_is_newer_than_the_marker(tmp_path):
+    """Otherwise a repair would take that file for one of an earlier build, and keep it."""
+    for _ in range(10):
+        with kbuild._guarded(tmp_path):
+            (tmp_path / "first.o").touch()
+            first, marker = (tmp_path / name for name in ("first.o", kbuild.UNFINISHED))
+            assert first.stat().st_mtime_ns > marker.stat().st_mtime_ns

@@ -1,13 +1,18 @@
 """The definitions in benchmarks/experiments hang together. Otherwise only long runs show it."""
 
+import re
+import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from tlbtrap.build.files import PROJECT
+from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue import definitions
 from tlbtrap.experiments.instruments import INSTRUMENTS, needs
 from tlbtrap.experiments.reproduction import job
+from tlbtrap.experiments.reproduction.folder import Folder
 
 RUNS, EXPERIMENTS = definitions.runs(), definitions.experiments()
 
@@ -24,7 +29,7 @@ def test_claims_are_of_cells_that_the_figure_has(experiment):
     assert len(panels) == len(experiment.panels)
     for claim in (*experiment.claims, *experiment.targets):
         for address in vars(claim).values():
-            if isinstance(address, list):
+            if isinstance(address, tuple):
                 panel, _, series = address
                 assert str(series) in panels[panel].series
 
@@ -72,3 +77,34 @@ def test_a_make_target_is_a_name_for_experiments(arguments, names):
     command = " ".join(planned.replace("\\\n", "").split())
     assert f"tlbtrap reproduce {names}" in command
     assert job.choose(names.partition(" --")[0].split())
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "complaint"),
+    [
+        ("ca", "title =", "#", "figures.ca-7: object missing required field 'title'"),
+        ("ca", "axis =", "axsi =", "figures.ca-7: 'axis' is missing"),
+        ("ca", "log = true", "lgo = true", "unknown key 'lgo'"),
+        ("ca", '"lines"', '"pie"', "'kind'"),
+        ("ca", "\nvalue =", "\n#", "a 'value' for each series"),
+        ("ca", '"mean", "CA"]', '"CA"]', "'cell'"),
+        ("ca", "each.count = [32, 128]", "each = 3", "figures.ca-7: "),
+        ("ca", "[figures.ca-8]", "[figures.ca-8", "not TOML"),
+        ("spectlb", "figures.spectlb", "figures.ca-7", "another file has a figure"),
+        ("runs", "mib = 1536", 'mib = "1G"', "runs.aged: 'mib'"),
+        ("runs", "hog = 25\n", "hogs = 25\n", "unknown key 'hogs'"),
+        ("runs", 'like = "aged"', 'like = "agde"', "no run above it is named 'agde'"),
+    ],
+)
+def test_a_mistake_in_a_definition_is_named_with_its_file(tmp_path, name, old, new, complaint):
+    path = shutil.copytree(definitions.FOLDER, tmp_path / "own") / f"{name}.toml"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(TlbtrapError, match=f"{name}.toml: .*{re.escape(complaint)}"):
+        definitions.runs(path.parent), definitions.experiments(path.parent)
+
+
+def test_an_unknown_run_or_instrument_is_refused_before_anything_runs(tmp_path):
+    with pytest.raises(TlbtrapError, match="no run 'agde'"):
+        job.plan([replace(EXPERIMENTS["ca-7"], runs=["agde"])], Folder(tmp_path))
+    with pytest.raises(TlbtrapError, match="none of contiguity, "):
+        Folder(tmp_path).group(definitions.Run("a", 1, {"quick": definitions.Settings("guess")}))

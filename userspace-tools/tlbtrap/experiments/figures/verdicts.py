@@ -1,10 +1,13 @@
 """Judges our figure against a paper's, by one rule of tolerance, or against our own target."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from tlbtrap.experiments.catalogue.definitions import Address, Claim, Target
+from tlbtrap.errors import TlbtrapError
+from tlbtrap.experiments.catalogue.definitions import Claim, Label, Target
 from tlbtrap.experiments.figures.cells import SUMMARIES, Tables
+from tlbtrap.terminal.text import printable
 
 FACTOR = 2
 POINTS = 5
@@ -61,7 +64,10 @@ def _is_beyond(ours: float, baseline: float, upwards: bool) -> bool:
     return ours > baseline * MARGIN if upwards else ours * MARGIN < baseline
 
 
-def value_at(address: Address, tables: Tables) -> float:
+def value_at(address: Sequence[Label], tables: Tables) -> float:
     panel, row, series = map(str, address)
-    column = tables[panel][series]
-    return float(SUMMARIES[row](column) if row in SUMMARIES else column[row])
+    try:
+        column = tables[panel][series]
+        return float(SUMMARIES[row](column) if row in SUMMARIES else column[row])
+    except KeyError as error:
+        raise TlbtrapError(printable(f"the cell {list(address)}: there is no {error}")) from None

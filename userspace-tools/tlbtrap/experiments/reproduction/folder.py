@@ -39,6 +39,11 @@ class Folder(NamedTuple):
 
     def settings(self, run: Run) -> Settings:
         settings = run.sizes[self.size]
+        if settings.instrument not in instruments.INSTRUMENTS:
+            known = ", ".join(instruments.INSTRUMENTS)
+            raise TlbtrapError(
+                printable(f"{run.name}: its instrument is none of {known}"), status=2
+            )
         return replace(settings, sample=self.sample and settings.instrument == "trapped")
 
     def group(self, run: Run) -> Group:

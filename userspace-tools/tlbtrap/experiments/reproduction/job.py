@@ -1,7 +1,7 @@
 """Lists the experiments, plans the runs that some of them lack, and draws their figures."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tlbtrap.errors import TlbtrapError
 from tlbtrap.experiments.catalogue import definitions
@@ -19,7 +19,7 @@ def print_names() -> None:
 
     def minutes(names: Iterable[str]) -> str:
         needed = {run for name in names for run in experiments[name].runs}
-        return str(math.ceil(sum(runs[run].minutes for run in needed)))
+        return str(math.ceil(sum(_among(runs, run).minutes for run in needed)))
 
     rows = [[name, minutes([name]), one.title] for name, one in experiments.items()]
     for name, members in definitions.sets().items():
@@ -43,7 +43,10 @@ def choose(names: Sequence[str]) -> list[Experiment]:
 
 
 def run_named(name: str) -> Run:
-    runs = definitions.runs()
+    return _among(definitions.runs(), name)
+
+
+def _among(runs: Mapping[str, Run], name: str) -> Run:
     if name not in runs:
         raise TlbtrapError(printable(f"there is no run '{name}'{suggestion(name, runs)}"), status=2)
     return runs[name]
@@ -53,7 +56,7 @@ def plan(chosen: Sequence[Experiment], folder: Folder) -> list[Group]:
     """The runs that the folder lacks. A stored run that does not fit is refused here, at once."""
     runs = definitions.runs()
     needed = dict.fromkeys(name for experiment in chosen for name in experiment.runs)
-    missing = [runs[name] for name in needed if not folder.stored(runs[name])]
+    missing = [runs[name] for name in needed if not folder.stored(_among(runs, name))]
     groups = map(folder.group, sorted(missing, key=lambda run: -run.minutes))
     # Runs that need the whole machine go first, or it would stand half idle before each of them.
     return sorted(groups, key=lambda group: group.needs is not None)
