@@ -14,6 +14,8 @@ from tlbtrap.commands import make_parser
 
 from .tools import Tools
 
+# The driver stubs the library's functions, and fills only the first fields of a miss by position.
+OWN_FLAGS = "-g1", "-Wno-unused-parameter", "-Wno-missing-field-initializers"
 SOURCES = (
     "emulator/**/*.c",
     "userspace-tools/tools/tlbtrap-replay/*.c",
@@ -29,7 +31,7 @@ def sanitized_trace_programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("traces")
 
     def compile_there(*arguments):
-        subprocess.run([*COMPILE, "-g1", *arguments], cwd=folder, check=True)
+        subprocess.run([*COMPILE, *OWN_FLAGS, *arguments], cwd=folder, check=True)
 
     sources = [source for pattern in SOURCES for source in PROJECT.glob(pattern)]
     objects = {source: f"{source.parent.name}-{source.stem}.o" for source in sources}
