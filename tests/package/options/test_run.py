@@ -16,7 +16,7 @@ from tlbtrap.options.run import FOR_PROCESS, OPTIONS, RunOptions
 from tlbtrap.results import result
 from tlbtrap.results.result import Configuration, Result
 
-SPECS = {"tlb": "zen4", "models": "spot"}
+SPECS = {"tlb": "zen4", "models": "spot", "mthp": "64K"}
 
 
 def words_for(name):
@@ -87,3 +87,31 @@ def test_the_choices_are_the_kernels(header, macro, names):
     text = (tools_folder().parent / "include/linux" / header).read_text()
     listed = re.search(rf"#define {macro}\b[^{{]*{{(.*?)}}", text, re.DOTALL)[1]
     assert tuple(re.findall(r'"(.*?)"', listed)) == names
+
+
+@pytest.mark.parametrize(
+    ("words", "mthp", "thp"),
+    [
+        (["--mthp=64K"], "64K", "never"),
+        (["--mthp", "1024kB, 64k,16 KiB,64K"], "16K,64K,1M", "never"),
+        (["--mthp=2m,64K"], "64K,2M", "always"),
+        (["--mthp=64K", "--thp=madvise"], "64K", "madvise"),
+        (["--thp=always", "--mthp=2M"], "2M", "always"),
+        ([], None, "madvise"),
+    ],
+)
+def test_mthp_has_one_spelling_and_turns_2_mib_pages_off_unless_asked(words, mthp, thp):
+    request = request_of(*words)
+    assert (request.mthp, request.thp) == (mthp, thp)
+
+
+@pytest.mark.parametrize("sizes", ["", "64", "8K", "48K", "4M", "1G", "64K,", "64K;128K", "0K"])
+def test_a_size_that_linux_lacks_is_refused(sizes):
+    with pytest.raises(TlbtrapError, match="take any of 16K, 32K, "):
+        request_of(f"--mthp={sizes}")
+
+
+@pytest.mark.parametrize("thp", ["never", "madvise"])
+def test_2_mib_pages_cannot_be_both_listed_and_withheld(thp):
+    with pytest.raises(TlbtrapError, match="contradicts"):
+        request_of("--mthp=2M", f"--thp={thp}")

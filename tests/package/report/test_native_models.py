@@ -104,6 +104,7 @@ def test_a_stored_result_of_every_model_opens_whole(report):
         "start_on_output",
         "start_after_s",
         "stop_after",
+        "mthp",
     ):
         expected["configuration"].setdefault(key, None)
     assert json.loads(stored.to_json()) == expected

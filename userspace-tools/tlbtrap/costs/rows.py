@@ -45,6 +45,7 @@ def of_result(path: Path, result: Result, costs: Costs, notes: list[str]) -> Ite
         "command": shlex.join(result.configuration.command),
         "paging": result.configuration.paging,
         "thp": result.configuration.thp,
+        "mthp": result.configuration.mthp,
         "trapped_walks": result.counters.get("tlb.walks"),
         "counts": uncertainty.counting(result),
     }

@@ -52,7 +52,7 @@ def measure_command(
     )
     # With addresses randomized, pages would fall into other TLB sets on each run.
     target = ["--no-aslr", "--", *command]
-    with thp_switch.set_to(request.thp, machine):
+    with thp_switch.set_to(request.thp, machine, request.mthp):
         return _measure(machine, configuration, request.model_files, target, trace)
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from tlbtrap import policies
 from tlbtrap.errors import TlbtrapError
-from tlbtrap.options import sampling
+from tlbtrap.options import folio_sizes, sampling
 from tlbtrap.options.option import Option, Section
 from tlbtrap.options.values import between, check_interval, check_length
 
@@ -52,6 +52,14 @@ class RunOptions:
         "transparent huge pages during the run (default %(default)s)",
         choices=policies.THP_MODES,
         default="madvise",
+        for_tool=False,
+    )
+    mthp: str | None = _os(
+        "--mthp",
+        "use multi-size THP of these sizes, from 16K to 2M, for all anonymous memory; "
+        "2 MiB pages are then off, unless they are listed or --thp is given",
+        "SIZE[,SIZE]",
+        parse=folio_sizes.parse,
         for_tool=False,
     )
     ordered_tables: bool | None = _os(
@@ -186,6 +194,8 @@ class RunOptions:
         """Returns those options of a run that the verb has, after checking them."""
         names = (name for name in OPTIONS if hasattr(args, name))
         options = RunOptions(**{name: OPTIONS[name].read(args, name) for name in names})
+        if options.mthp and "thp" not in args.given:
+            options = replace(options, thp=None)
         options.check()
         return options
 
@@ -201,10 +211,18 @@ class RunOptions:
                 raise TlbtrapError(reason, status=2)
             if option.check:
                 option.check(option.flag, getattr(self, name))
+        if self._lists_2m() and self.thp not in (None, "always"):
+            raise TlbtrapError(f"--mthp has 2M, which --thp {self.thp} contradicts", status=2)
+
+    def _lists_2m(self) -> bool:
+        return folio_sizes.PMD_SIZE in folio_sizes.listed(self.mthp)
 
     def with_defaults(self) -> Self:
+        defaults = {name: one.default for name, one in OPTIONS.items()}
+        if self.mthp:
+            defaults["thp"] = "always" if self._lists_2m() else "never"
         unset = (name for name in OPTIONS if getattr(self, name) is None)
-        return replace(self, **{name: OPTIONS[name].default for name in unset})
+        return replace(self, **{name: defaults[name] for name in unset})
 
     def values(self, names: Iterable[str] | None = None) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (OPTIONS if names is None else names)}

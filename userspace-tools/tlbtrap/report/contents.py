@@ -39,6 +39,7 @@ SCHEME_COLUMNS = {
     "counts": TEXT,
     **dict.fromkeys(("trapped_walks_low", "trapped_walks_high"), COUNT),
     **dict.fromkeys(("share_saved_low", "share_saved_high"), NUMBER),
+    "mthp": TEXT,
 }
 _COUNTED_COLUMNS = {
     "file": TEXT,

@@ -98,6 +98,8 @@ def label_columns(sources: Sequence[tuple[Path, Result]]) -> list[Column]:
         "paging": [result.configuration.paging or ABSENT for result in results],
         "THP": [result.configuration.thp or ABSENT for result in results],
     }
+    if any(result.configuration.mthp for result in results):
+        labels["mTHP"] = [result.configuration.mthp or ABSENT for result in results]
     if any(result.configuration.ordered_tables for result in results):
         labels["tables"] = [
             "ordered" if r.configuration.ordered_tables else ABSENT for r in results
