@@ -1,12 +1,12 @@
 """`tlbtrap run --mthp`, checked in pagemap, where the module has no part."""
 
+from kernel.memory import THP_FOLDER
 from tlbtrap.contiguity import survey
 from tlbtrap.policies import THP_SWITCH
 from tlbtrap.results import result
 from tools.support import shell, tlbtrap
 
-FOLDER = THP_SWITCH.removesuffix("/enabled")
-SWITCHES = f"cat {THP_SWITCH} {FOLDER}/hugepages-*/enabled"
+SWITCHES = f"cat {THP_SWITCH} {THP_FOLDER}/hugepages-*/enabled"
 PAGES = 8192
 # Without folios, hardly any two pages that are touched in scattered order get neighbouring frames.
 SURVEYED = f"tlbtrap-contiguity --output=$0.survey -- gups --size={PAGES * 4}K --touch=scattered"
@@ -24,7 +24,7 @@ def pages_in_runs_from(peak, least):
 
 
 def test_the_listed_size_is_used_and_no_other_and_every_switch_is_put_back(vm, workdir):
-    larger = f"{FOLDER}/hugepages-1024kB/enabled"
+    larger = f"{THP_FOLDER}/hugepages-1024kB/enabled"
     plain = peak_under(vm, workdir, "plain", "--thp never")
     vm.run(["sh", "-c", f"echo always >{larger}"])
     try:

@@ -65,7 +65,7 @@ def main(args: argparse.Namespace) -> int:
         host.require(host.Job.REPRODUCE)
         ui.say(f"Runs to make: {len(groups)}. Their logs are in {printable(folder.runs)}")
     failed = making.make(groups, place)
-    job.draw(chosen, folder, args.redraw, job.wants_tables(args.names))
+    job.draw(chosen, folder, args.redraw, job.wants_tables(args.names, chosen))
     if failed:
         raise TlbtrapError(
             f"failed runs: {', '.join(sorted(failed))}; the same command tries again"

@@ -14,10 +14,11 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from tlbtrap.measure.machines import tools_folder
+from tlbtrap.policies import THP_SWITCH
 from tlbtrap.storage.schema import Unsigned
 
 LAUNCHER = "tlbtrap-launch"
-SETTINGS = Path("/sys/kernel/mm/transparent_hugepage")
+SETTINGS = Path(THP_SWITCH).parent
 ZERO_PAGE_SWITCH = SETTINGS / "use_zero_page"
 HUGE_PAGE_BYTES = 2 << 20
 

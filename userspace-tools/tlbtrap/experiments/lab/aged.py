@@ -9,12 +9,13 @@ from typing import NamedTuple
 from tlbtrap.contiguity import survey
 from tlbtrap.contiguity.survey import Survey
 from tlbtrap.experiments.lab.runner import Runner, booted
+from tlbtrap.measure.thp import ZERO_PAGE_SWITCH
+from tlbtrap.policies import THP_SWITCH
 from tlbtrap.storage.key_values import numbers
 from tlbtrap.terminal import ui
 from tlbtrap.vm import HostOptions, VmOptions
 from tlbtrap.workloads import suite
 
-THP_FOLDER = "/sys/kernel/mm/transparent_hugepage"
 # With ERMS, Linux clears pages by bytes, and TCG loops over each byte.
 OPTIONS = VmOptions(qemu_cpu="max,erms=off", timeout=6 * 3600)
 
@@ -37,12 +38,12 @@ def boot(options: VmOptions, *, counting: bool = False) -> Iterator[Runner]:
     with booted(options, counting=counting) as guest:
         # With the huge zero page, memory that is read before it is written never gets huge
         # pages. On the CA paging paper's kernel, such memory did get them.
-        guest.call("sh", "-c", f"echo 0 >{THP_FOLDER}/use_zero_page")
+        guest.call("sh", "-c", f"echo 0 >{ZERO_PAGE_SWITCH}")
         yield guest
 
 
 def set_thp(guest: Runner, mode: str) -> None:
-    guest.call("sh", "-c", f"echo {mode} >{THP_FOLDER}/enabled")
+    guest.call("sh", "-c", f"echo {mode} >{THP_SWITCH}")
 
 
 def set_policy(guest: Runner, policy: str) -> None:
@@ -77,7 +78,7 @@ def faults(guest: Runner, paging: str, workload: str, size: int) -> dict[str, in
 
 
 def _lines(case: Case, output: str) -> Iterator[str]:
-    yield f"echo {case.thp} >{THP_FOLDER}/enabled; tlbtrap-fragment --age >/dev/null"
+    yield f"echo {case.thp} >{THP_SWITCH}; tlbtrap-fragment --age >/dev/null"
     if case.beside:
         yield f"touch /run/go; while [ -e /run/go ]; do {case.beside}; done >/dev/null &"
     # A server makes too many system calls to be stopped at each.

@@ -85,8 +85,7 @@ def draw(chosen: Sequence[Experiment], folder: Folder, redraw: bool, with_tables
             print("\nWalks were sampled. Each figure's own tables have the intervals.")
 
 
-def wants_tables(names: Sequence[str]) -> bool:
+def wants_tables(names: Sequence[str], chosen: Sequence[Experiment]) -> bool:
     """Several experiments print only their verdicts, unless they are sets or have no verdicts."""
-    chosen = choose(names)
-    are_sets = all(name.lower() in definitions.sets() for name in names)
+    are_sets = set(map(str.lower, names)) <= definitions.sets().keys()
     return len(chosen) == 1 or are_sets or not any(one.claims or one.targets for one in chosen)
