@@ -94,6 +94,14 @@ def test_a_panel_may_end_in_another_summary_than_the_mean(table, summary, expect
     assert found["n"][summary] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("value", ["n", "n - 1", "1 / n"])
+def test_a_cell_that_is_not_positive_leaves_the_geometric_mean_blank(table, value):
+    counts = run(({"workload": "a"}, {"n": 0}), ({"workload": "b"}, {"n": 4}))
+    panel = definitions.Panel("only", "a", {}, {}, summary="geometric mean")
+    found = cells.with_summary(panel, table([counts], f'series.n.value = "{value}"'))
+    assert math.isnan(found["n"]["geometric mean"])
+
+
 def test_a_formula_can_take_one_outcomes_price_from_its_scheme(table):
     values = {"tlb.walks": 10, "walker.cycles": 500, "m.penalty": 4}
     counts = run(({"workload": "a"}, values), costs={"m_x": {"m.misses": "walk + penalty"}})

@@ -22,7 +22,7 @@ PRICE = "price_"
 # A blank among the rows leaves each of these blank.
 SUMMARIES: Mapping[str, Callable[["pd.Series[float]"], float]] = {
     "mean": lambda column: column.mean(skipna=False),
-    "geometric mean": lambda column: linear.geometric_mean(column),
+    "geometric mean": lambda column: linear.geometric_mean(column.where(column > 0)),
     "median": lambda column: column.median(skipna=False),
     "most": lambda column: column.max(skipna=False),
 }
